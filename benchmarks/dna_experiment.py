@@ -16,10 +16,10 @@ from matplotlib.figure import Figure
 
 import kernelmean as km
 from kernelmean import kernels
-from kernelmean.embedding.pooled import pool
-from kernelmean.robust import descent
-from kernelmean.robust.monk import shuffled_blocks
-from kernelmean.twosample.split import split_blocks
+from kernelmean.embedding.samples import pool
+from kernelmean.inference.homogeneity.three_way import split_blocks
+from kernelmean.robust.monk import descent
+from kernelmean.robust.monk.discrepancy import shuffled_blocks
 
 PAIRS = ("EI", "IE"), ("EI", "EI"), ("IE", "IE")
 METHODS = "V-statistic", "BCD", "BCD-Fast", "our solver"

@@ -66,8 +66,8 @@ def compare_files(folder, rows, extension):
 
 
 def read(folder, rows, extension):
-    from kernelmean.io.sequences import read_fasta
-    from kernelmean.io.tables import read_tables
+    from kernelmean.io.items.sequences import read_fasta
+    from kernelmean.io.tables.reader import read_tables
 
     path = folder / f"a{rows}.{extension}"
     seconds, _ = timed(read_fasta, path) if extension == "fasta" else timed(read_tables, [path])

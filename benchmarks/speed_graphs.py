@@ -5,8 +5,8 @@ import networkx as nx
 import numpy as np
 
 from kernelmean import kernels
-from kernelmean.io.graphs import read_tu
-from kernelmean.kernels.graph_items import Graphs
+from kernelmean.data.items.graphs import Graphs
+from kernelmean.io.items.tu import read_tu
 
 
 def networkx_graphs(folder, *, labelled=True):

@@ -8,8 +8,8 @@ import numpy as np
 from harness import Row, best_time
 
 from kernelmean.core.config import thread_count
-from kernelmean.io.sequences import read_fasta
-from kernelmean.io.series import read_ts
+from kernelmean.io.items.sequences import read_fasta
+from kernelmean.io.items.series import read_ts
 from kernelmean.kernels import GlobalAlignment, Subsequence
 
 

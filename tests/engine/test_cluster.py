@@ -9,8 +9,8 @@ import pytest
 
 import kernelmean as km
 from kernelmean import kernels
-from kernelmean.core.partitioned import Partitioned
-from kernelmean.core.samples import as_sample
+from kernelmean.data.partitioned import Partitioned
+from kernelmean.data.sample import as_sample
 from kernelmean.engine.sums import kernel_sums
 from tests.engine.plain import KINDS, gaussian_gram, weights_of
 

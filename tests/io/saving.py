@@ -2,7 +2,7 @@
 
 import warnings
 
-from kernelmean.io.tables import ReadOptions, read_tables
+from kernelmean.io.tables.reader import ReadOptions, read_tables
 
 
 def cells(frame):

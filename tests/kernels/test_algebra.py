@@ -12,7 +12,7 @@ from scipy import sparse
 
 import kernelmean as km
 from kernelmean import kernels
-from kernelmean.kernels.generic import equality_codes
+from kernelmean.data.equality import equality_codes
 
 
 class Overlap(kernels.Kernel):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import kernelmean as km
-from kernelmean.core.samples import as_sample
+from kernelmean.data.sample import as_sample
 from kernelmean.kernels import Normal, Ranking, Tree, check_kernel
 from kernelmean.kernels.default import default_kernel, other_defaults
 

@@ -174,8 +174,8 @@ def test_an_approximate_kernel_on_features_is_noted(kernel, monkeypatch, rng):
     graph, labels = km.Hypergraph([range(30)]), km.Distributions.from_classes([0, 1])
     options = {"features": rng.normal(size=(30, 40)), "kernel": kernel, "model": "operator"}
     assert not km.propagate(graph, labels, **options).notes
-    monkeypatch.setattr("kernelmean.propagation.features.MOST_EXACT", 20)
-    monkeypatch.setattr("kernelmean.propagation.features.LANDMARKS", 10)
+    monkeypatch.setattr("kernelmean.propagation.models.kernel_rows.MOST_EXACT", 20)
+    monkeypatch.setattr("kernelmean.propagation.models.kernel_rows.LANDMARKS", 10)
     assert "cut to 10 dimensions" in km.propagate(graph, labels, **options).notes[0]
 
 

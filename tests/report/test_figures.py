@@ -86,7 +86,7 @@ def test_a_notebook_gets_a_light_fragment(orders, awkward, classes):
 def test_matplotlib_is_imported_late_and_pyplot_never():
     code = """
 import sys, numpy
-from kernelmean.conditional.independence import IndependenceResult
+from kernelmean import IndependenceResult
 result = IndependenceResult(1.0, 0.5, numpy.arange(9.0), None, None, "permutation")
 result._repr_html_()
 assert "matplotlib" not in sys.modules

@@ -4,7 +4,7 @@ import pytest
 
 import kernelmean as km
 from kernelmean import kernels
-from kernelmean.embedding.pooled import pool
+from kernelmean.embedding.samples import pool
 from kernelmean.robust.trimming import far_rows, row_distances
 
 LINEAR = kernels.Linear()

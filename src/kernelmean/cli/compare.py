@@ -80,8 +80,8 @@ def compare(
     with command(), collected_notes():
         from kernelmean.cli.comparison_output import show_comparison, write_outliers
         from kernelmean.cli.kernel_spec import parse_kernel
-        from kernelmean.cli.sources import Request, load
         from kernelmean.comparison.api import compare_sources
+        from kernelmean.comparison.inputs.files import Request, load
         from kernelmean.io.writing import check_writable
 
         if sum(option is not None for option in (groups, paired, run_length)) > 1:

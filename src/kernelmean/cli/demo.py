@@ -22,8 +22,8 @@ def demo(
 
         from kernelmean.cli.demo_propagation import propagation_demo
         from kernelmean.comparison.api import compare_sources
-        from kernelmean.comparison.rows import Source
-        from kernelmean.core.frame import Column, Frame
+        from kernelmean.comparison.inputs.source import Source
+        from kernelmean.data.table.frame import Column, Frame
         from kernelmean.io.writing import check_writable
 
         if report:

@@ -12,7 +12,7 @@ def propagation_demo() -> None:
 
     from kernelmean.embedding.distributions import Distributions
     from kernelmean.propagation.api import propagate
-    from kernelmean.propagation.hypergraph import Hypergraph
+    from kernelmean.propagation.graph.hypergraph import Hypergraph
 
     images, digits = load_digits(return_X_y=True)
     order = np.random.default_rng(0).permutation(len(digits))

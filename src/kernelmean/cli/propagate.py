@@ -61,10 +61,10 @@ def propagate(
 ) -> None:
     """Some items have labels, and items share groups. What is every other item's distribution?"""
     with command(), collected_notes() as notes:
-        from kernelmean.cli.propagation_input import Request, load
         from kernelmean.cli.propagation_output import show_propagation, write_predictions
         from kernelmean.io.writing import check_writable
         from kernelmean.propagation import api
+        from kernelmean.propagation.files import Request, load
 
         checks.whole(seed, "--seed", least=0)
         for path in filter(None, (out, report)):

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from kernelmean.cli.console import say, show_table
-from kernelmean.cli.propagation_input import Loaded
 from kernelmean.core.types import Array
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.io.writing import write_csv
+from kernelmean.propagation.files import Loaded
 from kernelmean.propagation.result import Propagation
 
 _QUANTILES = (5, 25, 50, 75, 95)

@@ -6,25 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from kernelmean.comparison.columns import column_change, joint_change
-from kernelmean.comparison.distance import Scores, distances, is_exact
-from kernelmean.comparison.independence import Design, design_of
-from kernelmean.comparison.order import warn_of_order
+from kernelmean.comparison.explain.columns import column_change, joint_change
+from kernelmean.comparison.explain.distance import Scores, distances, is_exact
+from kernelmean.comparison.explain.rows import named_row, outlying_rows, with_cells
+from kernelmean.comparison.inputs.arguments import sources_of
+from kernelmean.comparison.inputs.columns import Selection, select
+from kernelmean.comparison.inputs.order import warn_of_order
+from kernelmean.comparison.inputs.source import Source
+from kernelmean.comparison.inputs.units import Design, design_of
 from kernelmean.comparison.result import ColumnChange, Comparison, JointChange
-from kernelmean.comparison.rows import Source, named_row, outlying_rows, with_cells
-from kernelmean.comparison.selection import Selection, select
 from kernelmean.comparison.verdict import Tests, resamples_for
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, collected_notes
-from kernelmean.core.samples import as_sample
 from kernelmean.core.types import Seed
-from kernelmean.embedding.pooled import Pooled, pool
+from kernelmean.design.design import Units
+from kernelmean.embedding.samples import Pooled, pool
+from kernelmean.inference.homogeneity.allowance import Allowance
+from kernelmean.inference.homogeneity.api import contamination_shares, family_of
+from kernelmean.inference.homogeneity.columns.evidence import column_pvalues, pair_pvalues
 from kernelmean.kernels.base import Kernel
 from kernelmean.robust.trimming import trimmed_rows
-from kernelmean.twosample.allowance import Allowance
-from kernelmean.twosample.api import contamination_shares, family_of
-from kernelmean.twosample.columns import column_pvalues, pair_pvalues
-from kernelmean.twosample.units import Units
 
 _TYPICAL_ROWS = 5  # of each sample
 _PAIRS_TOLD = 10
@@ -61,7 +62,7 @@ def compare(
     """
     with collected_notes():
         return compare_sources(
-            [Source("x", as_sample(x, "x")), Source("y", as_sample(y, "y"))],
+            sources_of(x, y, columns, ignore),
             kernel,
             contamination=contamination,
             alpha=alpha,

@@ -10,8 +10,8 @@ from kernelmean.comparison import wording
 from kernelmean.core.display import Reportable
 from kernelmean.core.errors import printable
 from kernelmean.core.types import Array
+from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.kernels.base import Kernel
-from kernelmean.twosample.result import TwoSampleResult
 
 Pair = tuple[float, float]  # a figure for sample a, and for sample b
 
@@ -143,6 +143,7 @@ class Comparison(Reportable):
     robust_test: TwoSampleResult = field(metadata=_NOT_IN_JSON)
 
     schema = 1
+    _view = "kernelmean.report.views.comparison"
 
     @property
     def summary(self) -> str:

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from kernelmean.comparison.independence import Design
-from kernelmean.embedding.pooled import Pooled
-from kernelmean.twosample.ordinary import ordinary_test
-from kernelmean.twosample.result import TwoSampleResult
-from kernelmean.twosample.witness import witness_test
+from kernelmean.comparison.inputs.units import Design
+from kernelmean.embedding.samples import Pooled
+from kernelmean.inference.homogeneity.ordinary import ordinary_test
+from kernelmean.inference.homogeneity.result import TwoSampleResult
+from kernelmean.inference.homogeneity.witness.procedure import witness_test
 
 
 def resamples_for(alpha: float) -> int:

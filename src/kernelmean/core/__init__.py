@@ -1,1 +1,1 @@
-"""Errors, input checks, samples and configuration."""
+"""Errors, argument checks, configuration and compilation."""

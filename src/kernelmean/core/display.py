@@ -1,30 +1,46 @@
-"""How results reach their pictures: the one import that points up the layers."""
+"""Base classes for results that can be drawn.
+
+Each result names its view, a module that is imported only when a picture is asked for. A view has
+the functions `figure` and `notebook_html`, and `page` if the result makes a report.
+"""
+
+from __future__ import annotations
 
 import os
-from types import ModuleType
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, ClassVar
 
-
-def _report() -> ModuleType:
-    import kernelmean.report.api
-
-    return kernelmean.report.api
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Plottable:
     """A result with a picture, and a display for notebooks."""
 
-    def plot(self) -> Any:
-        """Draw the result on a new Matplotlib figure, and return the figure."""
-        return _report().figure(self)
+    _view: ClassVar[str]
+
+    def plot(self) -> Figure:
+        """Draw the result.
+
+        Returns:
+            A new Matplotlib figure. It is not registered with pyplot; save it with `savefig`.
+        """
+        return import_module(self._view).figure(self)
 
     def _repr_html_(self) -> str:
-        return str(_report().notebook_html(self))
+        return import_module(self._view).notebook_html(self)
 
 
 class Reportable(Plottable):
-    """A result that also makes a page."""
+    """A result that also makes an HTML report."""
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The report as one self-contained page, which is also written to `path` if given."""
-        return str(_report().page(self, path))
+        """Make the report, a single HTML page that needs no other file.
+
+        Args:
+            path: A file to write the page to. By default nothing is written.
+
+        Returns:
+            The text of the page.
+        """
+        return import_module(self._view).page(self, path)

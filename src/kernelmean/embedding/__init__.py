@@ -1,1 +1,1 @@
-"""Mean embeddings and the distance between them."""
+"""Mean embeddings, prepared samples and Nyström features."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from kernelmean.core.errors import InputError
 from kernelmean.embedding.embedding import require_semidefinite, weighted_norm
-from kernelmean.embedding.pooled import Pooled, pool
+from kernelmean.embedding.samples import Pooled, pool
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel, finite
 

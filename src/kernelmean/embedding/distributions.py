@@ -12,18 +12,18 @@ from scipy import sparse
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted, listing
-from kernelmean.core.frame import Frame
-from kernelmean.core.samples import Sample, as_sample, objects
 from kernelmean.core.types import Array, Seed
+from kernelmean.data.sample import Sample, as_sample, objects
+from kernelmean.data.table.frame import Frame
 from kernelmean.embedding import outcomes
 from kernelmean.embedding.embedding import Embedding
 from kernelmean.embedding.weight_rows import WeightRows, bag_weights, dense, runs
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.algebra import as_kernel
-from kernelmean.kernels.bag_input import require_finite_points, unbag
 from kernelmean.kernels.base import Kernel, finite, joined
 from kernelmean.kernels.generic import Delta
+from kernelmean.kernels.sets.bag_input import require_finite_points, unbag
 
 _TIE = 1e-12  # a cumulative probability this close to q has reached it
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from kernelmean.core.errors import InputError, counted
-from kernelmean.core.samples import Sample, as_sample
 from kernelmean.core.types import Array
+from kernelmean.data.sample import Sample, as_sample
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks

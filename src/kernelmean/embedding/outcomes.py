@@ -9,13 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from kernelmean.core.errors import InputError, counted, listing
-from kernelmean.core.frame import Frame
-from kernelmean.core.samples import Sample, as_sample, is_numeric
 from kernelmean.core.types import Array
+from kernelmean.data.equality import equality_codes
+from kernelmean.data.missing import is_missing
+from kernelmean.data.sample import Sample, as_sample, is_numeric
+from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.embedding import Embedding
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.default import resolve_kernel
-from kernelmean.kernels.generic import Delta, equality_codes
+from kernelmean.kernels.generic import Delta
 
 _FEW_CLASSES = 20  # this many different strings are classes, even if none repeats
 
@@ -58,7 +60,7 @@ def as_ids(values: Any, name: str) -> tuple[Hashable, ...]:
             hash(value)
         except TypeError:
             raise InputError(f"Ids must be hashable, but {name} has {value!r:.60}.") from None
-        if value is not None and _is_missing(value):
+        if value is not None and is_missing(value):
             raise InputError(f"{name} has a missing id at row {row} (counted from 0).")
     return ids
 
@@ -71,7 +73,7 @@ def as_outputs(data: Any, name: str) -> Sample:
     if is_numeric(sample):
         missing = np.isnan(sample).reshape(len(sample), -1).any(axis=1)
     else:
-        missing = np.fromiter(map(_is_missing, sample), dtype=bool)
+        missing = np.fromiter(map(is_missing, sample), dtype=bool)
     if missing.any():
         row = missing.argmax()
         column = f", column {np.isnan(sample[row]).argmax()}" if sample.ndim == 2 else ""
@@ -199,12 +201,3 @@ def _order(items: Sample) -> Array:
         with suppress(TypeError, ValueError):
             return np.argsort(items, kind="stable")
     return np.arange(len(items))
-
-
-def _is_missing(value: Any) -> bool:
-    if hasattr(value, "__len__"):
-        return False
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas' NA
-        return True

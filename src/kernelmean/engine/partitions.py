@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from kernelmean.core.partitioned import Partitioned, compute, constant, task
-from kernelmean.core.samples import Sample, stack
 from kernelmean.core.types import Array
+from kernelmean.data.partitioned import Partitioned, compute, constant, task
+from kernelmean.data.sample import Sample, stack
 from kernelmean.engine.dispatch import task_budget
 from kernelmean.engine.items import Items, Tiler
 from kernelmean.engine.threads import as_worker

@@ -10,8 +10,8 @@ import numpy as np
 
 from kernelmean.core.config import settings
 from kernelmean.core.errors import warn
-from kernelmean.core.partitioned import Partitioned
 from kernelmean.core.types import Array
+from kernelmean.data.partitioned import Partitioned
 from kernelmean.engine import explicit
 from kernelmean.engine.items import Items, Tiler
 from kernelmean.engine.partitions import partitioned_sums, prepared

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kernelmean.core.jit import jit
+from kernelmean.core.compiled.jit import jit
 from kernelmean.core.types import Array
 from kernelmean.engine.items import Items
 

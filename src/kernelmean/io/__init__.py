@@ -1,1 +1,1 @@
-"""Files to samples, tables and edge lists."""
+"""Reading files into values, and writing results to files."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kernelmean.core.errors import InputError, listing, warn
-from kernelmean.io.collection import Collection
+from kernelmean.io.items.collection import Collection
 from kernelmean.io.text import extension, first_lines
 
 
@@ -31,7 +31,7 @@ _FORMATS = {
     "ts": Format("series", "series.read_ts", ".ts"),
     "npy series": Format("series", "arrays.read_npy_series"),
     "graphml": Format("graphs", "graphml.read_graphml", ".graphml"),
-    "tu": Format("graphs", "graphs.read_tu"),
+    "tu": Format("graphs", "tu.read_tu"),
     "trees": Format("trees", "trees.read_trees"),
     "preflib": Format("rankings", "rankings.read_preflib", ".soc .soi .toc .toi"),
     "npy": Format("array", "arrays.read_npy", ".npy"),
@@ -77,7 +77,7 @@ def read_collections(
     found = []
     for path, name in zip(paths, formats, strict=True):
         module, function = _FORMATS[name].reader.split(".")
-        reader = getattr(importlib.import_module(f"kernelmean.io.{module}"), function)
+        reader = getattr(importlib.import_module(f"kernelmean.io.items.{module}"), function)
         found.append(reader(path, encoding))
     if list(formats) == ["ucr", "ucr"] and (found[0].classes is None) != (found[1].classes is None):
         labelled, plain = paths if found[1].classes is None else paths[::-1]
@@ -86,7 +86,7 @@ def read_collections(
             "step. If both are steps, put a column of classes, such as 0, before them."
         )
     if list(formats) == ["preflib", "preflib"]:
-        from kernelmean.io.rankings import match_alternatives
+        from kernelmean.io.items.rankings import match_alternatives
 
         found[1] = match_alternatives(*found)
     return found
@@ -135,9 +135,9 @@ def _by_name(path: Path) -> str | None:
     for name, found in _FORMATS.items():
         if extension(path) in found.extensions.split():
             return name
-    from kernelmean.io import graphml, graphs, trees
+    from kernelmean.io.items import graphml, trees, tu
 
-    if graphs.is_tu(path):
+    if tu.is_tu(path):
         return "tu"
     if not path.is_dir():
         return "trees" if extension(path) in trees.EXTENSIONS else None

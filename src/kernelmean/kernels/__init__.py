@@ -1,4 +1,4 @@
-"""Kernels: one file for each domain."""
+"""Kernels: a folder for each domain."""
 
 import lazy_loader
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError
-from kernelmean.core.samples import Sample
 from kernelmean.core.types import Array
+from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Bundle, Items
 from kernelmean.engine.sums import kernel_diagonal
 from kernelmean.kernels.base import Kernel

@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.partitioned import Partitioned
-from kernelmean.core.samples import Sample, as_sample, head, require_finite, stack
 from kernelmean.core.types import Array
+from kernelmean.data.partitioned import Partitioned
+from kernelmean.data.sample import Sample, as_sample, head, require_finite, stack
 from kernelmean.engine.explicit import inner_products
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.samples import as_sample
 from kernelmean.core.types import Array
+from kernelmean.data.sample import as_sample
 from kernelmean.engine.explicit import inner_products
 from kernelmean.engine.sums import kernel_sums, quadratic_forms
 from kernelmean.engine.weights import Blocks

@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.frame import Frame
-from kernelmean.core.samples import Sample, head, is_numeric
+from kernelmean.data.missing import is_missing
+from kernelmean.data.sample import Sample, head, is_numeric
+from kernelmean.data.table.frame import Frame
 from kernelmean.kernels.algebra import Normalized, as_kernel
 from kernelmean.kernels.base import Kernel
-from kernelmean.kernels.table import Table
-from kernelmean.kernels.vectors import Gaussian
+from kernelmean.kernels.vectors.kernels import Gaussian
+from kernelmean.kernels.vectors.table import Table
 
 _LOOKED_AT = 200  # items that vote on the type; the kernel then checks every item
 _RESOLUTION = 300  # steps of a series that are aligned
@@ -41,31 +42,31 @@ def default_kernel(sample: Sample) -> Kernel:
         case "table":
             return Table()
         case "strings":
-            from kernelmean.kernels.strings import WordFrequencies
+            from kernelmean.kernels.strings.kernels import WordFrequencies
 
             return WordFrequencies()
         case "series":
-            from kernelmean.kernels.series import GlobalAlignment
+            from kernelmean.kernels.series.kernels import GlobalAlignment
 
             return GlobalAlignment(resolution=_RESOLUTION)
         case "trees":
-            from kernelmean.kernels.trees import SubtreeFrequencies
+            from kernelmean.kernels.trees.kernels import SubtreeFrequencies
 
             return SubtreeFrequencies()
         case "graphs":
-            from kernelmean.kernels.graphs import WeisfeilerLehman
+            from kernelmean.kernels.graphs.counting import WeisfeilerLehman
 
             return Normalized(WeisfeilerLehman())
         case "rankings":
-            from kernelmean.kernels.rankings import Mallows
+            from kernelmean.kernels.rankings.kernels import Mallows
 
             return Mallows()
         case "sets":
-            from kernelmean.kernels.fuzzy import FuzzyCrossProduct
+            from kernelmean.kernels.sets.fuzzy import FuzzyCrossProduct
 
             return Normalized(FuzzyCrossProduct())
         case "models":
-            from kernelmean.kernels.densities import ProbabilityProduct
+            from kernelmean.kernels.densities.probability_product import ProbabilityProduct
 
             return Normalized(ProbabilityProduct())
     return Gaussian()
@@ -78,7 +79,7 @@ def other_defaults(sample: Sample) -> list[Kernel]:
     """
     match _domain(sample):
         case "strings":
-            from kernelmean.kernels.strings import SameLetters, WordFrequencies
+            from kernelmean.kernels.strings.kernels import SameLetters, WordFrequencies
 
             others: list[Kernel] = [WordFrequencies((1,)), WordFrequencies((5,))]
             lengths = np.array([len(item) for item in sample])
@@ -86,21 +87,21 @@ def other_defaults(sample: Sample) -> list[Kernel]:
             aligned = np.mean(lengths == np.median(lengths)) >= 0.5 or np.median(lengths) <= 30
             return [*others, SameLetters()] if aligned else others
         case "series":
-            from kernelmean.kernels.series import SeriesSummary
+            from kernelmean.kernels.series.kernels import SeriesSummary
 
             return [SeriesSummary()]
         case "trees":
-            from kernelmean.kernels.trees import SubtreeFrequencies
+            from kernelmean.kernels.trees.kernels import SubtreeFrequencies
 
             return [SubtreeFrequencies((depth,)) for depth in (0, 1, None)]
         case "graphs":
-            from kernelmean.kernels.graphs import ShortestPath, WeisfeilerLehman
+            from kernelmean.kernels.graphs.counting import ShortestPath, WeisfeilerLehman
 
             others = [Normalized(WeisfeilerLehman(1))]
             small = max(map(_nodes, sample)) <= _SMALL
             return [*others, Normalized(ShortestPath())] if small else others
         case "rankings":
-            from kernelmean.kernels.rankings import Kendall
+            from kernelmean.kernels.rankings.kernels import Kendall
 
             return [Kendall()]
     return []
@@ -117,7 +118,7 @@ def _domain(sample: Sample) -> str:
         return "table"
     if is_numeric(sample):
         return "series" if sample.ndim == 3 else "numbers"
-    items = [item for item in sample[:: len(sample) // _LOOKED_AT + 1] if not _is_missing(item)]
+    items = [item for item in sample[:: len(sample) // _LOOKED_AT + 1] if not is_missing(item)]
     votes = Counter(map(_item_domain, items))
     if votes.pop("empty", 0) and not votes:
         return "strings"
@@ -131,10 +132,6 @@ def _domain(sample: Sample) -> str:
             f"If they are vectors, give them one length. {_CHOICES}"
         )
     return domain
-
-
-def _is_missing(item: Any) -> bool:
-    return item is None or (isinstance(item, float) and np.isnan(item))
 
 
 def _is_ragged(sample: Sample) -> bool:
@@ -152,9 +149,10 @@ def _item_domain(item: Any) -> str:
         return "numbers"
     if isinstance(item, Set):
         return "sets"
-    from kernelmean.kernels import graphs, models, rankings, tree_items
+    from kernelmean.data.items import graphs, rankings, trees
+    from kernelmean.kernels.densities import models
 
-    if isinstance(item, tree_items.Tree) or callable(getattr(item, "label", None)):
+    if isinstance(item, trees.Tree) or callable(getattr(item, "label", None)):
         return "trees"
     if isinstance(item, rankings.Ranking):
         return "rankings"

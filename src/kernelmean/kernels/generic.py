@@ -1,15 +1,15 @@
 """Kernels for items of any kind."""
 
-from collections.abc import Callable, Hashable, Mapping, Set
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.frame import Frame
-from kernelmean.core.samples import Sample, is_numeric
 from kernelmean.core.types import Array
+from kernelmean.data.equality import equality_codes
+from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.engine.items import Bundle, Items
 from kernelmean.kernels.base import Kernel
 
@@ -110,41 +110,3 @@ class Precomputed(Kernel):
 
     def __repr__(self) -> str:
         return f"Precomputed({len(self.matrix)} x {len(self.matrix)} matrix)"
-
-
-def equality_codes(sample: Sample) -> Array:
-    """Integers from 0 that are equal exactly where the items are."""
-    if isinstance(sample, Frame):
-        return _row_codes([column.values for column in sample.columns.values()], len(sample))
-    if is_numeric(sample):
-        return _row_codes(sample.reshape(len(sample), -1).T, len(sample))
-    seen: dict[Hashable, int] = {}
-    return np.array([seen.setdefault(_key(item), len(seen)) for item in sample], dtype=np.int64)
-
-
-def _row_codes(columns: Any, count: int) -> Array:
-    """Refine the codes a column at a time, looking only at the rows that are still tied."""
-    codes, tied = np.zeros(count, dtype=np.int64), np.arange(count)
-    for values in columns:
-        if not len(tied):
-            break
-        own = np.unique(values[tied], return_inverse=True)[1]
-        before = np.unique(codes[tied], return_inverse=True)[1]
-        _, after, sizes = np.unique(before * count + own, return_inverse=True, return_counts=True)
-        codes[tied] = codes.max() + 1 + after
-        tied = tied[sizes[after] > 1]
-    return np.unique(codes, return_inverse=True)[1]
-
-
-def _key(item: Any) -> Hashable:
-    if isinstance(item, np.ndarray):
-        item = item.tolist()
-    if isinstance(item, list | tuple):
-        return tuple(map(_key, item))
-    if isinstance(item, Set):
-        return frozenset(item)
-    if isinstance(item, Mapping):
-        return frozenset((key, _key(value)) for key, value in item.items())
-    if not isinstance(item, Hashable):
-        raise InputError(f"Items of type {type(item).__name__} must be hashable to be matched.")
-    return item

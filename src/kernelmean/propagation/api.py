@@ -11,16 +11,16 @@ from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Seed
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.kernels.base import Kernel
-from kernelmean.propagation.atoms import kept_per_node, outcome_coordinates
-from kernelmean.propagation.evaluation import cross_validate, is_classes
-from kernelmean.propagation.featured import NodeFeatures
-from kernelmean.propagation.features import MOST_EXACT
-from kernelmean.propagation.fitting import Fit, Plan
-from kernelmean.propagation.groups import row_ids
-from kernelmean.propagation.hypergraph import Hypergraph
-from kernelmean.propagation.laplacian import Laplacian
+from kernelmean.propagation.graph.groups import row_ids
+from kernelmean.propagation.graph.hypergraph import Hypergraph
+from kernelmean.propagation.graph.laplacian import Laplacian
+from kernelmean.propagation.graph.solver import Convergence
+from kernelmean.propagation.models.atoms import kept_per_node, outcome_coordinates
+from kernelmean.propagation.models.kernel_rows import MOST_EXACT
+from kernelmean.propagation.models.regression import NodeFeatures
 from kernelmean.propagation.result import Propagation
-from kernelmean.propagation.solver import Convergence
+from kernelmean.propagation.selection.evaluation import cross_validate, is_classes
+from kernelmean.propagation.selection.fitting import Fit, Plan
 
 MODELS = ("auto", "transductive", "operator", "smoothed", "incidence")
 

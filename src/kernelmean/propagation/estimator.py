@@ -17,7 +17,7 @@ from kernelmean.core.types import Array
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.kernels.base import Kernel
 from kernelmean.propagation.api import propagate
-from kernelmean.propagation.hypergraph import Hypergraph
+from kernelmean.propagation.graph.hypergraph import Hypergraph
 
 
 class DistributionPropagation(ClassifierMixin, BaseEstimator):

@@ -92,6 +92,8 @@ class Propagation(Reportable):
     evaluation: Evaluation | None = None
     _predictor: Callable[[Any], Distributions] | None = None
 
+    _view = "kernelmean.report.views.propagation"
+
     @property
     def node_count(self) -> int:
         return len(self.distributions)

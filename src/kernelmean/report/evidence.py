@@ -5,17 +5,9 @@ from matplotlib.axes import Axes
 
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
-from kernelmean.report.charts import (
-    BLUE,
-    INK,
-    SOLID,
-    VERMILION,
-    Legend,
-    Picture,
-    share_axis,
-)
+from kernelmean.inference.homogeneity.result import TwoSampleResult
+from kernelmean.report.charts import BLUE, INK, SOLID, VERMILION, Legend, Picture, share_axis
 from kernelmean.report.ticks import number_ticks
-from kernelmean.twosample.result import TwoSampleResult
 
 _DECADES = 3  # of p-values drawn below alpha
 

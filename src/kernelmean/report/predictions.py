@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelmean.comparison.columns import number_histogram
+from kernelmean.comparison.explain.columns import number_histogram
 from kernelmean.comparison.result import Histogram
 from kernelmean.core import phrases
-from kernelmean.core.frame import Frame
 from kernelmean.core.types import Array
+from kernelmean.data.table.frame import Frame
 from kernelmean.embedding import outcomes
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.kernels.generic import Delta

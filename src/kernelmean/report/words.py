@@ -8,8 +8,8 @@ from kernelmean.comparison import wording
 from kernelmean.comparison.result import Comparison
 from kernelmean.core import phrases
 from kernelmean.core.errors import counted
+from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.propagation.result import Propagation
-from kernelmean.twosample.result import TwoSampleResult
 
 Facts = list[tuple[str, str]]
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, warn
-from kernelmean.core.scaling import robust_scale
 from kernelmean.core.types import Array, Seed
+from kernelmean.data.scaling import robust_scale
 from kernelmean.embedding.embedding import Embedding, embed
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel
-from kernelmean.kernels.vectors import Gaussian, Linear
+from kernelmean.kernels.vectors.kernels import Gaussian, Linear
 from kernelmean.robust.centre import centre_distances, distances_between, usable_rows
 from kernelmean.robust.single import Single, single
 from kernelmean.robust.trimming import flagged_rows

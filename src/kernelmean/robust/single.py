@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.samples import Sample, as_sample, nonfinite_rows
 from kernelmean.core.types import Array
+from kernelmean.data.sample import Sample, as_sample, nonfinite_rows
 from kernelmean.embedding.embedding import Embedding
 from kernelmean.engine.items import Items
 from kernelmean.kernels.base import Kernel

@@ -8,12 +8,12 @@ import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import warn
-from kernelmean.core.samples import Sample
-from kernelmean.core.scaling import robust_scale
 from kernelmean.core.types import Array, Seed
+from kernelmean.data.sample import Sample
+from kernelmean.data.scaling import robust_scale
 from kernelmean.embedding.discrepancy import pooled_mmd
 from kernelmean.embedding.embedding import Embedding
-from kernelmean.embedding.pooled import Pooled, pool
+from kernelmean.embedding.samples import Pooled, pool
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal
 from kernelmean.engine.weights import Blocks

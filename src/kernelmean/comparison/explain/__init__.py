@@ -1,0 +1,1 @@
+"""Explanations of a difference: columns, effects, outliers and typical rows."""

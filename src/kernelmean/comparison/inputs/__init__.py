@@ -1,0 +1,1 @@
+"""Choosing the files, rows and columns to compare."""

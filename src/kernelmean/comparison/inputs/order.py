@@ -1,0 +1,97 @@
+"""A warning for rows in time order, which are not independent."""
+
+import math
+
+import numpy as np
+
+from kernelmean.core.errors import warn
+from kernelmean.core.types import Array
+from kernelmean.data.scaling import robust_scale
+from kernelmean.data.table.frame import Column, Frame
+
+_STRONG = 0.25  # a correlation between neighbours that inflates a variance by two thirds
+_CERTAIN = 4.5  # standard errors
+_ROWS = 50_000  # looked at, from the top of each sample
+_TIMES = 10  # correlation times in a run
+_FEWEST_RUNS = 10
+_LAGS = 20  # over which a weak but lasting likeness, such as a slow drift, adds up
+_MOST_BLOCKS = 50
+
+
+def warn_of_order(frame: Frame, n: int, run_length: int | None, paired: bool) -> None:
+    """Warn if neighbouring rows are strongly alike, and runs are not long enough to cover it."""
+    sides = [frame[:n][:_ROWS], frame[n:][:_ROWS]]
+    blocks = [_sorted_blocks(side) for side in sides]
+    time, correlation, name = max(
+        (*_memory(series, own), name)
+        for name in frame.columns
+        for series, own in zip(
+            _series(sides[0][name], sides[1][name], paired), blocks, strict=False
+        )
+    )
+    length = math.ceil(float(f"{_TIMES * time:.2g}"))
+    if length <= 2 * (run_length or 0):
+        return
+    option = f"run_length={length} (--run-length {length})"
+    if paired:
+        remedy = f"average runs of about {length:,} pairs first"
+    elif min(n, len(frame) - n) < _FEWEST_RUNS * length:
+        remedy = f"it would take {option}, and more rows to fill such runs"
+    else:
+        remedy = f"set {option}"
+    warn(
+        f"Neighbouring rows are alike (correlation {correlation:.2f} in {name!r}). If the rows are "
+        f"merely sorted, ignore this. If they are in time order, they are not independent and the "
+        f"p-values are too small: {remedy}."
+    )
+
+
+def _sorted_blocks(frame: Frame) -> Array:
+    """Each row's stretch of a table that is sorted by columns of few values: class, then year."""
+    keys, blocks = [], np.zeros(len(frame), dtype=int)
+    for column in frame.columns.values():
+        rows = np.flatnonzero(~column.missing)
+        starts = rows[1:][column.values[rows[1:]] != column.values[rows[:-1]]]
+        if 0 < len(starts) < min(_MOST_BLOCKS, len(frame) / 10):
+            keys.append((rows, column.values[rows], starts))
+    for rows, values, starts in sorted(keys, key=lambda key: len(key[2])):
+        finer = np.cumsum(
+            (np.diff(blocks, prepend=0) > 0) | np.isin(np.arange(len(blocks)), starts)
+        )
+        firsts = np.unique(finer[rows], return_index=True)[1]
+        if len(set(zip(blocks[rows][firsts], values[firsts], strict=True))) == len(firsts):
+            blocks = finer  # no value comes back within a coarser stretch
+    return blocks
+
+
+def _series(first: Column, second: Column, paired: bool) -> list[Array]:
+    a, b = first.values, second.values
+    if first.kind == "category":
+        commonest = np.bincount(np.concatenate([a, b]) + 1).argmax() - 1
+        a, b = 1.0 * (a == commonest), 1.0 * (b == commonest)
+    with np.errstate(over="ignore"):
+        return [a - b] if paired else [a, b]
+
+
+def _memory(values: Array, blocks: Array) -> tuple[float, float]:
+    """The correlation time and the correlation of near rows within blocks, or zeros if weak."""
+    centre, scale = robust_scale(values)
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps, z = np.diff(values), (values - centre) / scale
+    if not np.any(steps < 0) or not np.any(steps > 0):  # what the rows are sorted by
+        return 0.0, 0.0
+    z = np.where(np.abs(z) < 6, z.clip(-3, 3), 0.0)  # a burst of bad rows is not a time order
+    z -= (np.bincount(blocks, z) / np.bincount(blocks))[blocks]
+    total = z @ z
+    # In a column that is mostly one value, few rows carry the correlation.
+    if total < 1e-9 or total**2 / np.sum(z**4) < 10:
+        return 0.0, 0.0
+    correlations = np.fft.irfft(np.abs(np.fft.rfft(z, 2 * len(z))) ** 2)[: len(z)] / total
+    near, error = correlations[1 : _LAGS + 1], _CERTAIN / math.sqrt(len(z))
+    time = 0.0
+    if near[0] > max(_STRONG, error):
+        time = correlations[: np.argmax(correlations < 0.05)].sum()
+    if near.sum() > max(4 * _STRONG, 1.5 * error * math.sqrt(_LAGS)):  # that sum is skewed
+        sums = np.add.reduceat(correlations[1:], np.arange(0, len(z) - 1, _LAGS))
+        time = max(time, 1 + sums[: np.argmax(sums < 0.1 * sums[0])].sum())
+    return (float(time), float(near.max())) if time else (0.0, 0.0)

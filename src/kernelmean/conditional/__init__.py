@@ -1,1 +1,0 @@
-"""Conditional embeddings, learning on distributions, and the independence test."""

@@ -1,0 +1,1 @@
+"""Numba compilation, and the vector arithmetic that compiled loops share."""

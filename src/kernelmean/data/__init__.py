@@ -1,0 +1,1 @@
+"""What a sample is: tables, items, missing values and column types."""

@@ -1,0 +1,1 @@
+"""Graphs, trees and rankings."""

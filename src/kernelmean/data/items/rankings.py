@@ -1,0 +1,55 @@
+"""Rankings, with ties and with alternatives left out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Set
+from dataclasses import dataclass
+from typing import Any
+
+from kernelmean.core.errors import InputError, listing
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Ranking:
+    """An ordering, best first: `Ranking(["tea", {"milk", "juice"}, "water"])`.
+
+    A set, list or tuple inside `order` is a tie. `alternatives` is all that could have been ranked;
+    those that `order` leaves out tie for last place.
+
+    Attributes:
+        order: The places, each a frozenset, without the last, which holds all the rest.
+        alternatives: A frozenset.
+    """
+
+    order: tuple[frozenset[Hashable], ...]
+    alternatives: frozenset[Hashable]
+
+    def __init__(
+        self, order: Iterable[Any], *, alternatives: Iterable[Hashable] | None = None
+    ) -> None:
+        if isinstance(order, Set | Mapping) or not isinstance(order, Iterable):
+            raise InputError(f"order must list the alternatives, best first; got {order!r:.60}.")
+        places = [p if isinstance(p, Set | list | tuple) else (p,) for p in _plain(order)]
+        try:
+            ranked = Counter(alternative for place in places for alternative in place)
+            everything = frozenset(ranked if alternatives is None else _plain(alternatives))
+        except TypeError:
+            raise InputError("Alternatives must be hashable, such as strings or numbers.") from None
+        if repeated := [alternative for alternative, count in ranked.items() if count > 1]:
+            raise InputError(f"order has {listing(repeated)} more than once. Rank each only once.")
+        if unknown := [alternative for alternative in ranked if alternative not in everything]:
+            raise InputError(f"order has {listing(unknown)}, which alternatives lacks. Add it.")
+        kept = tuple(frozenset(place) for place in places if place)
+        object.__setattr__(self, "order", kept[:-1] if len(ranked) == len(everything) else kept)
+        object.__setattr__(self, "alternatives", everything)
+
+    def __repr__(self) -> str:
+        places = (*self.order, self.alternatives.difference(*self.order))
+        shown = [sorted(map(repr, place)) for place in places if place]
+        texts = (names[0] if len(names) == 1 else "{" + ", ".join(names) + "}" for names in shown)
+        return f"Ranking([{', '.join(texts)}])"
+
+
+def _plain(values: Any) -> Any:
+    return values.tolist() if hasattr(values, "tolist") else values

@@ -1,0 +1,147 @@
+"""Labelled, ordered trees, and the forms in which people write them. Nothing here recurses."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kernelmean.core.errors import InputError
+
+MOST_NODES = 1_000_000  # in one tree, at any depth
+
+Preorder = tuple[tuple[str, ...], tuple[int, ...]]
+
+_TOKEN = re.compile(r"\(\s*([^\s()]*)|\)|[^\s()]+")
+
+
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
+class Tree:
+    """A label, kept as text, and its children in order. A child that is not a Tree is a leaf."""
+
+    label: str
+    children: Sequence[Tree]
+    _preorder: Preorder | None
+
+    def __init__(self, label: Any, children: Iterable[Any] = ()) -> None:
+        if isinstance(children, str) or not isinstance(children, Iterable):
+            raise InputError(f"A Tree's children go in a list; got {children!r:.60}.")
+        children = [c if isinstance(c, Tree) else from_preorder(*preorder(c)) for c in children]
+        object.__setattr__(self, "label", str(label))
+        object.__setattr__(self, "children", tuple(children))
+        object.__setattr__(self, "_preorder", None)
+
+    @classmethod
+    def parse(cls, text: str) -> Tree:
+        """The tree of a bracketed string, such as '(S (NP she) (VP runs))', or of Newick."""
+        from kernelmean.data.items.newick import is_newick, parse_newick
+
+        trees = list(parse_newick(text) if is_newick(text) else parse_brackets(text))
+        if len(trees) != 1:
+            raise InputError(f"Expected one bracketed tree, but the text holds {len(trees)}.")
+        return trees[0]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tree) and preorder(self) == preorder(other)
+
+    def __hash__(self) -> int:
+        return hash(preorder(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return from_preorder, preorder(self)
+
+    def __str__(self) -> str:
+        parts, waiting = [], []
+        for label, degree in zip(*preorder(self), strict=True):
+            parts.append(f" ({label}" if degree or not self.children else f" {label}")
+            waiting.append(degree)
+            while len(waiting) > 1 and not waiting[-1]:
+                waiting.pop()
+                waiting[-1] -= 1
+                parts.append("" if waiting[-1] else ")")
+        return "".join(parts)[1:] + ("" if self.children else ")")
+
+    def __repr__(self) -> str:
+        return f"<Tree {self}>"
+
+
+def preorder(root: Any) -> Preorder:
+    """Each node's label and its number of children, every node before its descendants."""
+    if not isinstance(root, Tree):
+        return _walk(root)
+    if (found := root._preorder) is None:  # kept, as every kernel of a family asks for it
+        object.__setattr__(root, "_preorder", found := _walk(root))
+    return found
+
+
+def _walk(root: Any) -> Preorder:
+    labels, degrees, stack = [], [], [root]
+    while stack:
+        node = stack.pop()
+        label, children = (node.label, node.children) if isinstance(node, Tree) else _split(node)
+        labels.append(label)
+        degrees.append(len(children))
+        stack.extend(children[::-1])
+        if len(labels) + len(stack) > MOST_NODES:
+            raise InputError(f"The tree has over {MOST_NODES:,} nodes, the limit.")
+    return tuple(labels), tuple(degrees)
+
+
+def _split(node: Any) -> tuple[str, Sequence[Any]]:
+    if isinstance(node, str | int | np.integer):
+        return str(node), ()
+    if callable(label := getattr(node, "label", None)) and isinstance(node, Iterable):  # as in NLTK
+        return str(label()), list(node)
+    if isinstance(node, tuple | list) and node and isinstance(node[0], str | int | np.integer):
+        is_pair = isinstance(node, tuple) and len(node) == 2 and isinstance(node[1], list)
+        return str(node[0]), node[1] if is_pair else node[1:]
+    raise InputError(
+        "A node must be a Tree, a label, (label, child, ...), (label, [children]) or an NLTK "
+        f"tree, with text or a whole number for a label; found a {type(node).__name__} that is not."
+    )
+
+
+def from_preorder(labels: Sequence[str], degrees: Sequence[int]) -> Tree:
+    """The reverse of `preorder`."""
+    stack: list[Tree] = []
+    for label, degree in zip(reversed(labels), reversed(degrees), strict=True):
+        stack.append(Tree(label, [stack.pop() for _ in range(degree)]))
+    return stack[0]
+
+
+def parse_brackets(text: str) -> Iterator[Tree]:
+    """The trees of a text in the bracketed style of the Penn Treebank.
+
+    The nameless pair of brackets that treebanks put around a sentence is dropped.
+    """
+    stack: list[tuple[str, list[Tree]]] = []
+    start = nodes = 0
+    for token in _TOKEN.finditer(text):
+        if token[1] is not None:
+            if not stack:
+                start, nodes = token.start(), 0
+            stack.append((token[1], []))
+        elif not stack:
+            raise located(text, token.start(), f"{token[0]!r:.40} is outside any tree's brackets")
+        elif token[0] != ")":
+            stack[-1][1].append(Tree(token[0]))
+        else:
+            label, children = stack.pop()
+            if stack:
+                stack[-1][1].append(Tree(label, children))
+            else:
+                yield children[0] if not label and len(children) == 1 else Tree(label, children)
+            continue
+        if (nodes := nodes + 1) > MOST_NODES:
+            raise located(text, start, f"this tree has over {MOST_NODES:,} nodes, the limit")
+    if stack:
+        raise located(text, start, "a '(' of the tree that starts here is never closed")
+
+
+def located(text: str, position: int, problem: str) -> InputError:
+    """The error for a problem at this position of a text."""
+    line = text.count("\n", 0, position) + 1
+    return InputError(f"line {line}: {problem}.")

@@ -1,0 +1,181 @@
+"""Samples: ordered collections of anything.
+
+Whatever the user passes becomes a numeric array, a 1-D array of objects, or a `Frame`. Each has
+a length, and gives a smaller sample when indexed with a slice or an array of positions.
+"""
+
+import sys
+from collections.abc import Iterable, Mapping, Set
+from functools import partial
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from kernelmean.core.errors import InputError, warn
+from kernelmean.core.types import Array
+from kernelmean.data.partitioned import Partitioned, is_dask_collection
+from kernelmean.data.table.frame import Frame, stack_frames
+
+Sample: TypeAlias = Any
+
+
+def as_sample(data: Any, name: str, *, partitioned: bool = False) -> Sample:
+    """The sample that `data` stands for. `name` is what errors call it.
+
+    A Dask collection stays in its partitions if `partitioned`, and is gathered otherwise.
+    """
+    if is_dask_collection(data):
+        data = Partitioned.of(data, partial(_convert, name=name), stack)
+    if not isinstance(data, Partitioned):
+        sample = _convert(data, name)
+    elif partitioned or not len(data):
+        sample = data
+    else:
+        warn(f"{name} is gathered on this machine: this method cannot work on its partitions.")
+        sample = data.gather()
+    if len(sample) == 0:
+        raise InputError(f"{name} is empty (0 rows); it needs at least 1.")
+    return sample
+
+
+def head(sample: Sample) -> Sample:
+    """A sample that can be looked into: itself, or the first rows of a partitioned one."""
+    return sample[:100].gather() if isinstance(sample, Partitioned) else sample
+
+
+def objects(items: Iterable[Any]) -> Array:
+    """A 1-D array of the items, whatever each of them is."""
+    return np.fromiter(items, dtype=object)
+
+
+def is_numeric(sample: Sample) -> bool:
+    return isinstance(sample, np.ndarray) and sample.dtype.kind in "biuf"
+
+
+def stack(samples: Mapping[str, Sample]) -> Sample:
+    """The named samples one after another."""
+    parts = list(samples.values())
+    if len(parts) == 1:
+        return parts[0]
+    if any(isinstance(part, Partitioned) for part in parts):
+        first, *rest = (
+            p if isinstance(p, Partitioned) else Partitioned.of(p, np.asarray, stack) for p in parts
+        )
+        return sum(rest, first)
+    tables = [name for name, sample in samples.items() if isinstance(sample, Frame)]
+    if len(tables) == len(parts):
+        return stack_frames(samples)
+    if tables:
+        other = next(name for name in samples if name not in tables)
+        raise InputError(f"{tables[0]} is a dataframe and {other} is not. Pass both the same way.")
+    if all(map(is_numeric, parts)):
+        if {part.shape[1:] for part in parts} == {(), (1,)}:
+            parts = [part.reshape(-1) for part in parts]
+        if len({part.shape[1:] for part in parts}) == 1:
+            return np.concatenate(parts)
+    return objects(item for part in parts for item in part)
+
+
+def nonfinite_rows(sample: Sample) -> Array:
+    """Which rows hold an infinity or, outside a dataframe, a NaN."""
+    if isinstance(sample, Partitioned):
+        return sample.map(nonfinite_rows)
+    if isinstance(sample, Frame):
+        bad = np.zeros(len(sample), dtype=bool)
+        for column in sample.columns.values():
+            bad |= np.isinf(column.values)
+        return bad
+    if is_numeric(sample):
+        return ~np.isfinite(sample).all(axis=tuple(range(1, sample.ndim)))
+    return np.fromiter(map(_is_nonfinite, sample), dtype=bool)
+
+
+def require_finite(sample: Sample, name: str, advice: str = "Remove or mend that row.") -> None:
+    """Refuse a sample with a non-finite row, naming the first one and its column."""
+    rows = np.flatnonzero(nonfinite_rows(sample))
+    if not len(rows):
+        return
+    row, found, column = rows[0], "a NaN or an infinity", ""
+    single = head(sample[row : row + 1])
+    if isinstance(single, Frame):
+        title = next(n for n, c in single.columns.items() if np.isinf(c.values[0]))
+        found, column = "an infinity", f", column {title!r}"
+    elif is_numeric(single):
+        values = np.atleast_1d(single[0])
+        cell = tuple(np.argwhere(~np.isfinite(values))[0])
+        found, column = "a NaN" if np.isnan(values[cell]) else "an infinity", f", column {cell[0]}"
+    others = f"; {len(rows):,} rows are not finite in all" if len(rows) > 1 else ""
+    raise InputError(f"{name} has {found} at row {row}{column} (counted from 0){others}. {advice}")
+
+
+def _is_nonfinite(item: Any, depth: int = 3) -> bool:
+    if isinstance(item, float | np.floating):
+        return not np.isfinite(item)
+    if isinstance(item, np.ndarray) and item.dtype.kind == "f":
+        return not np.isfinite(item).all()
+    if not depth or not isinstance(item, list | tuple):
+        return False
+    return any(_is_nonfinite(part, depth - 1) for part in item if not isinstance(part, str))
+
+
+def _is_a(data: Any, module: str, kind: str) -> bool:
+    """isinstance, without importing the module."""
+    return isinstance(data, getattr(sys.modules.get(module), kind, ()))
+
+
+def _convert(data: Any, name: str) -> Sample:
+    if isinstance(data, Frame):
+        return data
+    if _is_a(data, "pyarrow", "RecordBatch"):
+        data = sys.modules["pyarrow"].table(data)
+    if isinstance(data, np.ma.MaskedArray):
+        data = np.ma.filled(data.astype(float), np.nan)
+    elif _is_a(data, "torch", "Tensor"):
+        data = data.detach().cpu()
+        data = (data.double() if data.is_floating_point() else data).numpy()
+    elif hasattr(data, "toarray"):
+        data = data.toarray()
+    elif not isinstance(data, np.ndarray | list | tuple):
+        import narwhals.dependencies
+
+        if narwhals.dependencies.is_into_dataframe(data):
+            from kernelmean.data.table.dataframes import from_dataframe
+
+            return from_dataframe(data, name)
+        if hasattr(data, "collect"):
+            raise InputError(f"{name} is a lazy table. Pass {name}.collect().")
+    if hasattr(data, "__array__"):
+        return _from_array(np.asarray(data), name)
+    is_graph = hasattr(data, "adjacency")  # iterating over one gives its nodes
+    if is_graph or isinstance(data, str | bytes | Mapping | Set) or not isinstance(data, Iterable):
+        raise InputError(
+            f"{name} must be an ordered collection of items, such as an array, a list or a "
+            f"dataframe; got a {type(data).__name__}. Put a single item in a list."
+        )
+    return _from_items(list(data), name)
+
+
+def _from_array(array: Array, name: str) -> Sample:
+    if array.ndim == 0:
+        raise InputError(f"{name} is a single value, not a sample. Put it in a list.")
+    if array.dtype.kind == "c":
+        raise InputError(f"{name} holds complex numbers. Pass their parts as separate columns.")
+    return array if is_numeric(array) else _from_items(array.tolist(), name)
+
+
+def _from_items(items: list[Any], name: str) -> Sample:
+    if items and _looks_numeric(items[0]):
+        try:
+            array = np.asarray(items)
+        except (ValueError, TypeError):  # ragged
+            return objects(items)
+        if array.dtype.kind in "biufc":
+            return _from_array(array, name)
+    return objects(items)
+
+
+def _looks_numeric(item: Any) -> bool:
+    while isinstance(item, list | tuple) and item:
+        item = item[0]
+    return isinstance(item, Real | complex | np.bool_ | np.ndarray)

@@ -1,0 +1,1 @@
+"""Tables as typed NumPy columns."""

@@ -1,0 +1,1 @@
+"""Study designs: which rows may be relabelled, held out or resampled together."""

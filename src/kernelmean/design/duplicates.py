@@ -1,0 +1,119 @@
+"""Copies of one record that pass for independent rows.
+
+Values that repeat by chance, as in discrete data, fall in both samples as often as dealing the
+rows at random would put them there. The copies of a record stay together in one sample.
+"""
+
+import numpy as np
+from scipy.special import bdtr
+
+from kernelmean.core.errors import InputError
+from kernelmean.core.types import Array
+from kernelmean.data.equality import equality_codes
+from kernelmean.data.sample import is_numeric
+from kernelmean.data.table.frame import Frame
+from kernelmean.embedding.samples import Pooled
+
+_CHANCE = 0.002  # how seldom independent rows from one distribution may look like copies
+_FEWEST = 5  # repeated values; one or two are a stuck sensor or a code for missing
+_MOST_COPIES, _COMMON = 20, 0.01  # a value past both this count and this share is no record
+_MANY_VALUES = 100
+_FEWEST_RECORDS, _LOOKED_AT = 20, 2000
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_CHUNK = 2**13
+
+
+def hidden_copies(pooled: Pooled) -> Array | None:
+    """None if the rows pass for independent; otherwise a mask of the rows to keep.
+
+    The rows fail when they are not discrete data, and the values that repeat are found in both
+    samples at most half as often as chance would have it, and significantly less. The mask keeps
+    the first of each set of identical rows within each sample. A common value, such as the zero
+    of a sparse column, is part of the distribution: it is not counted, and keeps all its rows.
+    """
+    keys = _keys(pooled)
+    if keys is None:
+        return None
+    ordered = np.sort(keys)
+    if np.count_nonzero(ordered[1:] == ordered[:-1]) < _FEWEST:
+        return None
+    values, codes = np.unique(keys, return_inverse=True)
+    sides = codes[: pooled.n], codes[pooled.n :]
+    in_x, in_y = (np.bincount(side, minlength=len(values)) for side in sides)
+    if (_discrete(in_x) or _discrete(in_y)) and not _measured(pooled, sides):
+        return None
+    common = _common(in_x) | _common(in_y)
+    repeated = (in_x + in_y > 1) & ~common
+    if np.count_nonzero(repeated) < _FEWEST:
+        return None
+    copies, share = (in_x + in_y)[repeated], in_x[~common].sum() / (in_x + in_y)[~common].sum()
+    chance = np.mean(1 - share**copies - (1 - share) ** copies)
+    in_both = np.count_nonzero(repeated & (in_x > 0) & (in_y > 0))
+    if in_both > chance * len(copies) / 2 or bdtr(in_both, len(copies), chance) > _CHANCE:
+        return None
+    keep = common[codes]
+    for start, side in zip((0, pooled.n), sides, strict=True):
+        keep[start + np.unique(side, return_index=True)[1]] = True
+    return keep
+
+
+def _discrete(counts: Array) -> bool:
+    """Whether a sample is a few values over and over, rather than records with some copies."""
+    distinct = np.count_nonzero(counts)
+    return bool(distinct <= counts.sum() / (10 if distinct >= _MANY_VALUES else 2))
+
+
+def _measured(pooled: Pooled, sides: tuple[Array, Array]) -> bool:
+    """Whether each sample's distinct rows look like measurements, however often each occurs:
+    there are many, and two number columns each tell most of them apart by fractional values."""
+    columns = _columns(pooled)
+    if columns is None:
+        return False
+    for start, side in zip((0, pooled.n), sides, strict=True):
+        rows = start + np.unique(side[:_LOOKED_AT], return_index=True)[1]
+        if len(rows) < _FEWEST_RECORDS:
+            return False
+        values = (np.unique(column[rows].astype(float)) for column in columns)
+        if sum(np.count_nonzero(own > np.floor(own)) > len(rows) / 2 for own in values) < 2:
+            return False
+    return True
+
+
+def _common(counts: Array) -> Array:
+    return counts > max(_MOST_COPIES, _COMMON * counts.sum())
+
+
+def _columns(pooled: Pooled) -> list[Array] | None:
+    """The columns of a table or an array, or None for other items."""
+    sample = pooled.sample
+    if isinstance(sample, Frame):  # copies differ in the ids and dates that the kernel leaves out
+        names = getattr(pooled.kernel, "columns", None) or sample.columns
+        return [sample[name].values for name in names]
+    return list(sample.reshape(len(sample), -1).T) if is_numeric(sample) else None
+
+
+def _keys(pooled: Pooled) -> Array | None:
+    """Integers that are equal where rows are, or None if rows cannot be matched."""
+    sample = pooled.sample
+    wide = is_numeric(sample) and sample[0].size > len(sample)
+    if not wide and (columns := _columns(pooled)):
+        return _hashes(columns)
+    try:
+        return equality_codes(sample)
+    except (InputError, TypeError, ValueError, RecursionError):
+        return None
+
+
+def _hashes(columns: list[Array]) -> Array:
+    """A 64-bit hash of each row, made a cacheful of rows at a time."""
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for start in range(0, len(hashes), _CHUNK):
+        part = hashes[start : start + _CHUNK]
+        for column in columns:
+            cells = np.add(column[start : start + _CHUNK], 0.0, dtype=float)  # −0 becomes 0
+            cells[np.isnan(cells)] = np.nan
+            part ^= cells.view(np.uint64)
+            for _ in range(2):
+                part ^= part >> np.uint64(32)
+                part *= _MIX
+    return hashes

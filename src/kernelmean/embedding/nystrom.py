@@ -1,0 +1,150 @@
+"""Finite feature vectors made from kernel values at landmarks (the Nyström method)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from kernelmean.core.types import Array
+from kernelmean.data.sample import Sample, stack
+from kernelmean.embedding.outcomes import distinct
+from kernelmean.embedding.weight_rows import runs
+from kernelmean.engine.sums import kernel_sums
+from kernelmean.kernels.base import Kernel, finite
+
+_POOL = 20  # rows looked at for each landmark, so that rare values are found
+_REDUNDANT = 1e-13  # a landmark this near the span of the others, squared, adds only rounding
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMap:
+    """x ↦ k(x, Z) @ `matrix` + `offset`, for the `landmarks` Z.
+
+    If `anchored`, the feature φ(z₀) of the first landmark is the origin. No centred quantity
+    notices, and the kernel may then centre its items, which saves precision.
+    """
+
+    kernel: Kernel
+    landmarks: Sample
+    anchored: bool
+    matrix: Array
+    offset: Array
+
+    def then(self, matrix: Array, offset: Array | float = 0.0) -> FeatureMap:
+        """This map, followed by an affine one."""
+        return replace(self, matrix=self.matrix @ matrix, offset=self.offset @ matrix + offset)
+
+    def moved(self, offset: Array) -> FeatureMap:
+        return replace(self, offset=self.offset + offset)
+
+    def __call__(self, sample: Sample) -> Features:
+        return Features(self, sample)
+
+
+class Features:
+    """The features of a validated sample: a matrix whose rows are made when they are indexed."""
+
+    def __init__(self, mapping: FeatureMap, sample: Sample) -> None:
+        kernel, count = mapping.kernel, len(mapping.landmarks)
+        both = stack({"the training data": mapping.landmarks, "x": sample})
+        anchor = both[:count]
+        items = kernel.prepare_centred(both, anchor) if mapping.anchored else kernel.prepare(both)
+        self._map, self._landmarks, self._items = mapping, items[:count], items[count:]
+        self._origin = kernel_sums(kernel, items[:1], self._landmarks)
+        self.shape = len(sample), mapping.matrix.shape[1]
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        items = self._items[rows]
+        out = np.empty((len(items), self.shape[1]))
+        for run in runs(len(items), len(self._landmarks)):
+            out[run] = self._columns(items[run]) @ self._map.matrix + self._map.offset
+        return out
+
+    def runs(self) -> list[slice]:
+        """The rows, in runs that are cheap to hold."""
+        return runs(self.shape[0], max(self._map.matrix.shape))
+
+    def products(self, other: Any) -> Array:
+        """Φᵀ · other, for anything with a shape and rows."""
+        total, sums = np.zeros((other.shape[1], len(self._landmarks))), np.zeros(other.shape[1])
+        for rows in runs(self.shape[0], max(total.shape)):
+            part = other[rows]
+            total += part.T @ self._columns(self._items[rows])
+            sums += part.sum(axis=0)
+        return (total @ self._map.matrix).T + np.outer(self._map.offset, sums)
+
+    def _columns(self, items: Any) -> Array:
+        kernel = self._map.kernel
+        values = finite(kernel_sums(kernel, items, self._landmarks), kernel)
+        return _anchor(values, self._origin) if self._map.anchored else values
+
+
+def gram_matrix(kernel: Kernel, sample: Sample, *, anchored: bool) -> Array:
+    """The Gram matrix of a validated sample, with φ(x₀) as the origin if `anchored`."""
+    gram = _gram(kernel, sample, anchored)
+    return _anchor(gram, gram[:1].copy()) if anchored else gram
+
+
+def centre(gram: Array) -> Array:
+    """HKH, in place."""
+    gram -= gram.mean(axis=0)
+    gram -= gram.mean(axis=1, keepdims=True)
+    return gram
+
+
+def nystrom(
+    kernel: Kernel, sample: Sample, count: int, rng: np.random.Generator, *, anchored: bool
+) -> FeatureMap:
+    """Coordinates in an orthonormal basis for the span of up to `count` different random items.
+
+    Their inner products are the kernel's if the sample has no more rows than that.
+    """
+    pool = rng.choice(len(sample), min(len(sample), _POOL * count), replace=False)
+    items = distinct(sample[pool])[0]
+    items = items[rng.permutation(len(items))[:count]]
+    gram = _gram(kernel, items, anchored)
+    # Scale by the size of each item's rounding error, so that an outlier hides no other item.
+    scales = np.sqrt(np.abs(np.diag(gram)) + anchored * abs(gram[0, 0]))
+    scales[scales == 0] = 1.0
+    if anchored:
+        _anchor(gram, gram[:1].copy())
+    gram /= scales
+    gram /= scales[:, None]
+    rank = 0
+    if np.diag(gram).max() > _REDUNDANT:
+        factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=_REDUNDANT, overwrite_a=True)
+    if not rank:  # every feature is the origin
+        return FeatureMap(kernel, items[:1], anchored, np.zeros((1, 1)), np.zeros(1))
+    kept = pivots[:rank] - 1
+    matrix = lapack.dtrtri(np.triu(factor[:rank, :rank]))[0] / scales[kept, None]
+    if anchored:
+        kept, matrix = np.append(0, kept), np.vstack([np.zeros(rank), matrix])
+    return FeatureMap(kernel, items[kept], anchored, matrix, np.zeros(rank))
+
+
+def principal_axes(features: Features, *, centred: bool) -> tuple[Array, Array, Array]:
+    """The mean (0 unless `centred`), and the scatter about it: rising eigenvalues, and vectors."""
+    count, width = features.shape
+    scatter, total = np.zeros((width, width)), np.zeros(width)
+    for rows in features.runs():
+        part = features[rows]
+        scatter += part.T @ part
+        total += part.sum(axis=0)
+    mean = total * centred / count
+    values, vectors = np.linalg.eigh(scatter - count * np.outer(mean, mean))
+    return mean, np.maximum(values, 0.0), vectors
+
+
+def _gram(kernel: Kernel, sample: Sample, centred: bool) -> Array:
+    prepare = kernel.prepare_centred if centred else kernel.prepare
+    return finite(kernel_sums(kernel, prepare(sample)), kernel)
+
+
+def _anchor(values: Array, origin: Array) -> Array:
+    """k(x, z) − k(z₀, z) − k(x, z₀) + k(z₀, z₀), in place."""
+    values -= origin
+    values -= values[:, :1].copy()
+    return values

@@ -1,0 +1,170 @@
+"""The Hilbert–Schmidt independence criterion (HSIC), tested by permutation."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kernelmean.core import checks
+from kernelmean.core.compiled.jit import jit_reduction
+from kernelmean.core.display import Plottable
+from kernelmean.core.errors import InputError
+from kernelmean.core.types import Array, Seed
+from kernelmean.data.sample import Sample
+from kernelmean.embedding.covariance import CrossCovariance, cross_covariance
+from kernelmean.embedding.nystrom import Features, centre, gram_matrix, nystrom, principal_axes
+from kernelmean.embedding.weight_rows import runs
+from kernelmean.engine.threads import run_tasks
+from kernelmean.kernels.base import Kernel, finite
+
+_EXACT_ROWS = 2000
+_LANDMARKS = 300
+_RANK = 96  # the principal axes that each side keeps
+_AXIS_ROWS = 5000  # the rows that find those axes
+_NEGLIGIBLE = 1e-8  # an axis with this share of the greatest variance is dropped
+_BINS = 32
+_TIE = 1e-11  # relative to the size of the terms of the statistic
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class IndependenceResult(Plottable):
+    """The result of `independence_test`.
+
+    Attributes:
+        statistic: The HSIC, tr(HKH · HLH)/n².
+        pvalue: The share of the pairings, the observed one included, whose HSIC is as large.
+        null_distribution: The HSIC of each other pairing that was tried.
+        kernel, output_kernel: As fitted on x and on y.
+        method: "permutation", or "nystrom" if the statistic is of low-rank kernels.
+    """
+
+    statistic: float
+    pvalue: float
+    null_distribution: Array
+    kernel: Kernel
+    output_kernel: Kernel
+    method: str
+
+    _view = "kernelmean.report.views.hypothesis_test"
+
+    def __repr__(self) -> str:
+        return (
+            f"IndependenceResult(statistic={self.statistic:.4g}, pvalue={self.pvalue:.3g}, "
+            f"method={self.method!r}, kernel={self.kernel!r}, output_kernel={self.output_kernel!r})"
+        )
+
+
+def independence_test(
+    x: Any,
+    y: Any,
+    kernel: Kernel | None = None,
+    output_kernel: Kernel | None = None,
+    *,
+    n_resamples: int = 999,
+    rng: Seed = None,
+) -> IndependenceResult:
+    """Test whether x and y are independent, from independent pairs (xᵢ, yᵢ).
+
+    The level is exact at any size. Past 2,000 pairs the kernels are replaced by low-rank ones and
+    bins of rows are permuted, which takes linear time.
+
+    Args:
+        x, y: Samples of equal length, of any two types.
+        kernel, output_kernel: On x and on y, with the defaults of `cross_covariance`.
+        n_resamples: The number of permutations. If there are no more than that, all are used.
+        rng: A seed or a generator.
+    """
+    count, generator = checks.whole(n_resamples, "n_resamples"), checks.generator(rng)
+    pairs = cross_covariance(x, y, kernel, output_kernel)
+    if len(pairs.x) < 2:
+        raise InputError("A test of independence needs at least 2 pairs; x and y have 1 row.")
+    exact = len(pairs.x) <= _EXACT_ROWS
+    with np.errstate(all="ignore"):
+        values, size = (_by_rows if exact else _by_bins)(pairs, count, generator)
+    finite(np.append(values, size), pairs.kernel * pairs.output_kernel)
+    values = np.maximum(values, 0.0)
+    return IndependenceResult(
+        float(values[0]),
+        float(np.mean(values >= values[0] - _TIE * size)),
+        values[1:],
+        pairs.kernel,
+        pairs.output_kernel,
+        "permutation" if exact else "nystrom",
+    )
+
+
+def _orders(size: int, count: int, rng: np.random.Generator) -> Array:
+    """The identity, then `count` random permutations or, if that is no more, all the others."""
+    if size < 20 and math.factorial(size) <= count + 1:
+        return np.array(list(itertools.permutations(range(size))), dtype=np.uint16)
+    orders = np.tile(np.arange(size, dtype=np.uint16), (count + 1, 1))
+    rng.permuted(orders[1:], axis=1, out=orders[1:])
+    return orders
+
+
+def _by_rows(pairs: CrossCovariance, count: int, rng: np.random.Generator) -> tuple[Array, float]:
+    """The HSIC of the observed and the permuted pairings, and a bound on it."""
+    left = centre(gram_matrix(pairs.kernel, pairs.x, anchored=True)) / len(pairs.x)
+    right = centre(gram_matrix(pairs.output_kernel, pairs.y, anchored=True)) / len(pairs.x)
+    orders = _orders(len(left), count, rng)
+    parts: list[Array] = []
+    run_tasks(
+        lambda rows: _permuted_products(left, right, orders[rows]),
+        runs(len(orders), left.size // 32),
+        parts.append,
+        description="Permutations",
+    )
+    return np.concatenate(parts), float(np.linalg.norm(left) * np.linalg.norm(right))
+
+
+@jit_reduction
+def _permuted_products(left: Array, right: Array, orders: Array) -> Array:
+    """Σᵢⱼ left[i, j] right[πᵢ, πⱼ] for each order π, from one triangle."""
+    out = np.zeros(len(orders))
+    for i in range(len(left)):
+        own = left[i]
+        for b in range(len(orders)):
+            order = orders[b]
+            other, total = right[order[i]], 0.0
+            for j in range(i):
+                total += own[j] * other[order[j]]
+            out[b] += 2 * total + own[i] * other[order[i]]
+    return out
+
+
+def _by_bins(pairs: CrossCovariance, count: int, rng: np.random.Generator) -> tuple[Array, float]:
+    """As `_by_rows`, for features Φ and Ψ, pairing the rows of bin a of x with those of π(a) of y.
+
+    The HSIC is then ‖Σₐ ΦₐᵀΨ_π(a) / n − φ̄ψ̄ᵀ‖², so one pass serves every permutation. Rows are
+    dealt into bins at random, and those left over stay paired.
+    """
+    left = _leading_features(pairs.kernel, pairs.x, rng)
+    right = _leading_features(pairs.output_kernel, pairs.y, rng)
+    (n, p), q = left.shape, right.shape[1]
+    spare, dealt = np.split(rng.permutation(n), [n % _BINS])
+    dealt = dealt.reshape(-1, _BINS)
+    a, b = left[spare], right[spare]
+    fixed, products = a.T @ b, np.zeros((_BINS * p, _BINS * q))
+    sum_a, sum_b, square_a, square_b = a.sum(axis=0), b.sum(axis=0), 0.0, 0.0
+    for run in runs(len(dealt), _BINS * max(p, q)):
+        a, b = left[dealt[run].ravel()], right[dealt[run].ravel()]
+        products += a.reshape(-1, _BINS * p).T @ b.reshape(-1, _BINS * q)
+        sum_a, sum_b = sum_a + a.sum(axis=0), sum_b + b.sum(axis=0)
+        square_a, square_b = square_a + np.vdot(a, a) / n, square_b + np.vdot(b, b) / n
+    fixed -= np.outer(sum_a, sum_b) / n
+    blocks, bins = products.reshape(_BINS, p, _BINS, q), np.arange(_BINS)
+    covariances = (
+        (blocks[bins, :, order].sum(axis=0) + fixed) / n for order in _orders(_BINS, count, rng)
+    )
+    return np.array([np.vdot(c, c) for c in covariances]), square_a * square_b
+
+
+def _leading_features(kernel: Kernel, sample: Sample, rng: np.random.Generator) -> Features:
+    """Nearly centred Nyström features, along the axes that hold the most variance."""
+    features = nystrom(kernel, sample, _LANDMARKS, rng, anchored=True)
+    some = sample[rng.choice(len(sample), min(len(sample), _AXIS_ROWS), replace=False)]
+    mean, variances, axes = principal_axes(features(some), centred=True)
+    rank = np.clip(np.sum(variances > _NEGLIGIBLE * variances[-1]), 1, _RANK)
+    return features.moved(-mean).then(axes[:, -rank:])(sample)

@@ -1,0 +1,1 @@
+"""Tests of whether samples come from one distribution."""

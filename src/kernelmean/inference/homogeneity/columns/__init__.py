@@ -1,0 +1,1 @@
+"""Statistics on single columns and on pairs of columns."""

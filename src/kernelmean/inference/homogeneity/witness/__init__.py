@@ -1,0 +1,1 @@
+"""The witness test, which keeps its level when some rows are bad."""

@@ -1,0 +1,87 @@
+"""The features from which the witness test builds its score.
+
+A basis maps positions of pooled rows to a matrix of features. Each row's features depend on that
+row alone, and are bounded, so that no wild row can set the scale.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelmean.core.types import Array
+from kernelmean.embedding.samples import Pooled
+from kernelmean.engine.sums import kernel_diagonal, kernel_sums
+from kernelmean.kernels.base import Kernel, finite
+
+Features = Callable[[Array], Array]
+
+_LANDMARKS = 128
+_ONE_PLACE = 0.3  # the prior chance that a difference is at one landmark, rather than spread out
+_REACH = 3.0  # feature norms are clipped at this many times their median
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Features, and the prior belief that they hold the difference.
+
+    Attributes:
+        features: The features of the rows at some positions.
+        prior: The basis's weight. One weight for each feature means that a single feature holds
+            the difference, rather than a combination.
+        whitener: W such that the features times W all have one prior variance; None for I.
+        kernel: The kernel that made the features, if one did.
+    """
+
+    features: Features
+    prior: float | Array
+    whitener: Array | None = None
+    kernel: Kernel | None = None
+
+
+def kernel_bases(pooled: Pooled, candidates: Array, prior: float) -> list[Basis]:
+    """The kernel's values at landmarks: whitened into Nyström features, and one at a time.
+
+    The landmarks are the first of the candidate rows whose own features are not wild.
+    """
+    kernel, items, reach = pooled.kernel, pooled.items, np.inf
+    if kernel.bounds is None:
+        candidates = candidates[: 4 * _LANDMARKS]
+        norms = _norms(kernel, items[candidates])
+        if np.mean(np.isfinite(norms)) < 0.25:  # far more than bad rows can account for
+            finite(norms, kernel)
+        reach = usual_reach(norms)
+        tame = (norms > 0) & (norms <= reach)
+        candidates = candidates[tame] if tame.any() else candidates
+    landmarks = items[candidates[:_LANDMARKS]]
+
+    def values(rows: Array) -> Array:
+        own = items[rows]
+        matrix = kernel_sums(kernel, own, landmarks)
+        if reach < np.inf:
+            with np.errstate(all="ignore"):
+                matrix /= reach * np.maximum(_norms(kernel, own), reach)[:, None]
+        elif kernel.bounds and kernel.bounds[1] not in (0, 1):
+            matrix /= kernel.bounds[1]
+        if not np.isfinite(matrix).all():
+            matrix[~np.isfinite(matrix)] = 0
+        return matrix
+
+    spectrum, vectors = np.linalg.eigh(values(candidates[:_LANDMARKS]))
+    kept = spectrum > max(1e-10 * spectrum[-1], 1e-300)
+    whitener = vectors[:, kept] / np.sqrt(spectrum[kept])
+    each = np.full(len(spectrum), prior * _ONE_PLACE / len(spectrum))
+    return [
+        Basis(values, prior * (1 - _ONE_PLACE), whitener, kernel),
+        Basis(values, each, None, kernel),
+    ]
+
+
+def usual_reach(norms: Array) -> float:
+    """The norm at which features are clipped. Zeros are left out: sparse data is mostly zeros."""
+    usable = norms[(norms > 0) & (norms < np.inf)]
+    return _REACH * float(np.median(usable)) if len(usable) else 1.0
+
+
+def _norms(kernel: Kernel, items: Array) -> Array:
+    return np.sqrt(np.abs(kernel_diagonal(kernel, items)))

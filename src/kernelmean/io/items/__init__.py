@@ -1,0 +1,1 @@
+"""Readers for sequences, series, graphs, trees, rankings, arrays and hypergraphs."""

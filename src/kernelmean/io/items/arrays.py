@@ -1,0 +1,54 @@
+"""NumPy's .npy files. Nothing is unpickled, and a header cannot claim more than the file holds."""
+
+import math
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+from kernelmean.core.errors import InputError
+from kernelmean.core.types import Array
+from kernelmean.io.items.collection import Collection
+from kernelmean.io.text import read_bytes
+
+
+def read_npy(path: Path, encoding: str | None = None) -> Collection:
+    """Scalars or strings (1-D), vectors (2-D), or series as (series, steps, channels)."""
+    content = read_bytes(path)
+    file = BytesIO(content)
+    try:
+        version = npy.read_magic(file)
+        read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
+        shape, _, dtype = read_header(file)
+    except Exception:  # the header is Python source, and fails in all the ways that parsing can
+        raise InputError(f"{path} is not a .npy file. Write it with numpy.save.") from None
+    if dtype.kind not in "biufU":
+        found = "pickled objects, which are never loaded" if dtype.hasobject else f"{dtype} values"
+        raise InputError(f"{path} holds {found}. Save an array of real numbers or of strings.")
+    if not 1 <= len(shape) <= 3 or min(shape) < 1 or not dtype.itemsize:
+        raise InputError(f"{path} has shape {shape}. It needs 1, 2 or 3 axes, none of them empty.")
+    if (size := math.prod(shape) * dtype.itemsize) != len(content) - file.tell():
+        raise InputError(
+            f"{path} should hold {size:,} bytes of values for its shape {shape}, but holds "
+            f"{len(content) - file.tell():,}. Save or copy it again."
+        )
+    array = np.load(BytesIO(content), allow_pickle=False)
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    padded = array.ndim == 3 and dtype.kind == "f" and np.isnan(array[:, -1]).all(axis=1).any()
+    return Collection([_unpadded(series) for series in array] if padded else array)
+
+
+def read_npy_series(path: Path, encoding: str | None = None) -> Collection:
+    """As `read_npy`, but the rows of a 2-D array are series of one channel."""
+    items = read_npy(path).items
+    if isinstance(items, list) or items.ndim == 3:
+        return Collection(items)
+    if items.ndim == 1 or items.dtype.kind == "U":
+        raise InputError(f"{path} holds no series. Save an array with a row of numbers for each.")
+    return Collection(list(map(_unpadded, items[:, :, None])))
+
+
+def _unpadded(series: Array) -> Array:
+    """Without its last steps that are all NaN, with which tslearn pads the shorter series."""
+    return series[: len(series) - np.isnan(series[::-1]).all(axis=1).argmin()]

@@ -1,0 +1,114 @@
+"""Strings from FASTA and FASTQ files, and from files with one string a line."""
+
+import re
+from collections.abc import Iterable
+from io import StringIO
+from pathlib import Path
+
+from kernelmean.core.errors import InputError
+from kernelmean.io.items.collection import Collection
+from kernelmean.io.items.lines import unix_text
+
+_FOREIGN = re.compile(r"[^A-Za-z*.?~\-\s]")  # neither a residue, a stop, a gap nor a blank
+
+
+def read_sequences(path: Path, encoding: str | None = None) -> Collection:
+    """FASTA, FASTQ or one sequence a line, whichever the text is."""
+    text = unix_text(path, encoding)
+    if re.match(r"\s*+@", text):
+        return _fastq(text, path)
+    if ">" in text:
+        return _fasta(text, path)
+    return Collection(case_folded(_stripped(text), least=0))
+
+
+def read_fasta(path: Path, encoding: str | None = None) -> Collection:
+    """Sequences in upper case, each named by the first word of its title."""
+    return _fasta(unix_text(path, encoding), path)
+
+
+def read_fastq(path: Path, encoding: str | None = None) -> Collection:
+    """Reads in upper case, each named by the first word of its title. Qualities are not used."""
+    return _fastq(unix_text(path, encoding), path)
+
+
+def read_strings(path: Path, encoding: str | None = None) -> Collection:
+    """The lines that are not blank, without the spaces around them. DNA is put in upper case."""
+    return Collection(case_folded(_stripped(unix_text(path, encoding))))
+
+
+def case_folded(strings: Iterable[str], *, least: float = 0.9) -> list[str]:
+    """In upper case if they are sequences, at `least` this share of whose letters are bases."""
+    strings = list(strings)
+    letters = "".join(strings).upper()
+    if _FOREIGN.search(letters) or sum(map(letters.count, "ACGTUN-")) < least * len(letters):
+        return strings
+    return [string.upper() for string in strings]
+
+
+def _stripped(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, text.split("\n"))))
+
+
+def _fasta(text: str, path: Path) -> Collection:
+    from Bio.SeqIO.FastaIO import SimpleFastaParser
+
+    file = _records(text, path, "FASTA", ">")
+    titles, sequences = zip(*SimpleFastaParser(file), strict=True)
+    if any(map(_FOREIGN.search, sequences)):
+        for number, line in enumerate(file.getvalue().split("\n"), 1):
+            if not line.startswith(">"):
+                _require_residues(line, f"{path}, line {number}")
+    return _collection(titles, sequences)
+
+
+def _fastq(text: str, path: Path) -> Collection:
+    from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+    file = _records(text, path, "FASTQ", "@")
+    titles, sequences, start = [], [], file.tell()
+    try:
+        for title, sequence, _ in FastqGeneralIterator(file):
+            if found := _FOREIGN.search(sequence):
+                raise ValueError(f"{found[0]!r} cannot be part of a sequence")
+            titles.append(title)
+            sequences.append(sequence)
+            start = file.tell() - 1  # the parser has read the next record's title
+    except ValueError as error:
+        line = file.getvalue().count("\n", 0, start) + 1
+        raise InputError(
+            f"{path}, line {line}: the FASTQ record that starts here is malformed or cut short "
+            f"({str(error).rstrip('.')!s:.200})."
+        ) from None
+    return _collection(titles, sequences)
+
+
+def _records(text: str, path: Path, kind: str, mark: str) -> StringIO:
+    """The text, to be read from its first record on."""
+    if mark == ">":
+        text = re.sub(r"\n[;#].*", "\n", "\n" + text)[1:]  # comments
+    start = len(text) - len(text.lstrip())
+    if start == len(text):
+        raise InputError(f"{path} holds only comments. Check the file.")
+    if text[start] != mark:
+        line = text.count("\n", 0, start) + 1
+        raise InputError(
+            f"{path}, line {line}: a {kind} record starts with {mark!r}, not {text[start]!r}. "
+            "Mend the file, or name another --kind."
+        )
+    file = StringIO(text)
+    file.seek(start)
+    return file
+
+
+def _require_residues(line: str, where: str) -> None:
+    if found := _FOREIGN.search(line):
+        raise InputError(
+            f"{where}: {found[0]!r} cannot be part of a sequence. Remove it, or if this is a "
+            "title, start the line with '>'."
+        )
+
+
+def _collection(titles: Iterable[str], sequences: Iterable[str]) -> Collection:
+    ids = [(title.split(maxsplit=1) or [""])[0] for title in titles]
+    return Collection(["".join(sequence.split()).upper() for sequence in sequences], ids)

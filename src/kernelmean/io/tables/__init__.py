@@ -1,0 +1,1 @@
+"""Readers for CSV, Parquet, Excel and JSON Lines tables."""

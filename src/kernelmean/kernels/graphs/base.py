@@ -1,0 +1,81 @@
+"""The base class of the graph kernels."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from kernelmean.core.errors import InputError, warn
+from kernelmean.data.items.graphs import (
+    GRAPH_FORMS,
+    StoredGraph,
+    checked_matrix,
+    has_weights,
+    is_networkx,
+    is_sparse,
+    node_labels,
+)
+from kernelmean.data.missing import is_missing
+from kernelmean.data.sample import Sample
+from kernelmean.data.table.frame import Frame
+from kernelmean.kernels.base import Kernel
+
+
+class GraphKernel(Kernel):
+    """Checks that items are graphs, and warns of what the kernel will not see in them."""
+
+    most_nodes: ClassVar[int] = sys.maxsize
+    takes_directed: ClassVar[bool] = True
+
+    def validate(self, samples: Mapping[str, Sample]) -> None:
+        first: dict[str, str] = {}  # where each trait was first seen
+        for name, sample in samples.items():
+            if isinstance(sample, Frame):
+                raise InputError(f"{name} is a dataframe. Pass a list; each item is {GRAPH_FORMS}.")
+            for row, item in enumerate(sample):
+                where = f"row {row} of {name}"
+                for trait in self._traits(item, where):
+                    first.setdefault(trait, where)
+        kernel = type(self).__name__
+        if "weighted" in first:
+            warn(
+                f"{kernel} sees only whether two nodes are joined, but {first['weighted']} has "
+                "edge weights or parallel edges. They are ignored."
+            )
+        if "labelled" in first and "unlabelled" in first:
+            warn(
+                f"Nodes have labels in {first['labelled']}, but some in {first['unlabelled']} have "
+                f"none, so {kernel} takes them for different nodes. Label every node, or none."
+            )
+
+    def _traits(self, item: Any, where: str) -> list[str]:
+        kernel = type(self).__name__
+        if is_networkx(item):
+            weighted, directed = has_weights(item), item.is_directed()
+        elif isinstance(item, StoredGraph):
+            weighted, directed = False, item.directed
+        else:
+            matrix = checked_matrix(item, f"{kernel} needs graphs, but {where}")
+            entries = matrix.data if is_sparse(matrix) else matrix
+            weighted = ((entries > 0) & (entries != 1)).any()
+            directed = not self.takes_directed and ((matrix > 0) != (matrix > 0).T).sum()
+        if directed and not self.takes_directed:
+            raise InputError(
+                f"{kernel} needs undirected graphs, but {where} is directed. Pass "
+                "graph.to_undirected() or a symmetric matrix, or use WeisfeilerLehman."
+            )
+        labels = node_labels(item)
+        if len(labels) > self.most_nodes:
+            raise InputError(
+                f"{kernel} takes graphs of up to {self.most_nodes:,} nodes, but {where} has "
+                f"{len(labels):,}. WeisfeilerLehman has no limit."
+            )
+        try:
+            missing = set(map(is_missing, set(labels)))
+        except TypeError:
+            raise InputError(
+                f"A node's label in {where} is not hashable. Use numbers, strings or tuples."
+            ) from None
+        traits = {"weighted": weighted, "labelled": False in missing, "unlabelled": True in missing}
+        return [trait for trait, found in traits.items() if found]

@@ -1,0 +1,151 @@
+"""The multiscale Laplacian graph kernel of Kondor and Pan, in its low-rank form."""
+
+import copy
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from kernelmean.core import checks
+from kernelmean.core.types import Array
+from kernelmean.data.items.graphs import Graphs
+from kernelmean.data.sample import Sample
+from kernelmean.engine.items import Bundle, Items
+from kernelmean.kernels.densities.overlaps import overlap_steps, overlaps
+from kernelmean.kernels.graphs.base import GraphKernel
+from kernelmean.kernels.shared.costs import tile_side
+
+_MOST_LABELS = 32  # rarer labels share one more column
+_FIT_GRAPHS = 200
+_NODES_AT_ONCE = 4096
+_CELLS_AT_ONCE = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class MultiscaleLaplacian(GraphKernel):
+    """|S|^¼ |T|^¼ / |(S + T)/2|^½, where a graph's S is Uᵀ(L + ηI)⁻¹U + γI.
+
+    L is the Laplacian, and U has a row of features for each node. They start as its label (or its
+    degree, if it has none). For r from 1 to `levels` they become the features of this same kernel
+    on the node's neighbourhood of radius r: the top `rank` components among those of `landmarks`
+    nodes. Fitting chooses these nodes, so the kernel always needs it.
+    """
+
+    levels: int = 2
+    eta: float = 0.1
+    gamma: float = 0.1
+    rank: int = 10
+    landmarks: int = 100
+    _basis: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    most_nodes: ClassVar[int] = 1000
+    takes_directed: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        checks.whole(self.levels, "levels", least=0)
+        checks.positive(self.eta, "eta")
+        checks.positive(self.gamma, "gamma")
+        checks.whole(self.rank, "rank")
+        checks.whole(self.landmarks, "landmarks")
+
+    @property
+    def fitted(self) -> bool:
+        return bool(self._basis)
+
+    def choose(self, sample: Sample) -> Self:
+        if self.fitted:
+            return self
+        graphs = Graphs.of(sample)
+        counts = Counter(_node_names(graphs))
+        common = sorted(counts, key=lambda name: (-counts[name], repr(name)))[:_MOST_LABELS]
+        fitted = copy.copy(self)
+        object.__setattr__(fitted, "_basis", {"labels": {name: i for i, name in enumerate(common)}})
+        order = _canonical_order(graphs)
+        rows = np.linspace(0, len(order) - 1, min(len(order), _FIT_GRAPHS)).astype(int)
+        fitted._covariances(Graphs.of(sample[order[rows]]))
+        return fitted
+
+    def prepare(self, sample: Sample) -> Items:
+        batches = np.cumsum(Graphs.of(sample).sizes) // _NODES_AT_ONCE
+        cuts = np.split(np.arange(len(sample)), np.flatnonzero(np.diff(batches)) + 1)
+        return Bundle(np.concatenate([self._covariances(Graphs.of(sample[cut])) for cut in cuts]))
+
+    def tile(self, a: Items, b: Items) -> Array:
+        return _affinities(a.parts[0], b.parts[0])
+
+    def tile_diagonal(self, items: Items) -> Array:
+        return np.ones(len(items))
+
+    def tile_size(self, items: Items) -> int:
+        return tile_side(overlap_steps(items.parts[0].shape[1]))
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def _covariances(self, graphs: Graphs) -> Array:
+        """Each graph's S. While fitting, it adds each level's landmarks to the basis."""
+        from scipy import sparse
+
+        columns, nodes = self._basis["labels"], len(graphs.labels)
+        codes = [columns.get(name, len(columns)) for name in _node_names(graphs)]
+        features = np.eye(len(columns) + 1)[codes]
+        adjacency, reach = graphs.adjacency(), sparse.eye_array(nodes, format="csr")
+        for level in range(self.levels):
+            reach = (reach + reach @ adjacency).sign()
+            local = self._subgraphs(adjacency, features, reach.indptr, reach.indices)
+            if level not in self._basis:
+                self._basis[level] = self._components(local)
+            basis = self._basis[level]
+            features = _affinities(local, basis["landmarks"]) @ basis["projection"]
+        return self._subgraphs(adjacency, features, np.r_[graphs.starts, nodes], np.arange(nodes))
+
+    def _components(self, local: Array) -> dict[str, Array]:
+        """Landmarks, and the map from kernel values against them to their principal components."""
+        chosen = local[np.random.default_rng(0).permutation(len(local))[: self.landmarks]]
+        values, vectors = np.linalg.eigh(_affinities(chosen, chosen))
+        top = np.flatnonzero(values > 1e-9)[-self.rank :]
+        return {"landmarks": chosen, "projection": vectors[:, top] / np.sqrt(values[top])}
+
+    def _subgraphs(self, adjacency: Any, features: Array, bounds: Array, members: Array) -> Array:
+        """S for each subgraph, the ith being that of the nodes `members[bounds[i]:bounds[i+1]]`."""
+        sizes = np.diff(bounds)
+        out = np.tile(self.gamma * np.eye(features.shape[1]), (len(sizes), 1, 1))
+        for size in np.unique(sizes[sizes > 0]).tolist():
+            alike, step = np.flatnonzero(sizes == size), _CELLS_AT_ONCE // size**2 + 1
+            for rows in np.split(alike, range(step, len(alike), step)):
+                nodes = members[bounds[rows, None] + np.arange(size)]
+                pairs = np.repeat(nodes, size, axis=1).ravel(), np.tile(nodes, size).ravel()
+                joined = adjacency[pairs].reshape(-1, size, size)
+                laplacian = (joined.sum(axis=2, keepdims=True) + self.eta) * np.eye(size) - joined
+                out[rows] += features[nodes].mT @ np.linalg.solve(laplacian, features[nodes])
+        return out
+
+
+def _node_names(graphs: Graphs) -> list[Hashable]:
+    names = [graphs.names[code] for code in graphs.labels.tolist()]
+    pairs = zip(names, np.diff(graphs.pointers).tolist(), strict=True)
+    return [(name, degree if name is None else 0) for name, degree in pairs]
+
+
+def _canonical_order(graphs: Graphs) -> Array:
+    """An order of the graphs that depends only on what they hold."""
+    names = [repr(name) for name in graphs.names]
+
+    def content(row: int) -> tuple[Any, ...]:
+        first, end = graphs.starts[row], graphs.starts[row] + graphs.sizes[row]
+        pointers = graphs.pointers[first : end + 1]
+        edges = graphs.neighbours[pointers[0] : pointers[-1]] - first
+        labels = [names[code] for code in graphs.labels[first:end]]
+        return end - first, np.diff(pointers).tobytes(), edges.tobytes(), labels
+
+    return np.array(sorted(range(len(graphs)), key=content))
+
+
+def _affinities(a: Array, b: Array) -> Array:
+    """The Bhattacharyya kernel between Gaussians of mean zero with these covariances."""
+    logs = overlaps(np.zeros(a.shape[:2]), a / 2, np.zeros(b.shape[:2]), b / 2)[0]
+    own = np.linalg.slogdet(a)[1][:, None] + np.linalg.slogdet(b)[1]
+    return np.exp(np.minimum(own / 4 - logs / 2, 0))

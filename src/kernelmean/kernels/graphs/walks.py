@@ -1,0 +1,172 @@
+"""The geometric random walk kernel."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from kernelmean.core import checks
+from kernelmean.core.compiled.jit import jit_reduction
+from kernelmean.core.errors import InputError
+from kernelmean.core.types import Array
+from kernelmean.data.items.graphs import Graphs
+from kernelmean.data.sample import Sample
+from kernelmean.engine.items import Items
+from kernelmean.kernels.graphs.base import GraphKernel
+from kernelmean.kernels.shared.costs import tile_side
+
+_MOST_TERMS = 1000  # a decay nearer to its bound than this allows is solved pair by pair
+_NEGLIGIBLE = 1e-8  # a feature, whose square is lost beside a kernel value of at least 1
+
+
+@dataclass(frozen=True, eq=False)
+class RandomWalk(GraphKernel):
+    """1ᵀ(I − λ A⊗B)⁻¹1: all pairs of walks, one in each graph, those of length n weighing λⁿ.
+
+    With labels, A⊗B keeps only the steps from and to nodes of equal labels. λ is `decay`. It must
+    be below 1/ρ², ρ being the largest eigenvalue of any adjacency matrix; the default is half that.
+    """
+
+    decay: float | None = None
+
+    most_nodes: ClassVar[int] = 5000
+    takes_directed: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if self.decay is not None:
+            checks.positive(self.decay, "decay")
+
+    def validate(self, samples: Mapping[str, Sample]) -> None:
+        super().validate(samples)
+        if self.decay is None:
+            return
+        floor = (1 - 1e-9) / self.decay
+        found = [(*_largest_growth(Graphs.of(s), floor), name) for name, s in samples.items()]
+        growth, row, name = max(found, key=lambda entry: entry[0])
+        if growth > floor:
+            raise InputError(
+                f"The sum over walks does not converge at decay={self.decay:g}: row {row} of "
+                f"{name} needs less than 1/{growth:.6g} = {1 / growth:.6g}, one over its largest "
+                "eigenvalue squared. Lower decay, or leave it out to have it chosen."
+            )
+
+    @property
+    def fitted(self) -> bool:
+        return self.decay is not None
+
+    def choose(self, sample: Sample) -> Self:
+        if self.fitted:
+            return self
+        return replace(self, decay=0.5 / _largest_growth(Graphs.of(sample), 1.0)[0])
+
+    def prepare(self, sample: Sample) -> Items:
+        graphs = Graphs.of(sample)
+        counts = self._walk_counts(graphs) if len(graphs.names) <= 1 else None
+        return graphs if counts is None else counts
+
+    def _walk_counts(self, graphs: Graphs) -> Array | None:
+        """λ^(n/2) 1ᵀAⁿ1 for each n: without labels the kernel is their inner product."""
+        step, owners = math.sqrt(self.decay or 0) * graphs.adjacency(), graphs.owners()
+        walks, terms = np.ones(len(owners)), []
+        for length in range(_MOST_TERMS):
+            terms.append(np.bincount(owners, walks, len(graphs)))
+            if length % 2 == 0 and terms[-1].max() < _NEGLIGIBLE:  # even terms bound later ones
+                return np.column_stack(terms).astype(float)
+            walks = step @ walks
+        return None
+
+    def features(self, items: Items) -> Any:
+        return None if isinstance(items, Graphs) else items
+
+    def tile(self, a: Items, b: Items) -> Array:
+        if not isinstance(a, Graphs):
+            return super().tile(a, b)
+        out = np.empty((len(a), len(b)))
+        i, j = np.triu_indices(len(a)) if a is b else np.indices(out.shape).reshape(2, -1)
+        out[i, j] = self._paired(a[i], b[j])
+        if a is b:
+            out[j, i] = out[i, j]
+        return out
+
+    def tile_diagonal(self, items: Items) -> Array:
+        if not isinstance(items, Graphs):
+            return super().tile_diagonal(items)
+        return self._paired(items, items)
+
+    def tile_size(self, items: Items) -> int:
+        if not isinstance(items, Graphs):
+            return super().tile_size(items)
+        edges = items.pointers[items.starts + items.sizes] - items.pointers[items.starts]
+        return tile_side(30 * np.mean(items.sizes * (items.sizes + edges)))
+
+    def _paired(self, a: Graphs, b: Graphs) -> Array:
+        nodes = a.pointers, a.neighbours, a.labels
+        return _solve(*nodes, a.starts, a.sizes, b.starts, b.sizes, float(self.decay or 0))
+
+
+def _largest_growth(graphs: Graphs, floor: float) -> tuple[float, int]:
+    """The largest ρ² above `floor` and its graph, or else `floor`."""
+    adjacency, ceilings = graphs.adjacency(), np.zeros(len(graphs))
+    np.maximum.at(ceilings, graphs.owners(), adjacency @ np.diff(graphs.pointers))  # ρ² ≤ ‖A²‖∞
+    best = floor, 0
+    for row in np.argsort(-ceilings, kind="stable"):
+        if ceilings[row] <= best[0]:
+            break
+        nodes = slice(graphs.starts[row], graphs.starts[row] + graphs.sizes[row])
+        radius = np.linalg.eigvalsh(adjacency[nodes, nodes].toarray())[-1]
+        # Rounded, so that neither the order of the graphs nor that of their nodes shows.
+        if (growth := float(f"{radius**2:.11g}")) > best[0]:
+            best = growth, int(row)
+    return best
+
+
+@jit_reduction
+def _solve(
+    pointers: Array,
+    neighbours: Array,
+    labels: Array,
+    a_starts: Array,
+    a_sizes: Array,
+    b_starts: Array,
+    b_sizes: Array,
+    decay: float,
+) -> Array:
+    """Each pair's kernel, by conjugate gradients on the pairs of nodes with equal labels."""
+    out = np.empty(len(a_starts))
+    for pair in range(len(out)):
+        a, n, b, m = a_starts[pair], a_sizes[pair], b_starts[pair], b_sizes[pair]
+        residual, direction, image = np.zeros(n * m), np.zeros(n * m), np.zeros(n * m)
+        row, square = np.empty(m), 0.0
+        for i in range(n):
+            for j in range(m):
+                if labels[a + i] == labels[b + j]:
+                    residual[i * m + j] = direction[i * m + j] = 1.0
+                    square += 1.0
+        total = n * m - square  # any other pair of nodes has only the walk of length 0
+        while square > 1e-15:
+            curvature = 0.0
+            for i in range(n):
+                for j in range(m):
+                    row[j] = 0.0
+                for edge in range(pointers[a + i], pointers[a + i + 1]):
+                    other = direction[(neighbours[edge] - a) * m :]
+                    for j in range(m):
+                        row[j] += other[j]
+                for j in range(m):
+                    if labels[a + i] == labels[b + j]:
+                        value = direction[i * m + j]
+                        for edge in range(pointers[b + j], pointers[b + j + 1]):
+                            value -= decay * row[neighbours[edge] - b]
+                        image[i * m + j] = value
+                        curvature += value * direction[i * m + j]
+            step, previous, square = square / curvature, square, 0.0
+            total += step * previous  # 1ᵀx grows by this much, so x itself is not kept
+            for k in range(n * m):
+                residual[k] -= step * image[k]
+                square += residual[k] * residual[k]
+            for k in range(n * m):
+                direction[k] = residual[k] + square / previous * direction[k]
+        out[pair] = total
+    return out

@@ -1,0 +1,103 @@
+"""The compiled loops of the global alignment kernel.
+
+They sum over alignments with each step that a series takes weighted by w = √2 − 1. The three
+moves then weigh w + w + w² = 1, so no partial sum exceeds 1 and nothing overflows. Every alignment
+of two series gets the same factor, which cancels in the normalised kernel.
+"""
+
+import math
+
+import numpy as np
+
+from kernelmean.core.compiled.jit import exp, inline, jit
+from kernelmean.core.compiled.lanes import LANES, interleave, load, splat, store
+from kernelmean.core.types import Array
+
+_W = math.sqrt(2) - 1
+_LOG_W = math.log(_W)
+_LOG_ZERO = -1e300
+
+# Added to every partial sum, against slow subnormal numbers. A total can be off by at most this
+# much for each cell, so one above RELIABLE has all its digits.
+_FLOOR = 1e-290
+RELIABLE = 1e-260
+
+
+@jit
+def alignment_sums(
+    a: tuple[Array, Array, Array],
+    b: tuple[Array, Array, Array],
+    channels: int,
+    bandwidth: float,
+    penalties: Array,
+    in_logs: bool,
+) -> Array:
+    """The sum for each pair of series, or by a slower route that cannot underflow, its logarithm.
+
+    Each side is its flat values, starts and lengths. Steps i and j are matched only if |i − j| is
+    a position in `penalties`, and that entry is added to their exponent.
+    """
+    out, zero = np.empty(len(a[1])), _LOG_ZERO if in_logs else 0.0
+    unit = splat(math.sqrt(0.5) / bandwidth)
+    for first in range(0, len(out), LANES):
+        last = min(first + LANES, len(out))
+        s = interleave(a[0], a[1][first:last], a[2][first:last], 0.0)
+        t = interleave(b[0], b[1][first:last], b[2][first:last], 0.0)
+        steps = len(t) // channels
+        exponents = np.empty(steps * LANES)
+        above, row = np.full((steps + 1) * LANES, zero), np.full((steps + 1) * LANES, zero)
+        above[:LANES] = 0.0 if in_logs else 1.0
+        for i in range(len(s) // channels):
+            low, high = min(max(i - len(penalties) + 1, 0), steps), min(i + len(penalties), steps)
+            for j in range(low, high):
+                total = splat(penalties[abs(i - j)])
+                for c in range(channels):
+                    gap = (load(s, i * channels + c) - load(t, j * channels + c)) * unit
+                    total = total + gap * gap
+                store(exponents, j - low, total)
+            cells = row[low * LANES :]
+            cells[:LANES] = zero
+            if in_logs:
+                _log_row(cells, above[low * LANES :], exponents[: (high - low) * LANES])
+            else:
+                _row(cells, above[low * LANES :], exponents[: (high - low) * LANES])
+            for pair in range(first, last):
+                if a[2][pair] == (i + 1) * channels:
+                    out[pair] = row[b[2][pair] // channels * LANES + pair - first]
+            above, row = row, above
+    return out
+
+
+@jit
+def _row(row: Array, above: Array, exponents: Array) -> None:
+    for k in range(len(exponents)):
+        e = exp(-exponents[k])
+        exponents[k] = _W * e / (2 - e)
+    w, floor = splat(_W), splat(_FLOOR)
+    cell = splat(0.0)
+    for j in range(len(exponents) // LANES):
+        local = load(exponents, j)
+        cell = local * cell + (local * (load(above, j + 1) + w * load(above, j)) + floor)
+        store(row, j + 1, cell)
+
+
+@jit
+def _log_row(row: Array, above: Array, exponents: Array) -> None:
+    for k in range(len(exponents)):
+        x = min(exponents[k], 1e280)
+        left, up, corner = row[k], above[k + LANES], above[k] + _LOG_W
+        low, high = min(up, corner), max(up, corner)
+        middle, top = min(high, left), max(high, left)
+        ratio = (1 + exp(low - top) + exp(middle - top)) / (2 - exp(-x))
+        row[k + LANES] = top + (_log(ratio) + (_LOG_W - x))
+
+
+@inline
+def _log(x: float) -> float:
+    """log x for x from ½ to 3, from the series of artanh, so that it vectorises."""
+    root = np.sqrt(x)
+    z = (root - 1) / (root + 1)
+    series = 0.0
+    for k in range(13):
+        series = series * (z * z) + 1 / (25 - 2 * k)
+    return 4 * z * series

@@ -1,0 +1,226 @@
+"""Kernels on time series. A series is (steps,) or (steps, channels); lengths may differ."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from kernelmean.core import checks
+from kernelmean.core.errors import InputError, counted
+from kernelmean.core.types import Array
+from kernelmean.data.sample import Sample, is_numeric
+from kernelmean.data.scaling import robust_scale
+from kernelmean.data.table.frame import Frame
+from kernelmean.engine.items import Items, Ragged
+from kernelmean.kernels.base import Kernel, UnitKernel
+from kernelmean.kernels.series.alignments import RELIABLE, alignment_sums
+from kernelmean.kernels.shared.array_items import as_matrix, each_item
+from kernelmean.kernels.shared.dynamic import PairedKernel
+from kernelmean.kernels.vectors.kernels import Gaussian
+from kernelmean.kernels.vectors.table import Table
+
+_MOST_STEPS = 100_000  # in a series that is aligned, at the cost of their square
+_NEGLIGIBLE = 1e-100  # a kernel value known to be below this is not worth the slow route
+
+
+def _require_series(kernel: Kernel, samples: Mapping[str, Sample]) -> None:
+    channels: dict[int, str] = {}
+    alike = {name: sample[:1] if is_numeric(sample) else sample for name, sample in samples.items()}
+    for where, item in each_item(kernel, alike):
+        series = None if isinstance(item, Set) else as_matrix(item)
+        if series is None or not series.size:
+            raise InputError(
+                "A time series is an array of numbers, of shape (steps,) or (steps, channels) and "
+                f"not empty, but {where} is {item!r:.60}. Put a single series in a list."
+            )
+        channels.setdefault(series.shape[1], where)
+    if len(channels) > 1:
+        found = [f"{where} has {counted(n, 'channel')}" for n, where in channels.items()]
+        raise InputError(
+            f"The series need the same channels, but {found[0]} and {found[1]}. A series has "
+            "shape (steps, channels); transpose any that are the other way round."
+        )
+
+
+def _steps(sample: Sample, most: int | None = None) -> Ragged:
+    """The series one after another, a row for each step, those over `most` steps averaged down."""
+    found = []
+    for item in sample:
+        series = as_matrix(item)
+        if most is not None and len(series) > most:
+            edges = np.arange(most + 1) * len(series) // most
+            widths = np.diff(edges)
+            series = np.add.reduceat(series / np.repeat(widths, widths)[:, None], edges[:-1])
+        found.append(series)
+    return Ragged.of(found)
+
+
+@dataclass(frozen=True, eq=False)
+class _Series(Ragged):
+    """Series that remember their sums with themselves, which differ from kernel to kernel."""
+
+    numbers: Array
+    count: int
+    own_sums: dict[GlobalAlignment, Array]
+
+    def __getitem__(self, rows: slice | Array) -> _Series:
+        return replace(
+            self, starts=self.starts[rows], lengths=self.lengths[rows], numbers=self.numbers[rows]
+        )
+
+    def flat(self) -> tuple[Array, Array, Array]:
+        channels = self.values.shape[1]
+        return self.values.ravel(), self.starts * channels, self.lengths * channels
+
+
+@dataclass(frozen=True, eq=False)
+class GlobalAlignment(UnitKernel, PairedKernel):
+    """The sum over all alignments of Π e/(2 − e), normalised (Cuturi 2011).
+
+    The product is over the matched steps i and j, with e = exp(−‖xᵢ − yⱼ‖²/2σ²).
+
+    Args:
+        bandwidth: σ. By default the median distance between steps, times √(median length).
+        band: T. It multiplies e by max(0, 1 − |i − j|/T), which keeps the kernel positive
+            semidefinite. Series whose lengths differ by T or more then get 0.
+        resolution: Series with more steps are first averaged down to this many, to bound the cost.
+    """
+
+    bandwidth: float | None = None
+    band: int | None = None
+    resolution: int | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.bandwidth is not None:
+            object.__setattr__(self, "bandwidth", checks.positive(self.bandwidth, "bandwidth"))
+        for name in "band", "resolution":
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, checks.whole(value, name))
+
+    def validate(self, samples: Mapping[str, Sample]) -> None:
+        _require_series(self, samples)
+        for name, sample in samples.items():
+            lengths = np.minimum([len(item) for item in sample], self.resolution or np.inf)
+            if not self.band and lengths.max(initial=0) > _MOST_STEPS:
+                raise InputError(
+                    f"Row {lengths.argmax()} of {name} (counted from 0) has over {_MOST_STEPS:,} "
+                    "steps, the limit of GlobalAlignment. Give it a band or a resolution."
+                )
+
+    @property
+    def fitted(self) -> bool:
+        return self.bandwidth is not None
+
+    def choose(self, sample: Sample) -> Self:
+        if self.fitted:
+            return self
+        steps = _steps(sample, self.resolution)
+        values, rest = steps.values, np.quantile(steps.values, 0.5, axis=0, method="lower")
+        moved = values[(values != rest).any(axis=1)]
+        if 2 * len(moved) < len(values):  # a subsample of these would miss rare spikes
+            values = np.vstack([moved, np.tile(rest, (len(moved) + 1, 1))])
+        distance = Gaussian().choose(values).bandwidth or 1.0
+        return replace(self, bandwidth=distance * math.sqrt(np.median(steps.lengths)))
+
+    def prepare(self, sample: Sample) -> Items:
+        steps = _steps(sample, self.resolution)
+        values = np.ascontiguousarray(steps.values)
+        return _Series(values, steps.starts, steps.lengths, np.arange(len(steps)), len(steps), {})
+
+    def rescaled(self, factor: float) -> Self | None:
+        return replace(self, bandwidth=self.bandwidth * factor) if self.bandwidth else None
+
+    def coordinates(self, sample: Sample) -> Array | None:
+        """Each channel's least and greatest value, which show a wild series among others.
+
+        They are rounded, as those of series that were scaled to one range differ only by noise.
+        """
+        if len(sample) < 2:
+            return None
+        steps = _steps(sample)
+        centres, scales = np.transpose([robust_scale(channel) for channel in steps.values.T])
+        ends = [extreme.reduceat(steps.values, steps.starts) for extreme in (np.fmin, np.fmax)]
+        with np.errstate(over="ignore"):
+            return np.hstack([(end - centres) / scales for end in ends]).clip(-1e99, 1e99).round(3)
+
+    def _pairs(self, a: Items, b: Items) -> Array:
+        logs = np.full(len(a), -np.inf)
+        reach = np.flatnonzero(np.abs(a.lengths - b.lengths) < (self.band or np.inf))
+        a, b = a[reach], b[reach]
+        norms = (self._own_log_sums(a) + self._own_log_sums(b)) / 2
+        wanted = math.log(RELIABLE) - norms > math.log(_NEGLIGIBLE)
+        logs[reach] = self._log_sums(a, b, wanted) - norms
+        return np.exp(np.minimum(logs, 0.0))
+
+    def _own_log_sums(self, items: _Series) -> Array:
+        if self not in items.own_sums:
+            items.own_sums.setdefault(self, np.full(items.count, np.nan))
+        known = items.own_sums[self]
+        numbers, rows = np.unique(items.numbers, return_index=True)
+        if len(new := items[rows[np.isnan(known[numbers])]]):
+            known[new.numbers] = self._log_sums(new, new, np.ones(len(new), dtype=bool))
+        return known[items.numbers]
+
+    def _log_sums(self, a: _Series, b: _Series, wanted: Array) -> Array:
+        """Sums that underflow are computed again in logarithms if `wanted`, and are else −∞."""
+        longest = int(max(a.lengths.max(initial=1), b.lengths.max(initial=1)))
+        offsets = np.arange(min(longest, self.band or longest))
+        options = a.values.shape[1], self.bandwidth, -np.log1p(-offsets / (self.band or np.inf))
+        sums = alignment_sums(a.flat(), b.flat(), *options, False)
+        lost = sums < RELIABLE
+        logs = np.log(sums, out=np.full(len(sums), -np.inf), where=~lost)
+        if (again := lost & wanted).any():
+            logs[again] = alignment_sums(a[again].flat(), b[again].flat(), *options, True)
+        return logs
+
+    def _cost(self, items: Items) -> Array:
+        width = np.minimum(items.lengths, 2.0 * (self.band or np.inf))
+        return (1 + items.values.shape[1] / 6) * items.lengths * width
+
+
+class SeriesSummary(Table):
+    """`Table` on each series' length and, for each channel, its mean, spread and roughness.
+
+    These are what an alignment is slow to see: it stretches time, and smooths noise away.
+    """
+
+    def validate(self, samples: Mapping[str, Sample]) -> None:
+        _require_series(self, samples)
+
+    def choose(self, sample: Sample) -> Self:
+        if self.fitted:
+            return self
+        frame = _summaries(sample)
+        # Standardised series differ in mean and spread only by rounding, which must not count.
+        spreads = [robust_scale(channel)[1] for channel in _steps(sample).values.T]
+        floors = zip(frame.columns.items(), [0.0, *(3 * spreads)], strict=True)
+        names = [name for (name, c), unit in floors if robust_scale(c.values)[1] > 1e-4 * unit]
+        return Table.choose(replace(self, columns=names), frame)
+
+    def prepare(self, sample: Sample) -> Items:
+        return super().prepare(_summaries(sample))
+
+    def coordinates(self, sample: Sample) -> Array:
+        return super().coordinates(_summaries(sample))
+
+    def __repr__(self) -> str:
+        return f"SeriesSummary(bandwidth={self.bandwidth!r})"
+
+
+def _summaries(sample: Sample) -> Frame:
+    steps = _steps(sample)
+    values = np.clip(steps.values, -1e150, 1e150)
+
+    def means(columns: Array) -> Array:
+        return np.add.reduceat(columns, steps.starts) / steps.lengths[:, None]
+
+    centres = means(values)
+    moves = np.diff(values, axis=0, prepend=values[:1])
+    moves[steps.starts] = 0.0
+    spreads = np.sqrt(means((values - np.repeat(centres, steps.lengths, axis=0)) ** 2))
+    columns = [np.log(steps.lengths), centres, spreads, np.sqrt(means(moves**2))]
+    return Frame.of_matrix(np.column_stack(columns))

@@ -1,0 +1,1 @@
+"""Kernels on bags, sets of points, fuzzy sets and persistence diagrams."""

@@ -1,0 +1,158 @@
+"""Kernels on bags: each item is a sample of anything that the base kernel takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from kernelmean.core import checks
+from kernelmean.core.types import Array
+from kernelmean.data.equality import equality_codes
+from kernelmean.data.sample import Sample, is_numeric
+from kernelmean.data.table.frame import Frame
+from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.sums import kernel_diagonal, kernel_sums
+from kernelmean.engine.weights import Blocks
+from kernelmean.kernels.algebra import as_kernel
+from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.sets.bag_input import require_finite_points, unbag
+from kernelmean.kernels.sets.weighted_sets import WeightedSum
+
+_FIT_POINTS = 10_000  # about this many points, in 20 to 500 bags, choose a bandwidth
+_ROUNDING = 1e-12  # of a squared distance, relative to the squared norms
+
+
+@dataclass(frozen=True, eq=False)
+class MeanMap(WeightedSum):
+    """⟨μ_A, μ_B⟩: the mean of k(a, b) over the points a of bag A and b of bag B, k being `base`.
+
+    A sample is a list of bags, a 2-D array (bags of scalars) or a 3-D array (bags of vectors).
+    `base` is fitted on the points of all the bags.
+    """
+
+    base: Kernel
+
+    def __post_init__(self) -> None:
+        as_kernel(self.base, "base")
+
+    def validate(self, samples: Mapping[str, Sample]) -> None:
+        self.base.validate(
+            {f"the pooled bags of {name}": unbag(bags, name)[0] for name, bags in samples.items()}
+        )
+
+    @property
+    def fitted(self) -> bool:
+        return self.base.fitted
+
+    def choose(self, sample: Sample) -> Self:
+        return replace(self, base=self.base.choose(_points(sample)[0]))
+
+    def prepare(self, sample: Sample) -> Items:
+        points, sizes = _points(sample)
+        return self._bagged(self.base.prepare(points), sizes)
+
+    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Items:
+        points, sizes = _points(sample)
+        anchor = None if anchor is None else _points(anchor)[0]
+        return self._bagged(self.base.prepare_centred(points, anchor), sizes)
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        return self.base.bounds
+
+    @property
+    def _inner(self) -> Kernel:
+        return self.base
+
+    def _bagged(self, points: Items, sizes: Array) -> Items:
+        return self._items(points, np.repeat(1 / sizes, sizes), sizes)
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianMeanMap(Kernel):
+    """exp(−‖μ_A − μ_B‖² / 2b²), with the bags and embeddings of `MeanMap(base)`.
+
+    b is `bandwidth`: by default the median MMD between bags that differ.
+    """
+
+    base: Kernel
+    bandwidth: float | None = None
+
+    def __post_init__(self) -> None:
+        as_kernel(self.base, "base")
+        if self.bandwidth is not None:
+            object.__setattr__(self, "bandwidth", checks.positive(self.bandwidth, "bandwidth"))
+
+    def validate(self, samples: Mapping[str, Sample]) -> None:
+        self._inner.validate(samples)
+
+    @property
+    def fitted(self) -> bool:
+        return self.base.fitted and self.bandwidth is not None
+
+    def choose(self, sample: Sample) -> Self:
+        inner = self._inner.choose(sample)
+        return replace(self, base=inner.base, bandwidth=self.bandwidth or _median(inner, sample))
+
+    def prepare(self, sample: Sample) -> Items:
+        bags = self._inner.prepare_centred(sample)
+        return Bundle(bags, kernel_diagonal(self._inner, bags))
+
+    def tile(self, a: Items, b: Items) -> Array:
+        squares = _squares(self._inner.tile(a.parts[0], b.parts[0]), a.parts[1], b.parts[1])
+        bandwidth = self.bandwidth or 1.0
+        return np.exp(squares / bandwidth / (-2 * bandwidth))
+
+    def tile_diagonal(self, items: Items) -> Array:
+        return np.where(np.isfinite(items.parts[1]), 1.0, np.nan)
+
+    def tile_size(self, items: Items) -> int:
+        return self._inner.tile_size(items.parts[0])
+
+    @property
+    def threaded(self) -> bool:
+        return self.base.threaded
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def rescaled(self, factor: float) -> Self | None:
+        return replace(self, bandwidth=self.bandwidth * factor) if self.bandwidth else None
+
+    @property
+    def _inner(self) -> MeanMap:
+        return MeanMap(self.base)
+
+
+def _points(sample: Sample) -> tuple[Sample, Array]:
+    points, sizes = unbag(sample, "the data")
+    require_finite_points(points, sizes, "the data")
+    return points, sizes
+
+
+def _squares(inner: Array, left: Array, right: Array) -> Array:
+    """Squared distances from inner products and squared norms, with rounding error set to 0."""
+    norms = np.add.outer(left, right)
+    squares = norms - 2 * inner
+    squares[squares < _ROUNDING * norms] = 0.0
+    return squares
+
+
+def _median(kernel: MeanMap, sample: Sample) -> float:
+    """The median distance that is not zero, among some bags that their order does not decide."""
+    points, sizes = _points(sample)
+    bags = kernel.prepare_centred(sample)
+    count = int(np.clip(_FIT_POINTS / sizes.mean(), 20, 500))
+    if len(bags) > count:
+        if is_numeric(points) or isinstance(points, Frame):  # their codes follow from their values
+            keys = np.add.reduceat(np.sin(equality_codes(points) + 1), np.cumsum(sizes) - sizes)
+        else:
+            keys = kernel_sums(kernel, bags, bags, left=Blocks.column(np.ones(len(bags))))[0]
+        bags = bags[np.argsort(keys)[np.linspace(0, len(keys) - 1, count).astype(int)]]
+    gram = kernel_sums(kernel, bags)
+    with np.errstate(all="ignore"):
+        squares = _squares(gram, np.diag(gram), np.diag(gram))
+    squares = squares[(squares > 0) & (squares < np.inf)]
+    return float(np.median(np.sqrt(squares))) if len(squares) else 1.0

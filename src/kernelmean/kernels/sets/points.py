@@ -1,0 +1,170 @@
+"""Kernels on persistence diagrams and on sets of points."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from kernelmean.core import checks
+from kernelmean.core.errors import InputError, counted
+from kernelmean.core.types import Array
+from kernelmean.data.sample import Sample
+from kernelmean.engine.items import Bundle, Items
+from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.densities.overlaps import MOST_DIMENSIONS, overlap_steps, overlaps
+from kernelmean.kernels.sets.weighted_sets import WeightedSum
+from kernelmean.kernels.shared.array_items import as_matrix, each_item
+from kernelmean.kernels.shared.costs import diagonal_by_tiles, tile_side
+from kernelmean.kernels.vectors.kernels import Gaussian
+
+
+@dataclass(frozen=True, eq=False)
+class PersistenceWeighted(WeightedSum):
+    """Σ w(x) w(y) exp(−‖x − y‖² / 2b²) over the (birth, death) points of two diagrams.
+
+    w(x) = arctan(((death − birth)/s)ᵖ). b is `bandwidth`, by default the median distance between
+    points; s is `scale`, by default the median lifetime; p is `power`.
+    """
+
+    bandwidth: float | None = None
+    scale: float | None = None
+    power: float = 5.0
+
+    def __post_init__(self) -> None:
+        checks.positive(self.power, "power")
+        for name in "bandwidth", "scale":
+            if (value := getattr(self, name)) is not None:
+                checks.positive(value, name)
+
+    def validate(self, samples: Mapping[str, Sample]) -> None:
+        for where, item in each_item(self, samples):
+            points = as_matrix(item)
+            if points is None or (points.size and points.shape[1] != 2):
+                raise InputError(
+                    f"PersistenceWeighted needs diagrams, but {where} is {item!r:.60}. Pass a list "
+                    "of arrays, each with a row (birth, death) for each point."
+                )
+            births, deaths = points.reshape(-1, 2).T
+            if np.isposinf(deaths).any():
+                raise InputError(
+                    f"The diagram in {where} has a point that never dies. Drop such points, as in "
+                    "d[np.isfinite(d[:, 1])], or set their deaths to the end of the filtration."
+                )
+            if (deaths < births).any():
+                raise InputError(
+                    f"Point {np.argmax(deaths < births)} of the diagram in {where} dies before it "
+                    "is born. The columns are birth, then death."
+                )
+
+    @property
+    def fitted(self) -> bool:
+        return self.bandwidth is not None and self.scale is not None
+
+    def choose(self, sample: Sample) -> Self:
+        if self.fitted:
+            return self
+        points = np.concatenate(_diagrams(sample))
+        if not len(points):
+            points = np.array([[0.0, 1.0]])
+        scale = self.scale or float(np.median(points[:, 1] - points[:, 0]))
+        return replace(self, bandwidth=self._inner.choose(points).bandwidth, scale=scale)
+
+    @property
+    def _inner(self) -> Gaussian:
+        return Gaussian(self.bandwidth)
+
+    def prepare(self, sample: Sample) -> Items:
+        diagrams = _diagrams(sample)
+        points = np.concatenate(diagrams)
+        with np.errstate(over="ignore"):
+            weights = np.arctan(((points[:, 1] - points[:, 0]) / self.scale) ** self.power)
+        prepared = self._inner.prepare(points) if len(points) else None
+        return self._items(prepared, weights, list(map(len, diagrams)))
+
+    def rescaled(self, factor: float) -> Self | None:
+        return replace(self, bandwidth=self.bandwidth * factor) if self.bandwidth else None
+
+
+def _diagrams(sample: Sample) -> list[Array]:
+    """The diagrams, without their points on the diagonal, which weigh nothing."""
+    diagrams = (as_matrix(item).reshape(-1, 2) for item in sample)
+    return [points[points[:, 1] > points[:, 0]] for points in diagrams]
+
+
+@dataclass(frozen=True, eq=False)
+class InverseGeneralizedVariance(Kernel):
+    """1 / det(I + Σ/η), Σ being the covariance of an even mixture of the two sets of points.
+
+    η is `regularization`: by default the median of the sets' mean squared distances from the
+    median of their centres.
+    """
+
+    regularization: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.regularization is not None:
+            checks.positive(self.regularization, "regularization")
+
+    def validate(self, samples: Mapping[str, Sample]) -> None:
+        widths: dict[int, str] = {}
+        for where, item in each_item(self, samples):
+            points = as_matrix(item)
+            if points is None or not points.size or points.shape[1] > MOST_DIMENSIONS:
+                raise InputError(
+                    f"InverseGeneralizedVariance needs sets of points, but {where} is {item!r:.60}."
+                    " Pass a list of arrays, each with a row for each of 1 or more points, and up "
+                    f"to {MOST_DIMENSIONS:,} columns."
+                )
+            widths.setdefault(points.shape[1], where)
+            if len(widths) > 1:
+                found = " but ".join(f"{at} has {counted(w, 'column')}" for w, at in widths.items())
+                raise InputError(f"All points need the same columns: {found}.")
+
+    @property
+    def fitted(self) -> bool:
+        return self.regularization is not None
+
+    def choose(self, sample: Sample) -> Self:
+        if self.fitted:
+            return self
+        means, covariances = self.prepare(sample).parts
+        with np.errstate(all="ignore"):
+            offsets = np.square(means - np.median(means, axis=0)).sum(axis=1)
+            spreads = offsets + np.trace(covariances, axis1=1, axis2=2)
+        spreads = spreads[(spreads > 0) & np.isfinite(spreads)]
+        return replace(self, regularization=float(np.median(spreads)) if len(spreads) else 1.0)
+
+    def prepare(self, sample: Sample) -> Items:
+        means, covariances = [], []
+        with np.errstate(all="ignore"):
+            for points in map(as_matrix, sample):
+                means.append(points[0] + (points - points[0]).mean(axis=0))
+                covariances.append((points - means[-1]).T @ (points - means[-1]) / len(points))
+        return Bundle(np.array(means), np.array(covariances))
+
+    def tile(self, a: Items, b: Items) -> Array:
+        # Σ = (A + B)/2 + ddᵀ/4, d being the difference of the means, and det(M + vvᵀ) is
+        # det(M)(1 + vᵀM⁻¹v).
+        eta, identity = self.regularization or 1.0, np.eye(a.parts[0].shape[1])
+        halves = [(identity + own.parts[1] / eta) / 2 for own in (a, b)]
+        logs, squares = overlaps(a.parts[0], halves[0], b.parts[0], halves[1])
+        values = np.exp(-logs) / (1 + squares / (4 * eta))
+        # The factors fail only when Σ/η is past 10¹⁵, where the kernel is 0 to rounding.
+        return np.clip(np.nan_to_num(values, posinf=0), 0, 1)
+
+    def tile_diagonal(self, items: Items) -> Array:
+        return diagonal_by_tiles(self, items)
+
+    def tile_size(self, items: Items) -> int:
+        return tile_side(overlap_steps(items.parts[0].shape[1]))
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def rescaled(self, factor: float) -> Self | None:
+        eta = self.regularization
+        return replace(self, regularization=eta * factor**2) if eta else None

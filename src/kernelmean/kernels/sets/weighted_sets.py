@@ -1,0 +1,73 @@
+"""What kernels on sets of weighted points share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from kernelmean.core.types import Array
+from kernelmean.engine.explicit import feature_sums
+from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.sums import kernel_sums
+from kernelmean.engine.weights import Blocks, Side
+from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.shared.runs import gather, runs
+
+
+class WeightedSum(Kernel):
+    """Σᵢⱼ vᵢ wⱼ k(xᵢ, yⱼ) over the weighted points of two sets, either of which may be empty."""
+
+    @property
+    def _inner(self) -> Kernel:
+        raise NotImplementedError
+
+    def _items(self, points: Items, weights: Array, sizes: Any) -> Items:
+        """Features if the points have them; otherwise runs of weighted points."""
+        if not len(weights):
+            return Bundle(np.zeros((len(sizes), 1)))
+        if self._inner.features(points[:1]) is None:
+            return runs(Bundle(points, weights), sizes)
+        blocks = Blocks(np.repeat(np.arange(len(sizes)), sizes), len(sizes), weights)
+        with np.errstate(all="ignore"):
+            return Bundle(feature_sums(self._inner, Side(points, blocks)))
+
+    def features(self, items: Items) -> Any:
+        return items.parts[0] if isinstance(items, Bundle) else None
+
+    def tile(self, a: Items, b: Items) -> Array:
+        if isinstance(a, Bundle):
+            return super().tile(a, b)
+        if not a.lengths.any() or not b.lengths.any():
+            return np.zeros((len(a), len(b)))
+        x, left = _weighted(a)
+        if a is b:
+            return kernel_sums(self._inner, x, left=left)
+        y, right = _weighted(b)
+        return kernel_sums(self._inner, x, y, left=left, right=right)
+
+    def tile_diagonal(self, items: Items) -> Array:
+        if isinstance(items, Bundle):
+            return super().tile_diagonal(items)
+        # Small sets share a tile: the wasted values cost less than a call for each set.
+        groups = np.cumsum(items.lengths + 1) // max(1, self._point_tile_size(items) // 4)
+        rows = np.split(np.arange(len(items)), np.flatnonzero(np.diff(groups)) + 1)
+        cuts = map(items.__getitem__, rows)
+        return np.concatenate([np.diag(self.tile(sets, sets)) for sets in cuts])
+
+    def tile_size(self, items: Items) -> int:
+        if isinstance(items, Bundle):
+            return super().tile_size(items)
+        return int(np.clip(8 * self._point_tile_size(items) / max(items.lengths.mean(), 1), 1, 512))
+
+    def _point_tile_size(self, items: Items) -> int:
+        return self._inner.tile_size(items.values.parts[0][:4096])
+
+    @property
+    def threaded(self) -> bool:
+        return self._inner.threaded
+
+
+def _weighted(items: Items) -> tuple[Items, Blocks]:
+    rows, owners = gather(items)
+    return rows.parts[0], Blocks(owners, len(items), rows.parts[1])

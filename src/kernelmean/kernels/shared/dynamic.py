@@ -1,0 +1,56 @@
+"""The base of kernels that run a dynamic program on each pair of items."""
+
+import math
+
+import numpy as np
+
+from kernelmean.core.compiled.lanes import LANES
+from kernelmean.core.types import Array
+from kernelmean.engine.items import Items
+from kernelmean.engine.threads import check_stop
+from kernelmean.kernels.base import Kernel
+
+_BUDGET = 2e8  # the cost of a tile, and of the work between two chances to stop
+
+
+class PairedKernel(Kernel):
+    """Builds tiles from `_pairs`. Its items are `Ragged`."""
+
+    def _pairs(self, a: Items, b: Items) -> Array:
+        """The value for a[i] and b[i], for each i."""
+        raise NotImplementedError
+
+    def _cost(self, items: Items) -> Array:
+        """For each item, roughly the nanoseconds that it takes against one of its own size."""
+        raise NotImplementedError
+
+    def _order(self, a: Items, b: Items) -> Array:
+        """An order of the pairs in which neighbours, which share vector lanes, have like sizes."""
+        groups = np.unique((2 * np.log2(a.lengths + 1)).astype(np.int16), return_inverse=True)[1]
+        return np.lexsort((np.where(groups % 2, b.lengths, -b.lengths), -groups))  # back and forth
+
+    def tile(self, a: Items, b: Items) -> Array:
+        out = np.empty((len(a), len(b)))
+        rows, columns = np.triu_indices(len(a)) if a is b else np.indices(out.shape).reshape(2, -1)
+        out[rows, columns] = values = self._in_batches(a[rows], b[columns])
+        if a is b:
+            out[columns, rows] = values
+        return out
+
+    def tile_diagonal(self, items: Items) -> Array:
+        return self._in_batches(items, items)
+
+    def tile_size(self, items: Items) -> int:
+        affordable = math.sqrt(_BUDGET) / (1 + np.sqrt(self._cost(items)).mean())
+        shared_out = max(len(items) / 3, 16)  # at least six tiles, for the threads to share
+        return 4 * math.ceil(min(affordable, shared_out, 128) / 4)
+
+    def _in_batches(self, a: Items, b: Items) -> Array:
+        out, order = np.empty(len(a)), self._order(a, b)
+        cost = 1 + np.sqrt(self._cost(a).max(initial=0) * self._cost(b).max(initial=0))
+        size = LANES * math.ceil(_BUDGET / cost / LANES)
+        for start in range(0, len(order), size):
+            check_stop()
+            batch = order[start : start + size]
+            out[batch] = self._pairs(a[batch], b[batch])
+        return out

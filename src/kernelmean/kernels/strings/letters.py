@@ -1,0 +1,95 @@
+"""Strings and token lists as runs of small integers."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from kernelmean.core.errors import InputError
+from kernelmean.core.types import Array
+from kernelmean.data.sample import Sample, is_numeric
+from kernelmean.data.table.frame import Frame
+from kernelmean.engine.items import Ragged
+
+
+def require_strings(kernel: object, samples: Mapping[str, Sample]) -> None:
+    """Refuse anything but strings and sequences of hashable tokens."""
+    needs = f"{type(kernel).__name__} needs strings or lists of tokens, but"
+    text = numbers = None  # a sample that holds each
+    for name, sample in samples.items():
+        if isinstance(sample, Frame):
+            raise InputError(f"{needs} {name} is a table. Pass its column of text.")
+        if is_numeric(sample) and sample.ndim == 2 and sample.dtype.kind != "f":
+            numbers = name
+            continue
+        for row, item in enumerate(sample):
+            if isinstance(item, str | bytes):
+                text = name if item else text
+            elif flaw := _flaw(item):
+                raise InputError(f"{needs} row {row} of {name} (counted from 0) {flaw}.")
+            elif len(item) and all(isinstance(token, Real) for token in item):
+                numbers = name
+    if text and numbers:
+        raise InputError(
+            f"There are strings in {text} and lists of numbers in {numbers}, so no letter can "
+            "match. Write them all in one way."
+        )
+
+
+def _flaw(item: Any) -> str | None:
+    ordered = hasattr(item, "__len__") and hasattr(item, "__getitem__")
+    keyed = isinstance(item, Mapping) or hasattr(item, "adjacency")  # a NetworkX graph
+    if not ordered or keyed or getattr(item, "ndim", 1) != 1:
+        return f"is of type {type(item).__name__}. Remove it, or write a missing string as ''"
+    try:
+        tokens = set(item)
+    except TypeError:
+        return "holds a list or another unhashable token. Flatten it, or use tuples"
+    if any(isinstance(token, float | np.floating) and not token.is_integer() for token in tokens):
+        return "holds numbers that are not whole. For time series, use GlobalAlignment"
+    return None
+
+
+def encode(sample: Iterable[Any]) -> tuple[Ragged, int]:
+    """The items with their letters numbered from 0, and the number of distinct letters."""
+    items = [item.decode("latin-1") if isinstance(item, bytes) else item for item in sample]
+    lengths = np.fromiter(map(len, items), np.int64, len(items))
+    if all(isinstance(item, str) for item in items):
+        points = np.frombuffer("".join(items).encode("utf-32-le", "surrogatepass"), "<u4")
+        codes, size = ranks(points, int(points.max(initial=0)) + 1)
+    else:
+        seen: dict[Any, int] = {}
+        tokens = chain.from_iterable(i.tolist() if isinstance(i, np.ndarray) else i for i in items)
+        codes = np.fromiter((seen.setdefault(token, len(seen)) for token in tokens), np.int32)
+        size = len(seen)
+    return Ragged(codes, np.cumsum(lengths) - lengths, lengths), size
+
+
+def ranks(keys: Array, bound: int) -> tuple[Array, int]:
+    """Keys below `bound` renumbered without gaps, and the number of distinct ones."""
+    if bound > 8 * len(keys) + 2**16:
+        distinct, inverse = np.unique(keys, return_inverse=True)
+        return inverse.astype(np.int32), len(distinct)
+    present = np.zeros(bound, dtype=bool)
+    present[keys] = True
+    return (np.cumsum(present, dtype=np.int32) - 1)[keys], int(present.sum())
+
+
+def number_words(columns: Iterable[Array], count: int, alphabet: int) -> tuple[Array, int]:
+    """`ranks` for `count` words, given as a column of first letters, one of second letters, ..."""
+    keys, bound = np.zeros(count, np.int64), 1
+    for column in columns:
+        if bound * alphabet >= 2**62:
+            numbers, bound = ranks(keys, bound)
+            keys = numbers.astype(np.int64)
+        keys *= alphabet
+        keys += column
+        bound *= alphabet
+    return ranks(keys, bound)
+
+
+def positions(lengths: Array) -> Array:
+    """0, 1, ..., n − 1 for each of these lengths n, one run after another."""
+    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)

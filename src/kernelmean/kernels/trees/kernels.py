@@ -1,0 +1,161 @@
+"""Kernels on labelled, ordered trees."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from kernelmean.core import checks
+from kernelmean.core.errors import InputError
+from kernelmean.core.types import Array
+from kernelmean.data.items.trees import Tree, preorder
+from kernelmean.data.sample import Sample
+from kernelmean.data.table.frame import Frame
+from kernelmean.engine.items import Items, Ragged
+from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.shared.dynamic import PairedKernel
+from kernelmean.kernels.shared.frequencies import FrequencyKernel, count_matrix, root_frequencies
+from kernelmean.kernels.strings.letters import encode, positions
+from kernelmean.kernels.trees.fragments import common_fragments
+
+
+class TreeKernel(Kernel):
+    """Checks that items are trees, in any of their forms."""
+
+    def validate(self, samples: Mapping[str, Sample]) -> None:
+        for name, sample in samples.items():
+            if isinstance(sample, Frame):
+                raise InputError(f"{name} is a table. Pass its column of trees.")
+            for row, item in enumerate(sample):
+                try:
+                    _flatten(item)
+                except InputError as error:
+                    raise InputError(
+                        f"{type(self).__name__} cannot take row {row} of {name} (counted from 0) "
+                        f"as a tree: {error}"
+                    ) from None
+
+
+def _flatten(item: Any) -> tuple[Sequence[str], Sequence[int]]:
+    if isinstance(item, str):
+        return preorder(Tree.parse(item))
+    if isinstance(item, int | np.integer):
+        raise InputError("It is a number. Put a single tree in a list.")
+    return preorder(item.tolist() if isinstance(item, np.ndarray) else item)
+
+
+class _Forest:
+    """The nodes of all the trees in one preorder, with numbered labels."""
+
+    def __init__(self, sample: Sample) -> None:
+        labels, degrees = zip(*map(_flatten, sample), strict=True)
+        self.labels = encode(labels)[0]
+        self.degrees = np.concatenate(degrees)
+
+    def _upwards(self) -> Iterator[tuple[int, int]]:
+        return zip(self.labels.values[::-1].tolist(), self.degrees[::-1].tolist(), strict=True)
+
+    def fragments(self, depth: int | None) -> Array:
+        """A number for each node, shared by nodes that are the same for `depth` levels down."""
+        if depth == 0:
+            return self.labels.values
+        below = None if depth is None else self.fragments(depth - 1)[::-1].tolist()
+        seen: dict[tuple[int, ...], int] = {}
+        numbers, stack = [], [0]
+        for node, (label, degree) in enumerate(self._upwards()):
+            first = len(stack) - degree
+            numbers.append(seen.setdefault((label, *stack[first:]), len(seen)))
+            stack[first:] = [numbers[-1] if below is None else below[node]]
+        return np.array(numbers[::-1])
+
+    def sizes(self) -> Array:
+        """The number of nodes in each node's subtree."""
+        sizes, stack = [], [0]
+        for _, degree in self._upwards():
+            first = len(stack) - degree
+            sizes.append(1 + sum(stack[first:]))
+            stack[first:] = sizes[-1:]
+        return np.array(sizes[::-1])
+
+    def table(self, keys: Array) -> Ragged:
+        """The table of nodes that `common_fragments` takes, for these keys."""
+        starts, lengths = self.labels.starts, self.labels.lengths
+        offsets = np.repeat(starts, lengths)
+        groups = offsets * (len(keys) + 1) + keys
+        order, ranks = np.argsort(groups, kind="stable"), np.empty(len(keys), np.int64)
+        ranks[order] = positions(np.unique(groups, return_counts=True)[1])
+        columns = [keys, self.degrees, self.sizes(), ranks, order - offsets]
+        return Ragged(np.column_stack(columns).astype(np.int32), starts, lengths)
+
+
+@dataclass(frozen=True, eq=False)
+class _CommonFragments(TreeKernel, PairedKernel):
+    decay: float
+
+    _whole_productions: ClassVar[bool]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "decay", checks.positive(self.decay, "decay"))
+        if self.decay > 1:
+            raise InputError(f"decay must be above 0 and at most 1; got {self.decay!r}.")
+
+    def _pairs(self, a: Items, b: Items) -> Array:
+        sides = ((side.values, side.starts, side.lengths) for side in (a, b))
+        return common_fragments(*sides, self.decay, self._whole_productions)
+
+    def _order(self, a: Items, b: Items) -> Array:
+        return np.argsort(b.starts, kind="stable")  # each b is indexed once
+
+    def _cost(self, items: Items) -> Array:
+        return items.lengths * (20 + 0.5 * items.lengths)
+
+
+@dataclass(frozen=True, eq=False)
+class SubsetTree(_CommonFragments):
+    """Σ λ^productions over the pairs of equal fragments (Collins and Duffy 2001).
+
+    A fragment is connected, has at least one production, and takes all of a node's children or
+    none. λ is `decay`. It is not normalised.
+    """
+
+    decay: float = 0.4
+
+    _whole_productions = True
+
+    def prepare(self, sample: Sample) -> Items:
+        forest = _Forest(sample)
+        return forest.table(np.where(forest.degrees > 0, forest.fragments(1), -1))
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledTree(_CommonFragments):
+    """Σ λ^nodes over the pairs of equal connected subtrees (Kashima and Koyanagi).
+
+    A subtree may take any of a node's children, in their order. λ is `decay`; at 1 the kernel
+    counts the pairs. It is not normalised.
+    """
+
+    decay: float = 1.0
+
+    _whole_productions = False
+
+    def prepare(self, sample: Sample) -> Items:
+        forest = _Forest(sample)
+        return forest.table(forest.fragments(0))
+
+
+@dataclass(frozen=True, eq=False)
+class SubtreeFrequencies(TreeKernel, FrequencyKernel):
+    """The mean over `depths` of Σᵤ √(pᵤ(s) pᵤ(t)).
+
+    pᵤ is the share of nodes whose subtree, cut that many levels down, is u. Depth 0 leaves the
+    label, 1 the production, and None the whole subtree.
+    """
+
+    depths: tuple[int | None, ...] = (0, 1, 2, None)
+
+    def prepare(self, sample: Sample) -> Items:
+        forest = _Forest(sample)
+        sizes, found = forest.labels.lengths, map(forest.fragments, self.depths)
+        return root_frequencies([count_matrix(k, int(k.max()) + 1, sizes) for k in found], sizes)

@@ -1,0 +1,248 @@
+"""Compiled tiles of functions of Euclidean distance, and the median heuristic.
+
+Narrow points are subtracted directly, which is exact. Wide ones go through a matrix product, and
+the few entries in which it cancels are computed again directly.
+"""
+
+import math
+from enum import IntEnum
+
+import numpy as np
+
+from kernelmean.core.compiled.jit import decay, exp, inline, jit, jit_reduction
+from kernelmean.core.compiled.lanes import LANES, load, splat, store_from, where_equal
+from kernelmean.core.types import Array
+from kernelmean.engine.items import Bundle
+from kernelmean.engine.weights import sum_rows
+
+MISMATCH = 2.0  # the squared distance between categories: that of two standard normal draws
+_ROWS = 3  # of a tile, held in registers at once; a fourth would spill
+_CACHED = 16 * _ROWS, 32 * LANES  # a piece of a tile that is summed before it leaves the cache
+_WIDE = 32  # columns from which the matrix product is quicker
+CANCELS = 1e-3  # a squared distance below this share of the squared norms has lost digits
+_FIT_ROWS = 1000
+
+
+class Profile(IntEnum):
+    """Functions of s, the squared distance in bandwidths, with r = √s."""
+
+    SQUARED = 0  # s
+    DISTANCE = 1  # r
+    GAUSSIAN = 2  # exp(−s/2)
+    LAPLACE = 3  # exp(−r)
+    MATERN_3_2 = 4
+    MATERN_5_2 = 5
+    MULTIQUADRIC = 6  # 1/√(1 + s)
+
+
+def points(numbers: Array, codes: Array | None = None) -> Bundle:
+    """The items for `radial_tile`: rows of numbers and, for tables, of category codes."""
+    numbers = np.require(numbers, float, ["C", "W"])
+    codes = np.empty((len(numbers), 0), np.int32) if codes is None else codes
+    if numbers.shape[1] < _WIDE:
+        return Bundle(numbers, codes)
+    with np.errstate(all="ignore"):
+        centred = numbers - np.median(numbers[:: len(numbers) // 100 + 1], axis=0)
+        return Bundle(numbers, codes, centred, np.einsum("ij,ij->i", centred, centred))
+
+
+def radial_tile(a: Bundle, b: Bundle, profile: Profile, bandwidth: float) -> Array:
+    """The profile of ‖a − b‖²/bandwidth² for each pair of points."""
+    shape = _shape(profile, bandwidth)
+    if is_narrow(a):
+        flat = _narrow_tile(
+            *_panels(*a.parts, *b.parts, shape[0]), a.parts[0].shape[1], len(b), *shape
+        )
+        return flat[: len(a) * len(b)].reshape(len(a), len(b))
+    (x, x_codes, x_centred, x_norms), (y, y_codes, y_centred, y_norms) = a.parts, b.parts
+    return _wide_tile(x_centred @ y_centred.T, x, x_codes, x_norms, y, y_codes, y_norms, *shape)
+
+
+def radial_sums(
+    profile: Profile, bandwidth: float, a: Bundle, b: Bundle, labels: Array, weights: Array
+) -> Array:
+    """`sum_rows` of the `radial_tile` of narrow points."""
+    return _narrow_sums(*a.parts, *b.parts, labels, weights, *_shape(profile, bandwidth))
+
+
+def is_narrow(items: Bundle) -> bool:
+    return len(items.parts) == 2
+
+
+def _shape(profile: Profile, bandwidth: float) -> tuple[float, float, int]:
+    """A unit for the numbers, the factor that takes their squares to bandwidths, and the profile.
+
+    The unit is a power of two, which scales exactly and keeps squares in range for any data.
+    """
+    mantissa, exponent = math.frexp(max(bandwidth, 1e-300))
+    return math.ldexp(1.0, -exponent), mantissa**-2, int(profile)
+
+
+def spread_rows(keys: Array) -> Array:
+    """Rows to fit on, evenly spaced in the order of their sums, so that row order is ignored."""
+    if len(keys) <= _FIT_ROWS:
+        return np.arange(len(keys))
+    return np.argsort(row_sums(keys))[np.linspace(0, len(keys) - 1, _FIT_ROWS).astype(int)]
+
+
+def row_sums(matrix: Array) -> Array:
+    """Each row's sum, very slightly weighted so that unequal rows rarely tie."""
+    matrix = matrix.reshape(len(matrix), -1)
+    with np.errstate(all="ignore"):
+        return np.einsum("ij,j->i", matrix, 1 + 1e-9 * np.sin(np.arange(matrix.shape[1])))
+
+
+def median_distance(items: Bundle, unit: float = 1.0) -> float:
+    """The median of the distances that are not zero, or 1 if none. `unit` is their rough size."""
+    with np.errstate(all="ignore"):
+        squares = radial_tile(items, items, Profile.SQUARED, unit)
+    squares = squares[np.tri(len(items), k=-1, dtype=bool) & (squares > 0) & (squares < np.inf)]
+    if not len(squares):
+        return 1.0
+    half = len(squares) // 2
+    squares.partition(half)
+    lower = squares[half] if len(squares) % 2 else squares[:half].max()
+    return unit * (math.sqrt(lower) + math.sqrt(squares[half])) / 2
+
+
+@inline
+def _scaled(value: float, unit: float) -> float:
+    return min(max(value * unit, -1e307), 1e307)
+
+
+@jit
+def _packed(numbers: Array, codes: Array, unit: float, count: int) -> Array:
+    """Scaled numbers, then codes, as (panels, columns, `count` points), padded with zeros."""
+    width = numbers.shape[1]
+    out = np.zeros((-(-len(numbers) // count), width + codes.shape[1], count))
+    for i in range(len(numbers)):
+        panel, place = divmod(i, count)
+        for k in range(width):
+            out[panel, k, place] = _scaled(numbers[i, k], unit)
+        for k in range(codes.shape[1]):
+            out[panel, width + k, place] = codes[i, k]
+    return out
+
+
+@jit
+def _panels(x: Array, x_codes: Array, y: Array, y_codes: Array, unit: float) -> tuple[Array, Array]:
+    return _packed(x, x_codes, unit, np.intp(_ROWS)), _packed(y, y_codes, unit, np.intp(LANES))
+
+
+@jit
+def _narrow_sums(
+    x: Array,
+    x_codes: Array,
+    y: Array,
+    y_codes: Array,
+    labels: Array,
+    weights: Array,
+    unit: float,
+    scale: float,
+    profile: int,
+) -> Array:
+    rows, columns = _panels(x, x_codes, y, y_codes, unit)
+    out, (height, width) = np.zeros((labels[-1] - labels[0] + 1, len(y))), _CACHED
+    for j in range(0, len(y), width):
+        others, length = columns[j // LANES : (j + width) // LANES], min(width, len(y) - j)
+        for i in range(0, len(x), height):
+            own, count = rows[i // _ROWS : (i + height) // _ROWS], min(height, len(x) - i)
+            flat = _narrow_tile(own, others, x.shape[1], length, unit, scale, profile)
+            tile = flat[: count * length].reshape(count, length)
+            sums = sum_rows(tile, labels[i : i + count], weights[i : i + count])
+            for k in range(len(sums)):
+                total = out[labels[i] - labels[0] + k, j : j + length]
+                for column in range(length):
+                    total[column] += sums[k, column]
+    return out
+
+
+@jit
+def _narrow_tile(
+    x: Array, y: Array, numbers: int, length: int, unit: float, scale: float, profile: int
+) -> Array:
+    """The flat tile, with rows of `length`, three rows by eight columns at a time in registers."""
+    out, depth = np.empty(len(x) * _ROWS * length + LANES), x.shape[1]
+    step = splat(MISMATCH * unit * unit)
+    for i in range(len(x)):
+        start = i * _ROWS * length
+        for j in range(len(y) - 1, -1, -1):  # backwards, to overwrite what the last panel spills
+            a = b = c = splat(0.0)
+            for k in range(numbers):
+                others = load(y, j * depth + k)
+                p, q = others - splat(x[i, k, 0]), others - splat(x[i, k, 1])
+                r = others - splat(x[i, k, 2])
+                a, b, c = a + p * p, b + q * q, c + r * r
+            for k in range(numbers, depth):
+                others = load(y, j * depth + k)
+                a = a + (step - where_equal(others, splat(x[i, k, 0]), step))
+                b = b + (step - where_equal(others, splat(x[i, k, 1]), step))
+                c = c + (step - where_equal(others, splat(x[i, k, 2]), step))
+            store_from(out, start + j * LANES, a)
+            store_from(out, start + j * LANES + length, b)
+            store_from(out, start + j * LANES + 2 * length, c)
+        _apply_profile(out[start : start + _ROWS * length], scale, profile)
+    return out
+
+
+@jit
+def _wide_tile(
+    out: Array,
+    x: Array,
+    x_codes: Array,
+    x_norms: Array,
+    y: Array,
+    y_codes: Array,
+    y_norms: Array,
+    unit: float,
+    scale: float,
+    profile: int,
+) -> Array:
+    code_columns = np.ascontiguousarray(y_codes.T)
+    for i in range(len(x)):
+        row, norm, doubtful = out[i], x_norms[i], 0
+        for j in range(len(row)):
+            square = norm + y_norms[j] - 2 * row[j]
+            sound = square > CANCELS * (norm + y_norms[j]) + 1e-280  # false after an overflow
+            row[j] = square * unit * unit if sound else -1.0
+            doubtful += not sound
+        if doubtful:
+            for j in range(len(row)):
+                if row[j] < 0:
+                    row[j] = _squared_distance(x[i], y[j], unit)
+        for k in range(x_codes.shape[1]):
+            code, others = x_codes[i, k], code_columns[k]
+            for j in range(len(row)):
+                row[j] += MISMATCH * unit * unit if others[j] != code else 0.0
+        _apply_profile(row, scale, profile)
+    return out
+
+
+@jit_reduction
+def _squared_distance(x: Array, y: Array, unit: float) -> float:
+    total = 0.0
+    for k in range(len(x)):
+        total += _scaled(x[k] - y[k], unit) ** 2
+    return total
+
+
+@jit
+def _apply_profile(row: Array, scale: float, profile: int) -> None:
+    """Replace squared distances, which `scale` takes to bandwidths, by the profile's values."""
+    if profile == Profile.GAUSSIAN:
+        decay(row, 0.5 * scale)
+    elif profile == Profile.SQUARED:
+        for j in range(len(row)):
+            row[j] *= scale
+    elif profile == Profile.DISTANCE:
+        for j in range(len(row)):
+            row[j] = np.sqrt(scale * row[j])
+    elif profile == Profile.MULTIQUADRIC:
+        for j in range(len(row)):
+            row[j] = 1 / np.sqrt(1 + scale * row[j])
+    else:  # the Matérn family, of which Laplace is the first
+        order = profile - Profile.LAPLACE.value
+        linear, quadratic = min(order, 1), (order == 2) / 3
+        for j in range(len(row)):
+            r = min(np.sqrt((2 * order + 1) * scale * row[j]), 1e3)
+            row[j] = (1 + r * (linear + r * quadratic)) * exp(-r)

@@ -1,0 +1,114 @@
+"""The kernel on tables of mixed types."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from kernelmean.core.errors import InputError, counted, listing
+from kernelmean.core.types import Array
+from kernelmean.data.sample import Sample
+from kernelmean.data.scaling import robust_scale
+from kernelmean.data.table.frame import Frame
+from kernelmean.data.table.identifiers import measured_columns
+from kernelmean.engine.items import Items
+from kernelmean.kernels.vectors.distances import Profile, median_distance, points, spread_rows
+from kernelmean.kernels.vectors.kernels import Radial
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table(Radial):
+    """exp(−d²/2b²) on the rows of pandas, Polars or Arrow tables, with columns matched by name.
+
+    Each number adds its robustly standardised difference, squared, to d². Each category that
+    differs adds 2. A missing number stands at its column's median, and adds 2 against a present
+    one; a missing category is one more category.
+
+    Args:
+        bandwidth: b. By default the median of d.
+        columns: The columns to use. By default all but ids, row numbers and dates.
+    """
+
+    columns: Sequence[str] | None = field(default=None, kw_only=True)
+    _scales: Mapping[str, tuple[float, float]] | None = field(default=None, kw_only=True)
+
+    _profile = Profile.GAUSSIAN
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.columns is not None:
+            names = [self.columns] if isinstance(self.columns, str) else map(str, self.columns)
+            object.__setattr__(self, "columns", tuple(sorted(set(names))))
+            if not self.columns:
+                raise InputError("columns is empty. Name at least one column, or pass None.")
+
+    def validate(self, samples: Mapping[str, Sample]) -> None:
+        for name, sample in samples.items():
+            if not isinstance(sample, Frame):
+                raise InputError(
+                    f"Table needs a pandas, Polars or Arrow table, but {name} is not one. "
+                    "For an array, use Gaussian()."
+                )
+            if absent := [title for title in self.columns or () if title not in sample.columns]:
+                raise InputError(
+                    f"{name} has no column {listing(absent)}; it has {listing(sample.columns)}."
+                )
+            if self._scales is not None:
+                self._validate_kinds(sample, name)
+
+    def _validate_kinds(self, frame: Frame, name: str) -> None:
+        for title in self.columns or ():
+            column = frame[title]
+            changed = (column.kind == "category") == (title in (self._scales or {}))
+            if changed and not column.missing.all():
+                raise InputError(
+                    f"Column {title!r} of {name} is a {column.kind}, which it was not when the "
+                    "kernel was fitted. Give it the same type, or fit the kernel again."
+                )
+
+    @property
+    def fitted(self) -> bool:
+        return self._scales is not None
+
+    def choose(self, sample: Sample) -> Self:
+        if self.fitted:
+            return self
+        names = self.columns or measured_columns(sample)
+        scales = {n: robust_scale(sample[n].values) for n in names if sample[n].kind != "category"}
+        kernel = replace(self, columns=names, _scales=scales)
+        if self.bandwidth is not None:
+            return kernel
+        numbers, codes = kernel._encode(sample)
+        # A category counts by its share of the rows, so that its name does not matter.
+        shares = sum(np.bincount(c + 1)[c + 1] / len(c) + 1e-12 * c for c in codes.T)
+        rows = spread_rows(np.column_stack([numbers, shares]) if codes.size else numbers)
+        return replace(kernel, bandwidth=median_distance(points(numbers[rows], codes[rows])))
+
+    def prepare(self, sample: Sample) -> Items:
+        return points(*self._encode(sample))
+
+    def coordinates(self, sample: Sample) -> Array:
+        if not self._scales:
+            return np.empty((len(sample), 0))
+        return sample.select(self._scales).matrix()
+
+    def _encode(self, frame: Frame) -> tuple[Array, Array]:
+        """Standardised numbers, and codes for the categories and for where numbers are missing."""
+        scales = self._scales or {}
+        numbers, codes = np.empty((len(frame), len(scales))), []
+        for j, (name, (centre, scale)) in enumerate(scales.items()):
+            missing = frame[name].missing
+            with np.errstate(over="ignore"):
+                numbers[:, j] = np.where(missing, 0.0, (frame[name].values - centre) / scale)
+            if missing.any():
+                codes.append(missing)
+        for name in self.columns or ():
+            if name not in scales:
+                codes.append(np.where(frame[name].missing, -1, frame[name].values))
+        np.clip(numbers, -1e300, 1e300, out=numbers)
+        return numbers, np.array(codes, dtype=np.int32).reshape(len(codes), len(frame)).T.copy()
+
+    def __repr__(self) -> str:
+        columns = f", {counted(len(self.columns), 'column')}" if self.columns else ""
+        return f"Table(bandwidth={self.bandwidth!r}{columns})"

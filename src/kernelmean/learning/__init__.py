@@ -1,0 +1,1 @@
+"""Conditional embeddings, and learning on bags."""

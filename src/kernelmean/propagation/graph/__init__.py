@@ -1,0 +1,1 @@
+"""Hypergraphs, their Laplacian and the linear solver."""

@@ -1,0 +1,60 @@
+"""A hypergraph's Laplacian, held as its incidence matrix and never as cliques."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from kernelmean.core.types import Array
+from kernelmean.propagation.graph.hypergraph import Hypergraph
+
+
+class Laplacian:
+    """Lap = diag(Bβ) − B diag(β/|R|) Bᵀ, without the edges that do nothing.
+
+    Those are the edges of one node or of weight 0. The others are sorted by size, so that the
+    processor predicts the length of the solver's inner loop.
+    """
+
+    def __init__(self, graph: Hypergraph) -> None:
+        sizes = np.diff(graph.incidence.indptr)
+        used = np.flatnonzero((sizes > 1) & (graph.weights > 0))
+        used = used[np.argsort(sizes[used], kind="stable")]
+        self.incidence = graph.incidence[:, used]
+        self.weights, self.sizes = graph.weights[used], sizes[used]
+        self.ends = self.incidence.indptr.astype(np.uint64)
+        self.members = self.incidence.indices.astype(np.uint32)
+        self.degrees = self.incidence @ self.weights
+        self.diagonal = self.incidence @ (self.weights * (1 - 1 / self.sizes))
+        self.count = len(self.degrees)
+
+    @property
+    def mean_degree(self) -> float:
+        """d̄, over the nodes that are in an edge."""
+        return float(self.degrees[self.degrees > 0].mean()) if len(self.weights) else 1.0
+
+    @property
+    def cost(self) -> int:
+        """The work of one product with a vector."""
+        return len(self.members) + self.count
+
+    @cached_property
+    def components(self) -> Array:
+        """A number for each node, equal where a path joins them."""
+        firsts = np.repeat(self.members[self.ends[:-1]], self.sizes)
+        stars = sparse.csr_array((self.incidence.data, (firsts, self.members)), (self.count,) * 2)
+        return connected_components(stars, directed=False)[1]
+
+    def reach(self, nodes: Array) -> Array:
+        """For each node, how many of these nodes it has a path to."""
+        return np.bincount(self.components[nodes], minlength=self.count)[self.components]
+
+    def form(self, matrix: Array) -> Array:
+        """Xᵀ Lap X."""
+        out = matrix.T @ (self.degrees[:, None] * matrix)
+        for start in range(0, len(self.weights), 4096):
+            edges = slice(start, start + 4096)
+            sums = self.incidence[:, edges].T @ matrix
+            out -= sums.T @ ((self.weights[edges] / self.sizes[edges])[:, None] * sums)
+        return out

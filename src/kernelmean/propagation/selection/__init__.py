@@ -1,0 +1,1 @@
+"""Calibrating, stacking and evaluating the models on held-out labels."""

@@ -1,0 +1,1 @@
+"""MONK: median-of-means estimators of the mean embedding and the MMD."""

@@ -1,0 +1,148 @@
+"""Dealing rows into blocks, and choosing how many by Lepski's rule."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from kernelmean.core import checks
+from kernelmean.core.errors import InputError, counted, warn
+from kernelmean.core.types import Array
+from kernelmean.data.partitioned import Partitioned
+from kernelmean.data.sample import Sample, as_sample, is_numeric
+from kernelmean.engine.items import Items
+from kernelmean.kernels.base import Kernel
+from kernelmean.robust.centre import medoid
+from kernelmean.robust.monk.solvers import majority, sound_blocks
+from kernelmean.robust.trimming import flagged_rows
+
+MOST_BLOCKS = 5000
+FINEST = 243
+
+Estimate = TypeVar("Estimate")
+
+
+def block_count(blocks: Any, sizes: dict[str, int], most: int = MOST_BLOCKS) -> int:
+    """The count of blocks that the user asked for, if each named sample can fill them."""
+    count = checks.whole(blocks, "blocks")
+    for name, size in sizes.items():
+        if count > size:
+            raise InputError(
+                f"{counted(count, 'block')} need as many finite rows, but {name} has {size:,}. "
+                "Use fewer blocks."
+            )
+    if count > most:
+        raise InputError(f"blocks can be at most {most:,} here; got {count:,}.")
+    return count
+
+
+def given_labels(blocks: Any, name: str, size: int) -> Array:
+    """The block that the user gave to each row of the named sample."""
+    labels = as_sample(blocks, f"blocks for {name}")
+    if not is_numeric(labels) or labels.dtype.kind not in "iu" or labels.shape != (size,):
+        raise InputError(
+            f"blocks for {name} must be one integer for each of its {counted(size, 'row')}; "
+            f"got {counted(len(labels), 'item')}, starting with {labels[0]!s:.40}."
+        )
+    return np.asarray(labels, dtype=np.int64)
+
+
+def deal(sizes: list[int], count: int, rng: np.random.Generator) -> Array:
+    """A random block for each row of one or two samples, as evenly as can be.
+
+    Samples of one size share their shuffle, so that a bad pair of rows spoils only one block.
+    """
+    shuffles = {size: rng.permutation(size) % count for size in dict.fromkeys(sizes)}
+    return np.concatenate([shuffles[size] for size in sizes])
+
+
+def finest_count(rows: int, most: int = FINEST) -> int:
+    """The largest power of 3, up to `most`, that leaves two rows in each block."""
+    count = 1
+    while 3 * count <= min(rows // 2, most):
+        count *= 3
+    return count
+
+
+def coarsen(gram: Array, count: int) -> Array:
+    """The Gram matrix of `count` averages of blocks; block q joins average q mod `count`."""
+    merged = len(gram) // count
+    with np.errstate(all="ignore"):
+        return gram.reshape(merged, count, merged, count).mean(axis=(0, 2))
+
+
+def require_majority(sound: Array, kernel: Kernel) -> None:
+    """Refuse to go on unless most blocks are usable."""
+    if sound.sum() < majority(len(sound)):
+        raise InputError(
+            f"{np.sum(~sound):,} of {counted(len(sound), 'block')} overflow under {kernel!r} or "
+            "have no finite row, so there is no median. Use more blocks, or robust_mmd or "
+            "robust_embed, which leave bad rows out."
+        )
+
+
+def spoiled_blocks(
+    kernel: Kernel,
+    samples: list[tuple[Sample, Items]],
+    labels: Array,
+    advice: str,
+    rng: np.random.Generator,
+) -> Array:
+    """A mask of the finest blocks that an outlier could drag anywhere.
+
+    It warns if half of the blocks hold a gross outlier. This looks at rows, since blocks that are
+    mostly spoiled set their own idea of what is far.
+    """
+    spoiled = np.zeros(labels.max() + 1, dtype=bool)
+    if kernel.bounds and isinstance(samples[0][0], Partitioned):  # its columns are out of reach
+        return spoiled
+    far = np.concatenate([flagged_rows(kernel, *sample, rng) for sample in samples])
+    spoiled[labels[far]] = True
+    if np.sum(~spoiled) < majority(len(spoiled)):
+        warn(
+            f"The estimate is not robust: gross outliers, {far.sum():,} in all, spoil "
+            f"{spoiled.sum()} of the {counted(len(spoiled), 'block')} at the finest level. "
+            f"Use {advice}."
+        )
+    return spoiled & (kernel.bounds is None)
+
+
+def lepski_count(
+    gram: Array,
+    spoiled: Array,
+    estimate: Callable[[Array], Estimate],
+    distance: Callable[[Estimate, Estimate], float],
+) -> int:
+    """The smallest of 3, 9, 27, … blocks whose interval meets those of all the larger counts.
+
+    The radius at Q blocks is σ√(Q/N). It comes from the spread of the finest blocks, because the
+    coarse ones may all be spoiled. Spoiled blocks push the median well before they break it, so
+    a count at which more than a quarter are spoiled is taken only if it is the finest.
+
+    Args:
+        gram: The Gram matrix of the finest blocks, most of them sound.
+        spoiled: A mask of those that are known to hold bad rows.
+        estimate: The estimate from the Gram matrix of one level.
+        distance: The distance between two estimates.
+    """
+    spoiled = spoiled | ~sound_blocks(gram)
+    counts = [len(gram)]
+    while counts[-1] > 3 and spoiled.reshape(-1, counts[-1] // 3).any(axis=0).mean() <= 0.25:
+        counts.append(counts[-1] // 3)
+    # Small blocks of discrete data mostly coincide, and so say nothing of the spread.
+    while not (spread := _spread(coarsen(gram, counts[0]))) and counts[0] > max(27, counts[-1]):
+        del counts[0]
+    chosen = counts[0]
+    larger: list[tuple[Estimate, float]] = []
+    for count in counts:
+        found, radius = estimate(coarsen(gram, count)), spread * math.sqrt(count / counts[0])
+        if all(distance(found, other) <= radius + reach for other, reach in larger):
+            chosen = count
+        larger.append((found, radius))
+    return chosen
+
+
+def _spread(gram: Array) -> float:
+    sound = sound_blocks(gram)
+    return medoid(gram[np.ix_(sound, sound)], majority(len(gram)))[1]

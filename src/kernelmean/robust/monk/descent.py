@@ -1,0 +1,97 @@
+"""The two block-coordinate descents of Lerasle, Szabó, Mathieu and Lecué (2019).
+
+They are here for comparison: neither maximises the MONK objective. Both need only kernel sums,
+so the Cholesky factors of the published versions are not formed.
+"""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from kernelmean.core.types import Array
+from kernelmean.embedding.embedding import weighted_norm
+from kernelmean.embedding.samples import Pooled
+from kernelmean.engine.sums import kernel_sums
+from kernelmean.engine.weights import Blocks
+from kernelmean.robust.centre import LARGEST
+from kernelmean.robust.monk.blocks import require_majority
+from kernelmean.robust.monk.solvers import majority
+
+BCD_ITERATIONS = 50
+FAST_SHUFFLES = 3
+
+
+def bcd(pooled: Pooled, shuffles: Iterable[Blocks]) -> tuple[float, Array]:
+    """For each shuffle, set f to the unit difference of the block that is the median under f.
+
+    Returns the last median, and f's weights on the rows.
+    """
+    overflows = ~(pooled.diagonal() < LARGEST)
+    weights, witness = np.zeros(len(overflows)), np.zeros(len(overflows))
+    for blocks in shuffles:
+        sound = intact_blocks(blocks, overflows)
+        require_majority(sound, pooled.kernel)
+        rows, signed = _block(blocks, _median_block(_differences(blocks, witness, sound)))
+        left = Blocks.column(signed)
+        values = kernel_sums(pooled.kernel, pooled.items[rows], pooled.items, left=left)[0]
+        if (square := signed @ values[rows]) > 0:
+            weights[:] = 0.0
+            with np.errstate(over="ignore"):
+                weights[rows], witness = signed / math.sqrt(square), values / math.sqrt(square)
+    differences = _differences(blocks, witness, sound)
+    return max(float(differences[_median_block(differences)]), 0.0), weights
+
+
+def bcd_fast(pooled: Pooled, shuffles: Iterable[Blocks]) -> tuple[float, Array]:
+    """Keep a witness c_q·d_q for each block, and normalise the median block's until it settles.
+
+    Only kernel values within a block are used. Returns the last median, and the weights of the
+    median block's witness on the rows.
+    """
+    overflows = ~(pooled.diagonal() < LARGEST)
+    scales = None
+    for blocks in shuffles:
+        sound = intact_blocks(blocks, overflows)
+        require_majority(sound, pooled.kernel)
+        scales = np.zeros(blocks.count) if scales is None else scales
+        norms = np.array([_norm(pooled, blocks, q) if sound[q] else 0 for q in range(blocks.count)])
+        wanted = np.divide(1.0, norms, out=np.zeros(len(norms)), where=norms > 0)
+        while True:
+            with np.errstate(over="ignore"):
+                median = _median_block(np.where(sound, scales * norms**2, -np.inf))
+            if scales[median] == wanted[median]:
+                break
+            scales[median] = wanted[median]
+    rows, signed = _block(blocks, median)
+    weights = np.zeros(len(overflows))
+    weights[rows] = signed * wanted[median]
+    return float(norms[median]), weights
+
+
+def intact_blocks(blocks: Blocks, overflows: Array) -> Array:
+    """A mask of the blocks that have rows, none of which overflows."""
+    sound = np.bincount(blocks.labels + 1, minlength=blocks.count + 1) > 0
+    sound[blocks.labels[overflows] + 1] = False
+    return sound[1:]
+
+
+def _block(blocks: Blocks, block: int) -> tuple[Array, Array]:
+    rows = np.flatnonzero(blocks.labels == block)
+    return rows, np.asarray(blocks.weights)[rows]
+
+
+def _norm(pooled: Pooled, blocks: Blocks, block: int) -> float:
+    rows, signed = _block(blocks, block)
+    return weighted_norm(pooled.kernel, pooled.items[rows], signed)
+
+
+def _differences(blocks: Blocks, witness: Array, sound: Array) -> Array:
+    """⟨f, d_q⟩ from f's values on the rows; −∞ for a block that is not sound."""
+    with np.errstate(all="ignore"):
+        sums = np.bincount(blocks.labels + 1, blocks.weights * witness, blocks.count + 1)[1:]
+    return np.where(sound, sums, -np.inf)
+
+
+def _median_block(values: Array) -> int:
+    return int(np.argsort(values, kind="stable")[-majority(len(values))])
