@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import compress
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
@@ -13,6 +13,9 @@ import numpy as np
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column, Frame
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # As in files: the share of words that numbers may hold, and that measurements may.
 _FEW_WORDS, _SOME_WORDS = 0.01, 0.1
@@ -32,6 +35,22 @@ def from_dataframe(data: Any, name: str) -> Frame:
             for title, series in zip(titles, table.iter_columns(), strict=True)
         }
     )
+
+
+def to_polars(frame: Frame) -> "pl.DataFrame":
+    """Convert a frame to Polars: floats, datetimes in UTC and enums, with null for missing."""
+    import polars as pl
+
+    def series(column: Column) -> pl.Series:
+        if column.kind == "category":
+            levels = pl.Series([*column.levels, None], dtype=pl.Enum(column.levels))
+            return levels.gather(column.values)
+        values = pl.Series(column.values, nan_to_null=True)
+        if column.kind == "date":
+            return (values * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
+        return values
+
+    return pl.DataFrame({name: series(column) for name, column in frame.columns.items()})
 
 
 def _column(series: Any, where: str) -> Column:
