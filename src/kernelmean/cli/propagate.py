@@ -64,14 +64,14 @@ def propagate(
         from kernelmean.cli.propagation_output import show_propagation, write_predictions
         from kernelmean.io.writing import check_writable
         from kernelmean.propagation import api
-        from kernelmean.propagation.files import Request, load
+        from kernelmean.propagation.files import FileOptions, read_inputs
 
         checks.whole(seed, "--seed", least=0)
         for path in filter(None, (out, report)):
             check_writable(path, [table, hypergraph, ratings])
         if out and report and out.resolve() == report.resolve():
             raise InputError(f"--out and --report both name {out}. Give two files.")
-        request = Request(
+        request = FileOptions(
             table=table,
             id=id_column,
             edges=names(edges) or [],
@@ -83,7 +83,7 @@ def propagate(
             values=names(values) or [],
             features=names(features) or [],
         )
-        loaded = load(request, reading)
+        loaded = read_inputs(request, reading)
         result = api.propagate(
             loaded.graph,
             loaded.labels,

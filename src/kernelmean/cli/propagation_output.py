@@ -12,7 +12,7 @@ from kernelmean.core.types import Array
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.io.writing import write_csv
-from kernelmean.propagation.files import Loaded
+from kernelmean.propagation.files import PropagationInputs
 from kernelmean.propagation.result import Propagation
 
 _QUANTILES = (5, 25, 50, 75, 95)
@@ -20,7 +20,7 @@ _MOST_LEVELS = 21  # a rating with no more values than this also gets their prob
 _SHOWN_ROWS, _SHOWN_COLUMNS = 5, 8
 
 
-def show_propagation(result: Propagation, loaded: Loaded) -> None:
+def show_propagation(result: Propagation, loaded: PropagationInputs) -> None:
     """The summary, the labels trusted least, and the first predictions."""
     for line in result.summary():
         say(line)
@@ -38,7 +38,7 @@ def show_propagation(result: Propagation, loaded: Loaded) -> None:
     show_table([loaded.id, *columns], ([str(cell) for cell in row] for row in cells))
 
 
-def write_predictions(path: Path, result: Propagation, loaded: Loaded) -> None:
+def write_predictions(path: Path, result: Propagation, loaded: PropagationInputs) -> None:
     """A row for each node, made a run at a time."""
     distributions = result.distributions
     header = ["labelled", "reachable", *_columns(distributions[:1], loaded)]
@@ -52,7 +52,9 @@ def write_predictions(path: Path, result: Propagation, loaded: Loaded) -> None:
     write_csv(path, [f"{loaded.id}_id" if loaded.id in header else loaded.id, *header], rows())
 
 
-def _columns(part: Distributions, loaded: Loaded, digits: int = 12) -> dict[str, list[Any]]:
+def _columns(
+    part: Distributions, loaded: PropagationInputs, digits: int = 12
+) -> dict[str, list[Any]]:
     """The prediction is the likeliest outcome, or the mean of numeric ratings."""
 
     def rounded(values: Array) -> list[float]:

@@ -20,7 +20,7 @@ from kernelmean.propagation.graph.hypergraph import Hypergraph
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class FileOptions:
     """The options that name files and columns."""
 
     table: Path
@@ -50,7 +50,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Loaded:
+class PropagationInputs:
     """What `propagate` takes, the id column's name, and those of the columns of numeric ratings."""
 
     graph: Hypergraph
@@ -62,7 +62,7 @@ class Loaded:
     kernel: Kernel | None = None
 
 
-def load(request: Request, reading: ReadOptions) -> Loaded:
+def read_inputs(request: FileOptions, reading: ReadOptions) -> PropagationInputs:
     classes = [request.classes] if request.classes else []
     text, only = [request.id, *request.edges, *classes], [*request.counts, *request.features]
     (frame,) = read_tables([request.table], reading, text=text, only=only)
@@ -84,7 +84,7 @@ def load(request: Request, reading: ReadOptions) -> Loaded:
         labels = _classes(frame[label_names[0]], ids, label_names[0])
     else:
         labels = _counts(frame.select(label_names), ids, source)
-    loaded = Loaded(graph, labels, id_name, measures, bool(request.counts))
+    loaded = PropagationInputs(graph, labels, id_name, measures, bool(request.counts))
     if not features:
         return loaded
     _require_finite(frame.select(features), source)
@@ -112,7 +112,7 @@ def _ids(column: Column, where: str, *, distinct: bool) -> Array:
 
 
 def _graph(
-    frame: Frame, ids: Array, edges: list[str], request: Request, reading: ReadOptions
+    frame: Frame, ids: Array, edges: list[str], request: FileOptions, reading: ReadOptions
 ) -> Hypergraph:
     nodes, parts = list(ids), []
     if request.hypergraph:
@@ -219,7 +219,7 @@ def _counts(frame: Frame, ids: Array, source: str) -> Distributions:
 
 
 def _ratings(
-    path: Path, request: Request, reading: ReadOptions, graph: Hypergraph
+    path: Path, request: FileOptions, reading: ReadOptions, graph: Hypergraph
 ) -> tuple[Distributions, tuple[str, ...]]:
     (frame,) = read_tables([path], reading, text=[request.id], only=request.values)
     id_name, *names = _find(frame, [request.id, *request.values], str(path))
