@@ -20,8 +20,7 @@ from kernelmean.embedding.embedding import Embedding
 from kernelmean.embedding.weight_rows import WeightRows, bag_weights, dense, runs
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
-from kernelmean.kernels.algebra import as_kernel
-from kernelmean.kernels.base import Kernel, finite, joined
+from kernelmean.kernels.base import Kernel, as_kernel, finite, joined
 from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.sets.bag_input import require_finite_points, unbag
 

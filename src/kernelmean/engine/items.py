@@ -56,8 +56,19 @@ class Ragged:
 
     @classmethod
     def of(cls, arrays: Sequence[Array]) -> Ragged:
-        lengths = np.array([len(array) for array in arrays], dtype=np.int64)
-        return cls(np.concatenate(arrays), np.cumsum(lengths) - lengths, lengths)
+        return cls.split(np.concatenate(arrays), [len(array) for array in arrays])
+
+    @classmethod
+    def split(cls, values: Items, sizes: Sequence[int] | Array) -> Ragged:
+        """The values cut into consecutive items of these sizes."""
+        lengths = np.asarray(sizes, dtype=np.int64)
+        return cls(values, np.cumsum(lengths) - lengths, lengths)
+
+    def gather(self) -> tuple[Items, Array]:
+        """The values of these items, one item after another, and the item that owns each."""
+        owners = np.repeat(np.arange(len(self)), self.lengths)
+        shifts = self.starts - np.cumsum(self.lengths) + self.lengths
+        return self.values[np.arange(len(owners)) + shifts[owners]], owners
 
     def __len__(self) -> int:
         return len(self.starts)

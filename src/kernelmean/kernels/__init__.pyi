@@ -1,4 +1,3 @@
-from .algebra import Normalized as Normalized
 from .base import Kernel as Kernel
 from .check import check_kernel as check_kernel
 from .densities.histograms import JensenShannon as JensenShannon
@@ -15,6 +14,7 @@ from .graphs.counting import ShortestPath as ShortestPath
 from .graphs.counting import WeisfeilerLehman as WeisfeilerLehman
 from .graphs.laplacian import MultiscaleLaplacian as MultiscaleLaplacian
 from .graphs.walks import RandomWalk as RandomWalk
+from .normalized import Normalized as Normalized
 from .rankings.kernels import Kendall as Kendall
 from .rankings.kernels import Mallows as Mallows
 from .rankings.kernels import Ranking as Ranking
@@ -22,9 +22,9 @@ from .series.kernels import GlobalAlignment as GlobalAlignment
 from .series.kernels import SeriesSummary as SeriesSummary
 from .sets.bags import GaussianMeanMap as GaussianMeanMap
 from .sets.bags import MeanMap as MeanMap
+from .sets.diagrams import PersistenceWeighted as PersistenceWeighted
 from .sets.fuzzy import FuzzyCrossProduct as FuzzyCrossProduct
-from .sets.points import InverseGeneralizedVariance as InverseGeneralizedVariance
-from .sets.points import PersistenceWeighted as PersistenceWeighted
+from .sets.variance import InverseGeneralizedVariance as InverseGeneralizedVariance
 from .strings.kernels import Mismatch as Mismatch
 from .strings.kernels import SameLetters as SameLetters
 from .strings.kernels import Spectrum as Spectrum

@@ -1,22 +1,25 @@
-"""The kernel base class."""
+"""The kernel base class, and the sums and products that its operators make."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
+from kernelmean.core import checks
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.data.partitioned import Partitioned
 from kernelmean.data.sample import Sample, as_sample, head, require_finite, stack
 from kernelmean.engine.explicit import inner_products
-from kernelmean.engine.items import Items
+from kernelmean.engine.items import Bundle, Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.threads import check_stop
+from kernelmean.kernels.cost import CHEAP_STEPS, tile_side
 
 
 class Kernel:
@@ -52,16 +55,12 @@ class Kernel:
         return self.choose(joined(self, sample=sample)[0])
 
     def __add__(self, other: Kernel) -> Kernel:
-        from kernelmean.kernels.algebra import Sum
-
         return Sum((self, other)) if isinstance(other, Kernel) else NotImplemented
 
     def __radd__(self, other: int) -> Kernel:
         return self if other == 0 else NotImplemented  # where sum() starts
 
     def __mul__(self, other: Kernel | float) -> Kernel:
-        from kernelmean.kernels.algebra import Product, Scaled
-
         if isinstance(other, Kernel):
             return Product((self, other))
         return Scaled((self,), float(other)) if isinstance(other, Real) else NotImplemented
@@ -142,7 +141,7 @@ class Kernel:
 
     def tile_size(self, items: Items) -> int:
         """The side of a tile. One tile should take well under a second."""
-        return 64 if self._by_pairs else 512
+        return tile_side(self, items)
 
     @property
     def threaded(self) -> bool:
@@ -161,6 +160,10 @@ class Kernel:
     def coordinates(self, sample: Sample) -> Array | None:
         """The numeric columns that this kernel reads, with NaN for missing, or None."""
         return None
+
+    def _steps(self, items: Items) -> float:
+        """Roughly the nanoseconds that one value takes. `pair_cost` is based on it."""
+        return CHEAP_STEPS * (64 if self._by_pairs else 1)
 
     def _row_summer(self, items: Items) -> Callable[..., Array] | None:
         """A function of (a, b, labels, weights) that gives `sum_rows` of a tile without holding it.
@@ -195,6 +198,138 @@ class UnitKernel(Kernel):
         return 0.0, 1.0
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Composite(Kernel):
+    """Passes checking, fitting and preparing on to its parts. Its items bundle theirs."""
+
+    parts: tuple[Kernel, ...]
+
+    def validate(self, samples: Mapping[str, Sample]) -> None:
+        for part in self.parts:
+            part.validate(samples)
+
+    @property
+    def fitted(self) -> bool:
+        return all(part.fitted for part in self.parts)
+
+    def choose(self, sample: Sample) -> Self:
+        return replace(self, parts=tuple(part.choose(sample) for part in self.parts))
+
+    def prepare(self, sample: Sample) -> Items:
+        return Bundle(*(part.prepare(sample) for part in self.parts))
+
+    def tile(self, a: Items, b: Items) -> Array:
+        pairs = zip(self.parts, a.parts, b.parts, strict=True)
+        return self._combine([part.tile(own_a, own_b) for part, own_a, own_b in pairs])
+
+    def device_tile(self, a: Items, b: Items) -> Any:
+        pairs = zip(self.parts, a.parts, b.parts, strict=True)
+        return self._combine([part.device_tile(own_a, own_b) for part, own_a, own_b in pairs])
+
+    @property
+    def has_device_route(self) -> bool:
+        return all(part.has_device_route for part in self.parts)
+
+    def tile_diagonal(self, items: Items) -> Array:
+        return self._combine([part.tile_diagonal(own) for part, own in self._each(items)])
+
+    def tile_size(self, items: Items) -> int:
+        return min(part.tile_size(own) for part, own in self._each(items))
+
+    def _steps(self, items: Items) -> float:
+        return max(part._steps(own) for part, own in self._each(items))
+
+    @property
+    def threaded(self) -> bool:
+        return all(part.threaded for part in self.parts)
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        known = [part.bounds for part in self.parts if part.bounds]
+        if len(known) < len(self.parts):
+            return None
+        corners = self._combine(list(np.meshgrid(*known)))
+        return float(corners.min()), float(corners.max())
+
+    def coordinates(self, sample: Sample) -> Array | None:
+        found = [c for part in self.parts if (c := part.coordinates(sample)) is not None]
+        return max(found, key=lambda matrix: matrix.shape[1], default=None)
+
+    def _combine(self, values: list[Any]) -> Any:
+        raise NotImplementedError
+
+    def _each(self, items: Items) -> list[tuple[Kernel, Items]]:
+        return list(zip(self.parts, items.parts, strict=False))
+
+
+class Sum(Composite):
+    """k₁ + k₂."""
+
+    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Items:
+        return Bundle(*(part.prepare_centred(sample, anchor) for part in self.parts))
+
+    def features(self, items: Items) -> Any:
+        from scipy import sparse
+
+        found = [part.features(own) for part, own in self._each(items)]
+        if any(features is None for features in found):
+            return None
+        if any(map(sparse.issparse, found)):
+            return sparse.hstack([sparse.csr_array(features) for features in found], format="csr")
+        return np.hstack(found)
+
+    def _combine(self, values: list[Any]) -> Any:
+        return values[0] + values[1]
+
+    def __repr__(self) -> str:
+        return f"({self.parts[0]!r} + {self.parts[1]!r})"
+
+
+class Product(Composite):
+    """k₁ · k₂."""
+
+    def _combine(self, values: list[Any]) -> Any:
+        return values[0] * values[1]
+
+    def __repr__(self) -> str:
+        return f"{self.parts[0]!r} * {self.parts[1]!r}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scaled(Composite):
+    """c · k, for c above 0."""
+
+    factor: float
+
+    def __post_init__(self) -> None:
+        checks.positive(self.factor, "A kernel's multiplier")
+
+    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Items:
+        return Bundle(self.parts[0].prepare_centred(sample, anchor))
+
+    def features(self, items: Items) -> Any:
+        features = self.parts[0].features(items.parts[0])
+        return None if features is None else math.sqrt(self.factor) * features
+
+    def _combine(self, values: list[Any]) -> Any:
+        return self.factor * values[0]
+
+    def __repr__(self) -> str:
+        return f"{self.factor!r} * {self.parts[0]!r}"
+
+
+def as_kernel(kernel: Any, name: str = "kernel") -> Kernel:
+    """The argument, if it is a kernel."""
+    if isinstance(kernel, Kernel):
+        return kernel
+    if isinstance(kernel, type) and issubclass(kernel, Kernel):
+        raise InputError(f"{name} is a class. Pass an instance: {kernel.__name__}().")
+    raise InputError(
+        f"{name} must be a kernel, such as kernels.Gaussian(); got {kernel!r:.80}. "
+        "Wrap a function of two items in kernels.Function."
+    )
+
+
 def joined(kernel: Kernel, *, partitioned: bool = False, **data: Any) -> tuple[Sample, list[int]]:
     """The named data as one finite sample that suits the kernel, and the size of each part."""
     samples = {
@@ -221,6 +356,13 @@ def finite(values: Array, kernel: Kernel) -> Array:
             "cause, robust_mmd leaves them out; otherwise rescale the data or change the kernel."
         )
     return values
+
+
+def diagonal_by_tiles(kernel: Kernel, items: Items) -> Array:
+    """k(xᵢ, xᵢ) from small tiles, large enough to spread the cost of a call."""
+    side = kernel.tile_size(items) // 16 + 1
+    cuts = (items[start : start + side] for start in range(0, len(items), side))
+    return np.concatenate([np.diag(kernel.tile(cut, cut)) for cut in cuts])
 
 
 def _same(a: Any, b: Any) -> bool:

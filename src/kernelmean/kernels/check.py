@@ -10,8 +10,7 @@ from kernelmean.data.sample import as_sample
 from kernelmean.engine.explicit import inner_products
 from kernelmean.engine.sums import kernel_sums, quadratic_forms
 from kernelmean.engine.weights import Blocks
-from kernelmean.kernels.algebra import as_kernel
-from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.base import Kernel, as_kernel
 
 _MOST_ITEMS = 200
 _TOLERANCE = 1e-7  # relative to the largest kernel value

@@ -15,8 +15,8 @@ from kernelmean.core.errors import InputError
 from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import Sample, head, is_numeric
 from kernelmean.data.table.frame import Frame
-from kernelmean.kernels.algebra import Normalized, as_kernel
-from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.base import Kernel, as_kernel
+from kernelmean.kernels.normalized import Normalized
 from kernelmean.kernels.vectors.kernels import Gaussian
 from kernelmean.kernels.vectors.table import Table
 

@@ -13,8 +13,7 @@ from kernelmean.data.sample import Sample, require_finite
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.joint import paired
 from kernelmean.embedding.outcomes import as_outputs, numbers, output_kernel_for
-from kernelmean.kernels.algebra import Composite, as_kernel
-from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.base import Composite, Kernel, as_kernel
 from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.sets.bag_input import unbag
 from kernelmean.kernels.sets.bags import GaussianMeanMap, MeanMap

@@ -120,6 +120,7 @@ def test_a_comb_of_one_label():
 
 def test_too_many_nodes_are_refused(monkeypatch):
     monkeypatch.setattr(tree_items, "MOST_NODES", 50)
+    monkeypatch.setattr("kernelmean.data.items.brackets.MOST_NODES", 50)
     for item in ["(a" * 51 + ")" * 51, ("a",) * 51]:
         with pytest.raises(km.InputError, match="over 50 nodes"):
             SubsetTree()([item])

@@ -1,11 +1,11 @@
 """Trees written in Newick."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
-from kernelmean.data.items.trees import MOST_NODES, Tree, located
+from kernelmean.data.items.brackets import MOST_NODES, Node, located
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _SUPPORT = re.compile(rf"{_NUMBER}(?:/{_NUMBER})*")
@@ -25,18 +25,21 @@ def has_lengths(text: str) -> bool:
     return any(token["length"] for token in _TOKEN.finditer(text))
 
 
-class _Clade(NamedTuple):
+class _Clade(NamedTuple, Generic[Node]):
     """A subtree after what it is sorted by. The digest settles ties between unequal subtrees."""
 
     first_leaf: str
     digest: bytes
-    tree: Tree
+    tree: Node
 
 
-def parse_newick(text: str) -> Iterator[Tree]:
-    """The order of children means nothing in Newick, so they are sorted. Support values go."""
-    stack: list[list[_Clade]] = []
-    children: list[_Clade] = []
+def parse_newick(text: str, node: Callable[[str, list[Node]], Node]) -> Iterator[Node]:
+    """The trees of a Newick text. `node` makes a tree from a label and children.
+
+    The order of children means nothing in Newick, so they are sorted. Support values are dropped.
+    """
+    stack: list[list[_Clade[Node]]] = []
+    children: list[_Clade[Node]] = []
     label, start, nodes = "", 0, 0
     stage = 0  # how much of the current node is read: 1 its children, 2 its label, 3 its length
     for token in _TOKEN.finditer(text):
@@ -52,10 +55,10 @@ def parse_newick(text: str) -> Iterator[Tree]:
         elif kind == "length" and stage < 3:
             stage = 3
         elif word in (",", ")") and stack:
-            stack[-1].append(_clade(label, children))
+            stack[-1].append(_clade(label, children, node))
             label, children, stage = ("", stack.pop(), 1) if word == ")" else ("", [], 0)
         elif word == ";" and stage and not stack:
-            yield _clade(label, children).tree
+            yield _clade(label, children, node).tree
             label, children, stage = "", [], 0
         else:
             problem = f"{word!r:.40} is out of place in a Newick tree"
@@ -66,13 +69,15 @@ def parse_newick(text: str) -> Iterator[Tree]:
     if stack:
         raise located(text, start, "a '(' of the tree that starts here is never closed")
     if stage:
-        yield _clade(label, children).tree
+        yield _clade(label, children, node).tree
 
 
-def _clade(label: str, children: list[_Clade]) -> _Clade:
+def _clade(
+    label: str, children: list[_Clade[Node]], node: Callable[[str, list[Node]], Node]
+) -> _Clade[Node]:
     label = "" if children and _SUPPORT.fullmatch(label) else label.replace(" ", "_")
     children = sorted(children, key=lambda clade: clade[:2])
     parts = [blake2b(label.encode(errors="replace")).digest(), *(c.digest for c in children)]
-    tree = Tree(label, [clade.tree for clade in children])
+    tree = node(label, [clade.tree for clade in children])
     first_leaf = children[0].first_leaf if children else label
     return _Clade(first_leaf, blake2b(b"".join(parts)).digest(), tree)

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from kernelmean.core.errors import InputError
-
-MOST_NODES = 1_000_000  # in one tree, at any depth
+from kernelmean.data.items.brackets import MOST_NODES, parse_brackets
+from kernelmean.data.items.newick import is_newick, parse_newick
 
 Preorder = tuple[tuple[str, ...], tuple[int, ...]]
-
-_TOKEN = re.compile(r"\(\s*([^\s()]*)|\)|[^\s()]+")
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -37,9 +34,7 @@ class Tree:
     @classmethod
     def parse(cls, text: str) -> Tree:
         """The tree of a bracketed string, such as '(S (NP she) (VP runs))', or of Newick."""
-        from kernelmean.data.items.newick import is_newick, parse_newick
-
-        trees = list(parse_newick(text) if is_newick(text) else parse_brackets(text))
+        trees = list((parse_newick if is_newick(text) else parse_brackets)(text, Tree))
         if len(trees) != 1:
             raise InputError(f"Expected one bracketed tree, but the text holds {len(trees)}.")
         return trees[0]
@@ -110,38 +105,3 @@ def from_preorder(labels: Sequence[str], degrees: Sequence[int]) -> Tree:
     for label, degree in zip(reversed(labels), reversed(degrees), strict=True):
         stack.append(Tree(label, [stack.pop() for _ in range(degree)]))
     return stack[0]
-
-
-def parse_brackets(text: str) -> Iterator[Tree]:
-    """The trees of a text in the bracketed style of the Penn Treebank.
-
-    The nameless pair of brackets that treebanks put around a sentence is dropped.
-    """
-    stack: list[tuple[str, list[Tree]]] = []
-    start = nodes = 0
-    for token in _TOKEN.finditer(text):
-        if token[1] is not None:
-            if not stack:
-                start, nodes = token.start(), 0
-            stack.append((token[1], []))
-        elif not stack:
-            raise located(text, token.start(), f"{token[0]!r:.40} is outside any tree's brackets")
-        elif token[0] != ")":
-            stack[-1][1].append(Tree(token[0]))
-        else:
-            label, children = stack.pop()
-            if stack:
-                stack[-1][1].append(Tree(label, children))
-            else:
-                yield children[0] if not label and len(children) == 1 else Tree(label, children)
-            continue
-        if (nodes := nodes + 1) > MOST_NODES:
-            raise located(text, start, f"this tree has over {MOST_NODES:,} nodes, the limit")
-    if stack:
-        raise located(text, start, "a '(' of the tree that starts here is never closed")
-
-
-def located(text: str, position: int, problem: str) -> InputError:
-    """The error for a problem at this position of a text."""
-    line = text.count("\n", 0, position) + 1
-    return InputError(f"line {line}: {problem}.")

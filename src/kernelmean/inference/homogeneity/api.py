@@ -17,8 +17,7 @@ from kernelmean.inference.homogeneity.ordinary import ordinary_test
 from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.inference.homogeneity.three_way import split_test
 from kernelmean.inference.homogeneity.witness.procedure import witness_test
-from kernelmean.kernels.algebra import as_kernel
-from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.base import Kernel, as_kernel
 
 _METHODS = ("auto", "permutation", "nystrom", "witness", "dc", "monk")
 

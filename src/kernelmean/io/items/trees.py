@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from kernelmean.core.errors import InputError, warn
+from kernelmean.data.items.brackets import parse_brackets
 from kernelmean.data.items.newick import has_lengths, is_newick, parse_newick
-from kernelmean.data.items.trees import parse_brackets
+from kernelmean.data.items.trees import Tree
 from kernelmean.io.items.collection import Collection
 from kernelmean.io.items.lines import unix_text
 from kernelmean.io.text import extension
@@ -33,7 +34,7 @@ def read_trees(path: Path, encoding: str | None = None) -> Collection:
         text = _COMMENT.sub("", unix_text(file, encoding))
         newick = extension(file) in _NEWICK or is_newick(text)
         try:
-            found = list(parse_newick(text) if newick else parse_brackets(text))
+            found = list(parse_newick(text, Tree) if newick else parse_brackets(text, Tree))
         except InputError as error:
             raise InputError(f"{file}, {error}") from None
         lengths |= newick and has_lengths(text)

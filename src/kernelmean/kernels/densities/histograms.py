@@ -11,7 +11,6 @@ from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Bundle, Items
 from kernelmean.kernels.base import Kernel
-from kernelmean.kernels.shared.costs import tile_side
 from kernelmean.kernels.vectors.rows import as_rows, validate_rows
 
 
@@ -68,8 +67,8 @@ class JensenTsallis(Kernel):
     def tile_diagonal(self, items: Items) -> Array:
         return (self._terms(2 * items.parts[0]).sum(axis=1) - 2 * items.parts[1]) / 2**self.q
 
-    def tile_size(self, items: Items) -> int:
-        return tile_side(10 * items.parts[0].shape[1])
+    def _steps(self, items: Items) -> float:
+        return 10 * items.parts[0].shape[1]
 
     @property
     def bounds(self) -> tuple[float, float] | None:

@@ -12,7 +12,7 @@ _LANES = 32
 
 
 def overlap_steps(dimension: int) -> float:
-    """The rough cost of one pair, for `tile_side`."""
+    """Roughly the nanoseconds that one pair takes."""
     return 20 + 10 * dimension + dimension**2 + dimension**3 / 10
 
 

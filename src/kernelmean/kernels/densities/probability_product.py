@@ -12,8 +12,8 @@ from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample, objects
 from kernelmean.data.table.frame import Frame
-from kernelmean.engine.items import Bundle, Items
-from kernelmean.kernels.base import Kernel
+from kernelmean.engine.items import Bundle, Items, Ragged
+from kernelmean.kernels.base import Kernel, diagonal_by_tiles
 from kernelmean.kernels.densities.histograms import probabilities, validate_histograms
 from kernelmean.kernels.densities.models import (
     GaussianMixture,
@@ -22,8 +22,6 @@ from kernelmean.kernels.densities.models import (
     Normal,
 )
 from kernelmean.kernels.densities.overlaps import MOST_DIMENSIONS, overlap_steps, overlaps
-from kernelmean.kernels.shared.costs import diagonal_by_tiles
-from kernelmean.kernels.shared.runs import gather, run_tile_side, runs
 from kernelmean.kernels.vectors.rows import holds_rows
 
 _LEAST_VALUE = 1e-280
@@ -97,7 +95,9 @@ class ProbabilityProduct(Kernel):
             parts = [np.concatenate(part) for part in (weights, *emissions)]
             if len(emissions) == 2:
                 parts.append(self._log_scales(parts[2]))
-            items = Bundle(runs(Bundle(*parts), list(map(len, weights))), _transitions(sample))
+            items = Bundle(
+                Ragged.split(Bundle(*parts), list(map(len, weights))), _transitions(sample)
+            )
         with np.errstate(all="ignore"):
             least = self.tile_diagonal(items).min()
         if least < _LEAST_VALUE:
@@ -132,7 +132,7 @@ class ProbabilityProduct(Kernel):
     def tile(self, a: Items, b: Items) -> Array:
         if not isinstance(a, Bundle):
             return super().tile(a, b)
-        (x, _), (y, _) = gather(a.parts[0]), gather(b.parts[0])
+        (x, _), (y, _) = a.parts[0].gather(), b.parts[0].gather()
         emitted = self._emitted(x.parts[1:], y.parts[1:])
         joint = emitted * x.parts[0][:, None] * y.parts[0]
         if a.parts[1][0] is not None:  # the forward recursion, on all pairs of states at once
@@ -155,15 +155,15 @@ class ProbabilityProduct(Kernel):
             return diagonal_by_tiles(self, items)
         return super().tile_diagonal(items)
 
-    def tile_size(self, items: Items) -> int:
+    def _steps(self, items: Items) -> float:
         if not isinstance(items, Bundle):
-            return super().tile_size(items)
+            return super()._steps(items)
         states, transitions = items.parts
         emissions = states.values.parts[1:]
         steps = overlap_steps(emissions[0].shape[1]) if len(emissions) > 1 else 20
         if transitions[0] is not None:
             steps += self.length * (10 + 2 * states.lengths.max())
-        return run_tile_side(states, steps)
+        return steps * np.mean(states.lengths.astype(float) ** 2)
 
 
 def _transitions(models: Sample) -> Array:

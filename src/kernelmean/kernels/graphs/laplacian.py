@@ -15,7 +15,6 @@ from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Bundle, Items
 from kernelmean.kernels.densities.overlaps import overlap_steps, overlaps
 from kernelmean.kernels.graphs.base import GraphKernel
-from kernelmean.kernels.shared.costs import tile_side
 
 _MOST_LABELS = 32  # rarer labels share one more column
 _FIT_GRAPHS = 200
@@ -78,8 +77,8 @@ class MultiscaleLaplacian(GraphKernel):
     def tile_diagonal(self, items: Items) -> Array:
         return np.ones(len(items))
 
-    def tile_size(self, items: Items) -> int:
-        return tile_side(overlap_steps(items.parts[0].shape[1]))
+    def _steps(self, items: Items) -> float:
+        return overlap_steps(items.parts[0].shape[1])
 
     @property
     def bounds(self) -> tuple[float, float]:

@@ -15,7 +15,6 @@ from kernelmean.data.items.graphs import Graphs
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Items
 from kernelmean.kernels.graphs.base import GraphKernel
-from kernelmean.kernels.shared.costs import tile_side
 
 _MOST_TERMS = 1000  # a decay nearer to its bound than this allows is solved pair by pair
 _NEGLIGIBLE = 1e-8  # a feature, whose square is lost beside a kernel value of at least 1
@@ -95,11 +94,11 @@ class RandomWalk(GraphKernel):
             return super().tile_diagonal(items)
         return self._paired(items, items)
 
-    def tile_size(self, items: Items) -> int:
+    def _steps(self, items: Items) -> float:
         if not isinstance(items, Graphs):
-            return super().tile_size(items)
+            return super()._steps(items)
         edges = items.pointers[items.starts + items.sizes] - items.pointers[items.starts]
-        return tile_side(30 * np.mean(items.sizes * (items.sizes + edges)))
+        return 30 * np.mean(items.sizes * (items.sizes + edges))
 
     def _paired(self, a: Graphs, b: Graphs) -> Array:
         nodes = a.pointers, a.neighbours, a.labels

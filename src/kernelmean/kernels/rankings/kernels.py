@@ -19,7 +19,7 @@ from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Items
 from kernelmean.kernels.base import Kernel, UnitKernel
-from kernelmean.kernels.shared.costs import tile_side
+from kernelmean.kernels.cost import tile_side
 from kernelmean.kernels.vectors.rows import as_rows, holds_rows, validate_rows
 
 _FEW = 256  # alternatives up to which the signs of all pairs are quicker than counting
@@ -88,9 +88,9 @@ class RankingKernel(Kernel):
             row[[column for column, _ in pairs]] = [place for _, place in pairs]
         return _before(places)[rows]
 
-    def tile_size(self, items: Items) -> int:
+    def _steps(self, items: Items) -> float:
         count = items.shape[1]
-        return tile_side(count**2 / 8 if count <= _FEW else 50 * count)
+        return count**2 / 8 if count <= _FEW else 50 * count
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +149,7 @@ class Mallows(UnitKernel, RankingKernel):
             return self
         items = super().prepare(sample)
         order = np.argsort(items.view(f"V{items[0].nbytes}").ravel())
-        rows = min(len(items), _FIT_ROWS, 2 * self.tile_size(items) + 8)
+        rows = min(len(items), _FIT_ROWS, 2 * tile_side(self, items) + 8)
         items = items[order[np.linspace(0, len(items) - 1, rows).astype(int)]]
         distances = _discordance(items, items)
         apart = distances[distances > 0]
@@ -172,8 +172,8 @@ class Mallows(UnitKernel, RankingKernel):
             items.roots.setdefault(self, vectors * np.sqrt(np.maximum(values, 0)))
         return items.roots[self][items.numbers]
 
-    def tile_size(self, items: Items) -> int:
-        return super().tile_size(items.distinct if isinstance(items, _Repeats) else items)
+    def _steps(self, items: Items) -> float:
+        return super()._steps(items.distinct if isinstance(items, _Repeats) else items)
 
     def tile(self, a: Items, b: Items) -> Array:
         if isinstance(a, _Repeats):

@@ -19,7 +19,7 @@ from kernelmean.engine.items import Items, Ragged
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.series.alignments import RELIABLE, alignment_sums
 from kernelmean.kernels.shared.array_items import as_matrix, each_item
-from kernelmean.kernels.shared.dynamic import PairedKernel
+from kernelmean.kernels.shared.paired import PairedKernel
 from kernelmean.kernels.vectors.kernels import Gaussian
 from kernelmean.kernels.vectors.table import Table
 

@@ -14,8 +14,7 @@ from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Bundle, Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
-from kernelmean.kernels.algebra import as_kernel
-from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.base import Kernel, as_kernel
 from kernelmean.kernels.sets.bag_input import require_finite_points, unbag
 from kernelmean.kernels.sets.weighted_sets import WeightedSum
 
@@ -107,8 +106,8 @@ class GaussianMeanMap(Kernel):
     def tile_diagonal(self, items: Items) -> Array:
         return np.where(np.isfinite(items.parts[1]), 1.0, np.nan)
 
-    def tile_size(self, items: Items) -> int:
-        return self._inner.tile_size(items.parts[0])
+    def _steps(self, items: Items) -> float:
+        return self._inner._steps(items.parts[0])
 
     @property
     def threaded(self) -> bool:

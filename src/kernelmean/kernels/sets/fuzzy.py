@@ -13,8 +13,7 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample, as_sample, is_numeric, require_finite
 from kernelmean.engine.items import Bundle, Items
-from kernelmean.kernels.algebra import as_kernel
-from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.base import Kernel, as_kernel
 from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.sets.weighted_sets import WeightedSum
 from kernelmean.kernels.shared.array_items import each_item

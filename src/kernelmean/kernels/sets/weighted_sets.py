@@ -8,11 +8,11 @@ import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.engine.explicit import feature_sums
-from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.items import Bundle, Items, Ragged
 from kernelmean.engine.sums import kernel_sums
 from kernelmean.engine.weights import Blocks, Side
 from kernelmean.kernels.base import Kernel
-from kernelmean.kernels.shared.runs import gather, runs
+from kernelmean.kernels.cost import CHEAP_STEPS
 
 
 class WeightedSum(Kernel):
@@ -27,7 +27,7 @@ class WeightedSum(Kernel):
         if not len(weights):
             return Bundle(np.zeros((len(sizes), 1)))
         if self._inner.features(points[:1]) is None:
-            return runs(Bundle(points, weights), sizes)
+            return Ragged.split(Bundle(points, weights), sizes)
         blocks = Blocks(np.repeat(np.arange(len(sizes)), sizes), len(sizes), weights)
         with np.errstate(all="ignore"):
             return Bundle(feature_sums(self._inner, Side(points, blocks)))
@@ -50,24 +50,27 @@ class WeightedSum(Kernel):
         if isinstance(items, Bundle):
             return super().tile_diagonal(items)
         # Small sets share a tile: the wasted values cost less than a call for each set.
-        groups = np.cumsum(items.lengths + 1) // max(1, self._point_tile_size(items) // 4)
+        room = max(1, self._inner.tile_size(_some_points(items)) // 4)
+        groups = np.cumsum(items.lengths + 1) // room
         rows = np.split(np.arange(len(items)), np.flatnonzero(np.diff(groups)) + 1)
         cuts = map(items.__getitem__, rows)
         return np.concatenate([np.diag(self.tile(sets, sets)) for sets in cuts])
 
-    def tile_size(self, items: Items) -> int:
+    def _steps(self, items: Items) -> float:
         if isinstance(items, Bundle):
-            return super().tile_size(items)
-        return int(np.clip(8 * self._point_tile_size(items) / max(items.lengths.mean(), 1), 1, 512))
-
-    def _point_tile_size(self, items: Items) -> int:
-        return self._inner.tile_size(items.values.parts[0][:4096])
+            return super()._steps(items)
+        each = max(self._inner._steps(_some_points(items)), CHEAP_STEPS)
+        return each * (items.lengths.mean() / 8) ** 2  # the points' own sums are tiled again
 
     @property
     def threaded(self) -> bool:
         return self._inner.threaded
 
 
+def _some_points(items: Items) -> Items:
+    return items.values.parts[0][:4096]
+
+
 def _weighted(items: Items) -> tuple[Items, Blocks]:
-    rows, owners = gather(items)
+    rows, owners = items.gather()
     return rows.parts[0], Blocks(owners, len(items), rows.parts[1])

@@ -15,16 +15,17 @@ from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Bundle, Items, Ragged
 from kernelmean.kernels.base import Kernel
-from kernelmean.kernels.shared.dynamic import PairedKernel
-from kernelmean.kernels.shared.frequencies import (
+from kernelmean.kernels.shared.counts import (
     CountKernel,
     FrequencyKernel,
     count_matrix,
     feature_items,
-    product_tile_size,
+    product_steps,
     products,
     root_frequencies,
+    rows_that_fit,
 )
+from kernelmean.kernels.shared.paired import PairedKernel
 from kernelmean.kernels.strings.letters import (
     encode,
     number_words,
@@ -104,7 +105,12 @@ class Subsequence(StringKernel, PairedKernel):
     def tile_size(self, items: Items) -> int:
         if isinstance(items, Ragged):
             return super().tile_size(items)
-        return product_tile_size(self.features(items[:1]))
+        return max(min(Kernel.tile_size(self, items), rows_that_fit(self.features(items[:1]))), 8)
+
+    def _steps(self, items: Items) -> float:
+        if isinstance(items, Ragged):
+            return super()._steps(items)
+        return product_steps(self.features(items[:1]))
 
     def _in_batches(self, a: Items, b: Items) -> Array:
         if a.values is b.values:  # with the longer string always first, lanes need less padding

@@ -14,8 +14,8 @@ from kernelmean.data.sample import Sample
 from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Items, Ragged
 from kernelmean.kernels.base import Kernel
-from kernelmean.kernels.shared.dynamic import PairedKernel
-from kernelmean.kernels.shared.frequencies import FrequencyKernel, count_matrix, root_frequencies
+from kernelmean.kernels.shared.counts import FrequencyKernel, count_matrix, root_frequencies
+from kernelmean.kernels.shared.paired import PairedKernel
 from kernelmean.kernels.strings.letters import encode, positions
 from kernelmean.kernels.trees.fragments import common_fragments
 

@@ -13,9 +13,9 @@ from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample, as_sample, is_numeric, require_finite
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.nystrom import FeatureMap, nystrom
-from kernelmean.kernels.algebra import Normalized
 from kernelmean.kernels.base import Kernel, joined
 from kernelmean.kernels.default import resolve_kernel
+from kernelmean.kernels.normalized import Normalized
 from kernelmean.kernels.vectors.kernels import Linear
 
 MOST_EXACT = 2048  # the largest matrix that is decomposed

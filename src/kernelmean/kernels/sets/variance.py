@@ -1,4 +1,4 @@
-"""Kernels on persistence diagrams and on sets of points."""
+"""The inverse generalised variance kernel on sets of points."""
 
 from __future__ import annotations
 
@@ -13,85 +13,9 @@ from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Bundle, Items
-from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.base import Kernel, diagonal_by_tiles
 from kernelmean.kernels.densities.overlaps import MOST_DIMENSIONS, overlap_steps, overlaps
-from kernelmean.kernels.sets.weighted_sets import WeightedSum
 from kernelmean.kernels.shared.array_items import as_matrix, each_item
-from kernelmean.kernels.shared.costs import diagonal_by_tiles, tile_side
-from kernelmean.kernels.vectors.kernels import Gaussian
-
-
-@dataclass(frozen=True, eq=False)
-class PersistenceWeighted(WeightedSum):
-    """Σ w(x) w(y) exp(−‖x − y‖² / 2b²) over the (birth, death) points of two diagrams.
-
-    w(x) = arctan(((death − birth)/s)ᵖ). b is `bandwidth`, by default the median distance between
-    points; s is `scale`, by default the median lifetime; p is `power`.
-    """
-
-    bandwidth: float | None = None
-    scale: float | None = None
-    power: float = 5.0
-
-    def __post_init__(self) -> None:
-        checks.positive(self.power, "power")
-        for name in "bandwidth", "scale":
-            if (value := getattr(self, name)) is not None:
-                checks.positive(value, name)
-
-    def validate(self, samples: Mapping[str, Sample]) -> None:
-        for where, item in each_item(self, samples):
-            points = as_matrix(item)
-            if points is None or (points.size and points.shape[1] != 2):
-                raise InputError(
-                    f"PersistenceWeighted needs diagrams, but {where} is {item!r:.60}. Pass a list "
-                    "of arrays, each with a row (birth, death) for each point."
-                )
-            births, deaths = points.reshape(-1, 2).T
-            if np.isposinf(deaths).any():
-                raise InputError(
-                    f"The diagram in {where} has a point that never dies. Drop such points, as in "
-                    "d[np.isfinite(d[:, 1])], or set their deaths to the end of the filtration."
-                )
-            if (deaths < births).any():
-                raise InputError(
-                    f"Point {np.argmax(deaths < births)} of the diagram in {where} dies before it "
-                    "is born. The columns are birth, then death."
-                )
-
-    @property
-    def fitted(self) -> bool:
-        return self.bandwidth is not None and self.scale is not None
-
-    def choose(self, sample: Sample) -> Self:
-        if self.fitted:
-            return self
-        points = np.concatenate(_diagrams(sample))
-        if not len(points):
-            points = np.array([[0.0, 1.0]])
-        scale = self.scale or float(np.median(points[:, 1] - points[:, 0]))
-        return replace(self, bandwidth=self._inner.choose(points).bandwidth, scale=scale)
-
-    @property
-    def _inner(self) -> Gaussian:
-        return Gaussian(self.bandwidth)
-
-    def prepare(self, sample: Sample) -> Items:
-        diagrams = _diagrams(sample)
-        points = np.concatenate(diagrams)
-        with np.errstate(over="ignore"):
-            weights = np.arctan(((points[:, 1] - points[:, 0]) / self.scale) ** self.power)
-        prepared = self._inner.prepare(points) if len(points) else None
-        return self._items(prepared, weights, list(map(len, diagrams)))
-
-    def rescaled(self, factor: float) -> Self | None:
-        return replace(self, bandwidth=self.bandwidth * factor) if self.bandwidth else None
-
-
-def _diagrams(sample: Sample) -> list[Array]:
-    """The diagrams, without their points on the diagonal, which weigh nothing."""
-    diagrams = (as_matrix(item).reshape(-1, 2) for item in sample)
-    return [points[points[:, 1] > points[:, 0]] for points in diagrams]
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,8 +82,8 @@ class InverseGeneralizedVariance(Kernel):
     def tile_diagonal(self, items: Items) -> Array:
         return diagonal_by_tiles(self, items)
 
-    def tile_size(self, items: Items) -> int:
-        return tile_side(overlap_steps(items.parts[0].shape[1]))
+    def _steps(self, items: Items) -> float:
+        return overlap_steps(items.parts[0].shape[1])
 
     @property
     def bounds(self) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from kernelmean.core.types import Array
 from kernelmean.engine.explicit import inner_products
 from kernelmean.engine.items import Bundle, Items
 from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.cost import CHEAP_STEPS
 
 
 def count_matrix(keys: Array, width: int, lengths: Array) -> Any:
@@ -45,11 +46,19 @@ def products(a: Any, b: Any) -> Array:
     return inner_products(a, b)
 
 
-def product_tile_size(matrix: Any) -> int:
-    """The side of a tile of `products`, smaller for rows with more entries."""
-    entries = 1 + matrix.size / max(matrix.shape[0], 1)  # a sparse matrix's size is what it stores
-    budget = 3e8 if sparse.issparse(matrix) else 4e9
-    return int(np.clip(min(math.sqrt(budget / entries), 2**23 / entries), 8, 384))
+def product_steps(matrix: Any) -> float:
+    """Roughly the nanoseconds that `products` takes for one pair of this matrix's rows."""
+    each = _entries(matrix) / (3 if sparse.issparse(matrix) else 40)
+    return max(each, 16 / 9 * CHEAP_STEPS)
+
+
+def rows_that_fit(matrix: Any) -> int:
+    """The most rows of this matrix that a tile should copy."""
+    return int(2**23 / _entries(matrix))
+
+
+def _entries(matrix: Any) -> float:
+    return 1 + matrix.size / max(matrix.shape[0], 1)  # a sparse matrix's size is what it stores
 
 
 class CountKernel(Kernel):
@@ -62,7 +71,10 @@ class CountKernel(Kernel):
         return products(a.parts[0], b.parts[0])
 
     def tile_size(self, items: Items) -> int:
-        return product_tile_size(items.parts[0])
+        return max(min(super().tile_size(items), rows_that_fit(items.parts[0])), 8)
+
+    def _steps(self, items: Items) -> float:
+        return product_steps(items.parts[0])
 
 
 class FrequencyKernel(CountKernel):

@@ -9,8 +9,9 @@ from kernelmean.core.types import Array
 from kernelmean.engine.items import Items
 from kernelmean.engine.threads import check_stop
 from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.cost import CHEAP_STEPS
 
-_BUDGET = 2e8  # the cost of a tile, and of the work between two chances to stop
+_BUDGET = 2e8  # nanoseconds of work between two chances to stop
 
 
 class PairedKernel(Kernel):
@@ -40,10 +41,13 @@ class PairedKernel(Kernel):
     def tile_diagonal(self, items: Items) -> Array:
         return self._in_batches(items, items)
 
+    def _steps(self, items: Items) -> float:
+        each = (1 + np.sqrt(self._cost(items)).mean()) ** 2 / 2
+        return max(each, 16 * CHEAP_STEPS)  # listing and ordering the pairs takes time too
+
     def tile_size(self, items: Items) -> int:
-        affordable = math.sqrt(_BUDGET) / (1 + np.sqrt(self._cost(items)).mean())
         shared_out = max(len(items) / 3, 16)  # at least six tiles, for the threads to share
-        return 4 * math.ceil(min(affordable, shared_out, 128) / 4)
+        return 4 * math.ceil(min(super().tile_size(items), shared_out) / 4)
 
     def _in_batches(self, a: Items, b: Items) -> Array:
         out, order = np.empty(len(a)), self._order(a, b)

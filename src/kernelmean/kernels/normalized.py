@@ -1,0 +1,71 @@
+"""A kernel scaled to 1 on its diagonal."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+
+from kernelmean.core.types import Array
+from kernelmean.data.sample import Sample
+from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.sums import kernel_diagonal
+from kernelmean.kernels.base import Composite, Kernel, as_kernel
+
+
+class Normalized(Composite):
+    """k(x, y) / √(k(x, x) k(y, y)).
+
+    Items with k(x, x) = 0, such as empty strings, get 1 with each other and 0 with the rest.
+    """
+
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__((as_kernel(kernel),))
+
+    def choose(self, sample: Sample) -> Self:
+        return type(self)(self.parts[0].choose(sample))
+
+    def prepare(self, sample: Sample) -> Items:
+        items = self.parts[0].prepare(sample)
+        diagonal = kernel_diagonal(self.parts[0], items)
+        with np.errstate(all="ignore"):
+            scales = np.where(diagonal == 0, 0.0, diagonal**-0.5)
+        return Bundle(items, np.where(np.isfinite(diagonal), scales, np.nan))
+
+    def features(self, items: Items) -> Any:
+        from scipy import sparse
+
+        features, scales = self.parts[0].features(items.parts[0]), items.parts[1][:, None]
+        if features is None:
+            return None
+        if not sparse.issparse(features):
+            return np.hstack([features * scales, scales == 0])
+        parts = [features.multiply(scales), scales == 0]
+        return sparse.hstack([sparse.csr_array(part, dtype=float) for part in parts], format="csr")
+
+    def tile(self, a: Items, b: Items) -> Array:
+        return _normalised(self.parts[0].tile(a.parts[0], b.parts[0]), a.parts[1], b.parts[1])
+
+    def device_tile(self, a: Items, b: Items) -> Any:
+        return _normalised(
+            self.parts[0].device_tile(a.parts[0], b.parts[0]), a.parts[1], b.parts[1]
+        )
+
+    def tile_diagonal(self, items: Items) -> Array:
+        return np.where(np.isnan(items.parts[1]), np.nan, 1.0)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        inner = self.parts[0].bounds
+        return (0.0 if inner and inner[0] >= 0 else -1.0), 1.0
+
+    def __repr__(self) -> str:
+        return f"Normalized({self.parts[0]!r})"
+
+
+def _normalised(tile: Any, row_scales: Any, column_scales: Any) -> Any:
+    tile *= row_scales[:, None]
+    tile *= column_scales
+    if (row_scales == 0).any():
+        tile[(row_scales == 0)[:, None] & (column_scales == 0)] = 1.0
+    return tile
