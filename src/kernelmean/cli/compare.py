@@ -81,7 +81,8 @@ def compare(
         from kernelmean.cli.comparison_output import show_comparison, write_outliers
         from kernelmean.cli.kernel_spec import parse_kernel
         from kernelmean.comparison.api import compare_sources
-        from kernelmean.comparison.inputs.files import Request, load
+        from kernelmean.comparison.inputs.files import Arrangement, read_comparison
+        from kernelmean.io.contents import Wanted
         from kernelmean.io.writing import check_writable
 
         if sum(option is not None for option in (groups, paired, run_length)) > 1:
@@ -96,23 +97,16 @@ def compare(
         if report and outliers and report.resolve() == outliers.resolve():
             raise InputError(f"--report and --outliers both name {report}. Give two files.")
         chosen = None if kernel is None else parse_kernel(kernel)
-        request = Request(
-            by=by,
-            levels=names(levels),
-            columns=names(columns),
-            ignore=names(ignore),
-            id=id_column,
-            groups=groups,
-            paired=paired,
-        )
-        loaded = load(files, kind, request, reading)
+        wanted = Wanted(kind=kind, columns=names(columns), ignore=names(ignore))
+        rows = Arrangement(by=by, levels=names(levels), id=id_column, groups=groups, paired=paired)
+        inputs = read_comparison(files, wanted, rows, reading)
         result = compare_sources(
-            loaded.sources,
+            inputs.sources,
             chosen,
             contamination=contamination,
             alpha=alpha,
-            columns=loaded.columns,
-            groups=loaded.groups,
+            columns=inputs.columns,
+            groups=inputs.groups,
             paired=paired is not None,
             run_length=run_length,
             rng=seed,

@@ -7,8 +7,6 @@ import typer
 
 from kernelmean.cli.console import command, names
 from kernelmean.cli.options import with_options
-from kernelmean.core.errors import InputError
-from kernelmean.io.options import ReadOptions
 
 
 def _option(flag: str, metavar: str | None, text: str) -> Any:
@@ -53,19 +51,12 @@ def reads_tables(function: Callable[..., None]) -> Callable[..., None]:
 
     def run(values: dict[str, Any], arguments: dict[str, Any]) -> None:
         with command():
-            reading = _gather(**values)
+            from kernelmean.io.read import read_options
+
+            reading = read_options(values | {"missing": names(values["missing"])})
         function(**arguments, reading=reading)
 
     options = {
         name: (kind, False if name == "no_header" else None) for name, kind in _OPTIONS.items()
     }
     return with_options(function, options, run, hides="reading")
-
-
-def _gather(no_header: bool, header: int | None, missing: str | None, **rest: Any) -> ReadOptions:
-    if no_header and header:
-        raise InputError("--header and --no-header contradict each other. Give one of them.")
-    words = names(missing)
-    return ReadOptions(
-        header=0 if no_header else header, missing=None if words is None else tuple(words), **rest
-    )

@@ -1,45 +1,45 @@
-"""Tells what a file holds from its name or, where that says nothing, its first lines."""
+"""Infers a file's format from its name or, failing that, from its first lines."""
 
-import importlib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from kernelmean.core.errors import InputError, listing, warn
+from kernelmean.io.items import arrays, graphml, rankings, sequences, series, trees, tu
 from kernelmean.io.items.collection import Collection
 from kernelmean.io.text import extension, first_lines
 
 
 class Format(NamedTuple):
+    """A format of items: the kind that it holds, its reader, and the extensions that imply it."""
+
     kind: str
-    reader: str  # module.function, imported only when needed
-    extensions: str = ""
+    read: Callable[[Path, str | None], Collection]
+    extensions: Sequence[str] = ()
 
 
-# The first format of each kind is the one tried when --kind is all that is known.
-_FORMATS = {
-    "table": Format("table", ""),
-    "sequences": Format("sequences", "sequences.read_sequences"),
-    "fasta": Format(
-        "sequences", "sequences.read_fasta", ".fa .fasta .fna .faa .ffn .frn .fas .afa"
-    ),
-    "fastq": Format("sequences", "sequences.read_fastq", ".fq .fastq"),
-    "lines": Format("text", "sequences.read_strings"),
-    "ucr": Format("series", "series.read_series"),
-    "ts": Format("series", "series.read_ts", ".ts"),
-    "npy series": Format("series", "arrays.read_npy_series"),
-    "graphml": Format("graphs", "graphml.read_graphml", ".graphml"),
-    "tu": Format("graphs", "tu.read_tu"),
-    "trees": Format("trees", "trees.read_trees"),
-    "preflib": Format("rankings", "rankings.read_preflib", ".soc .soi .toc .toi"),
-    "npy": Format("array", "arrays.read_npy", ".npy"),
+# When only the kind is known, its first format is used. Tables have a reader of their own.
+FORMATS = {
+    "sequences": Format("sequences", sequences.read_sequences),
+    "fasta": Format("sequences", sequences.read_fasta, sequences.FASTA_EXTENSIONS),
+    "fastq": Format("sequences", sequences.read_fastq, (".fq", ".fastq")),
+    "lines": Format("text", sequences.read_strings),
+    "ucr": Format("series", series.read_series),
+    "ts": Format("series", series.read_ts, (".ts",)),
+    "npy series": Format("series", arrays.read_npy_series),
+    "graphml": Format("graphs", graphml.read_graphml, (".graphml",)),
+    "tu": Format("graphs", tu.read_tu),
+    "trees": Format("trees", trees.read_trees, trees.EXTENSIONS),
+    "preflib": Format("rankings", rankings.read_preflib, (".soc", ".soi", ".toc", ".toi")),
+    "npy": Format("array", arrays.read_npy, (".npy",)),
 }
-_KINDS = list(dict.fromkeys(found.kind for found in _FORMATS.values()))
+_KINDS = {"table": "table"} | {name: found.kind for name, found in FORMATS.items()}
 _SYNONYMS = {"string": "text", "newick": "trees", "vector": "array", "csv": "table"}
 _SYNONYMS |= dict.fromkeys(("dna", "rna", "protein"), "sequences")
 _PLAIN_TEXT = ("", ".txt", ".text", ".seq")
+_DOCUMENTS = (*_PLAIN_TEXT, ".md", ".rst", ".log")
 _TABLES_ONLY = (".csv", ".parquet", ".pq", ".xlsx", ".xlsm", ".jsonl", ".ndjson")
 _NUMBER = re.compile(r"[-+]?([\d.,]+(e[-+]?\d+)?|nan)", re.IGNORECASE)
 
@@ -47,38 +47,48 @@ _NUMBER = re.compile(r"[-+]?([\d.,]+(e[-+]?\d+)?|nan)", re.IGNORECASE)
 def formats_of(
     paths: Sequence[Path], kind: str | None, encoding: str | None, *, by: str | None, columns: bool
 ) -> list[str]:
-    """The format of each file. `by` and `columns` are what the user asked of it."""
+    """The format of each file. The user's `by` and whether they named `columns` are hints."""
     asked = None if kind is None else _named(kind)
     formats = [_format(path, asked, encoding, by, columns) for path in paths]
     piped = [str(path) == "-" or path.is_fifo() for path in paths]
     if asked is None and sorted(piped) == [False, True]:
-        # A pipe can be read only once, so it is taken for the other file's kind without a look.
-        formats[piped.index(True)] = _named(_FORMATS[formats[piped.index(False)]].kind)
-    kinds = [_FORMATS[name].kind for name in formats]
-    if set(kinds) == {"sequences", "text"}:
+        # A pipe can be read only once, so it is assumed to hold the other file's kind.
+        formats[piped.index(True)] = _named(_KINDS[formats[piped.index(False)]])
+    if {_KINDS[name] for name in formats} == {"sequences", "text"}:
         return ["sequences" if name == "lines" else name for name in formats]
-    if len(set(kinds)) > 1:
-        found = " but ".join(f"{path} as {k}" for path, k in zip(paths, kinds, strict=True))
-        raise InputError(
-            f"The files differ in kind: they read {found}. Check them, or give --kind."
-        )
+    _require_one_kind(paths, formats)
     return formats
 
 
-def names_text(kind: str | None) -> bool:
-    """Whether --kind asks for strings."""
-    return kind is not None and _FORMATS[_named(kind)].kind in ("sequences", "text")
+def item_formats(paths: Sequence[Path], kind: str | None, encoding: str | None) -> list[str]:
+    """The format of each file in a list. There, 'lines' means that the whole file is one text."""
+    asked = None if kind is None else _named(kind)
+    formats = []
+    for path in paths:
+        found = _by_name(path)
+        if found is None and asked is None:
+            lines = first_lines(path, encoding)
+            found = _by_content(path, lines, None, columns=False)
+            # A short text can have as many commas on each line as a table has.
+            numbers = sum(map(_numeric_share, lines)) > 0.5 * len(lines)
+            if found == "table" and not numbers and extension(path) in _DOCUMENTS:
+                found = "lines"
+        elif asked is not None:
+            found = _format(path, asked, encoding, None, columns=False)
+        formats.append(found or "table")
+    _require_one_kind(paths, formats)
+    return formats
+
+
+def asks_for_strings(kind: str | None) -> bool:
+    return kind is not None and _KINDS[_named(kind)] in ("sequences", "text")
 
 
 def read_collections(
     paths: Sequence[Path], formats: Sequence[str], encoding: str | None
 ) -> list[Collection]:
-    """The items of files that are not tables."""
-    found = []
-    for path, name in zip(paths, formats, strict=True):
-        module, function = _FORMATS[name].reader.split(".")
-        reader = getattr(importlib.import_module(f"kernelmean.io.items.{module}"), function)
-        found.append(reader(path, encoding))
+    """Read files of items, and check that two files of series or of rankings match."""
+    found = [FORMATS[name].read(path, encoding) for path, name in zip(paths, formats, strict=True)]
     if list(formats) == ["ucr", "ucr"] and (found[0].classes is None) != (found[1].classes is None):
         labelled, plain = paths if found[1].classes is None else paths[::-1]
         warn(
@@ -86,20 +96,28 @@ def read_collections(
             "step. If both are steps, put a column of classes, such as 0, before them."
         )
     if list(formats) == ["preflib", "preflib"]:
-        from kernelmean.io.items.rankings import match_alternatives
-
-        found[1] = match_alternatives(*found)
+        found[1] = rankings.match_alternatives(*found)
     return found
 
 
+def _require_one_kind(paths: Sequence[Path], formats: Sequence[str]) -> None:
+    for path, name in zip(paths, formats, strict=True):
+        if _KINDS[name] != _KINDS[formats[0]]:
+            raise InputError(
+                f"The files differ in kind: they read {paths[0]} as {_KINDS[formats[0]]} but "
+                f"{path} as {_KINDS[name]}. Check them, or give --kind."
+            )
+
+
 def _named(kind: str) -> str:
-    """The format that a kind's name, or a format's own, stands for."""
+    """The format that the user means by the name of a kind or of a format."""
     wanted = kind.strip().lower().removesuffix("s")
     wanted = _SYNONYMS.get(wanted, wanted).removesuffix("s")
-    for name, found in _FORMATS.items():
-        if wanted in (name.removesuffix("s"), found.kind.removesuffix("s")):
+    for name, own_kind in _KINDS.items():
+        if wanted in (name.removesuffix("s"), own_kind.removesuffix("s")):
             return name
-    raise InputError(f"--kind must be one of {listing(_KINDS)}; got {kind!r}.")
+    kinds = listing(dict.fromkeys(_KINDS.values()))
+    raise InputError(f"--kind must be one of {kinds}; got {kind!r}.")
 
 
 def _format(
@@ -113,9 +131,12 @@ def _format(
     if asked is None:
         if not named and found in ("lines", "ucr"):
             what = "one string a line" if found == "lines" else "one series a line, after its class"
-            warn(f"Reading {path.name} as {what}. If it is a table, give --kind table.")
+            warn(
+                f"Reading {path.name} as {what}. "
+                "If it is a table, give --kind table (kind='table' in km.read)."
+            )
         return found
-    kind = _FORMATS[asked].kind
+    kind = _KINDS[asked]
     if found == "npy" and kind != "array":
         if kind != "series":
             raise InputError(
@@ -125,25 +146,23 @@ def _format(
         return "npy series"
     if kind in ("sequences", "text") and found == "table":
         return "table" if named or columns or by else asked
-    alike = _FORMATS[found].kind == kind
+    alike = _KINDS[found] == kind
     return found if alike or (kind == "text" and named in ("fasta", "fastq")) else asked
 
 
 def _by_name(path: Path) -> str | None:
     if extension(path) in _TABLES_ONLY:
         return "table"
-    for name, found in _FORMATS.items():
-        if extension(path) in found.extensions.split():
+    for name, found in FORMATS.items():
+        if extension(path) in found.extensions and not path.is_dir():
             return name
-    from kernelmean.io.items import graphml, trees, tu
-
     if tu.is_tu(path):
         return "tu"
     if not path.is_dir():
-        return "trees" if extension(path) in trees.EXTENSIONS else None
-    return (
-        "graphml" if graphml.graphml_files(path) else "trees" if trees.tree_files(path) else "table"
-    )
+        return None
+    if graphml.graphml_files(path):
+        return "graphml"
+    return "trees" if trees.tree_files(path) else "table"
 
 
 def _by_content(path: Path, lines: list[str], by: str | None, columns: bool) -> str:
@@ -171,7 +190,7 @@ def _by_content(path: Path, lines: list[str], by: str | None, columns: bool) -> 
 
 
 def _is_prose(lines: list[str]) -> bool:
-    """Whether the lines are neither largely numbers nor cut evenly by a delimiter."""
+    """Whether the lines lack both a regular delimiter and regular columns of numbers."""
     lines = [re.sub(r'"[^"]*"', "text", line) for line in lines[-50:]]
     for mark in "\t;,|":
         count, rows = Counter(line.count(mark) for line in lines).most_common(1)[0]

@@ -1,10 +1,59 @@
-"""The two samples that were passed to `compare`."""
+"""The two samples that were passed to `compare`, in memory or as paths."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from kernelmean.comparison.inputs.files import read_sources
 from kernelmean.comparison.inputs.source import Source
+from kernelmean.core.errors import InputError
 from kernelmean.core.types import Data
 from kernelmean.data.sample import as_sample
+from kernelmean.data.table.frame import Column, Frame
+from kernelmean.io.contents import Wanted
+from kernelmean.io.item_files import read_item_files
+from kernelmean.io.options import ReadOptions
+from kernelmean.io.read import as_strings, flags_as_keywords
 
 
 def sources_of(x: Data, y: Data, columns: object, ignore: object) -> list[Source]:
-    """Convert each argument to a sample, with the name that messages call it by."""
-    return [Source("x", as_sample(x, "x")), Source("y", as_sample(y, "y"))]
+    """Convert each argument to a sample, with the name that messages call it by.
+
+    Two paths are read together, as the command reads them.
+    """
+    wanted = Wanted(columns=as_strings(columns))
+    with flags_as_keywords():
+        if isinstance(x, PathLike) and isinstance(y, PathLike):
+            wanted = replace(wanted, ignore=as_strings(ignore))
+            sources = read_sources([Path(x), Path(y)], wanted, ReadOptions())
+            return [_with_empty_columns(source, wanted.ignore or ()) for source in sources]
+        first, second = _source(x, "x", wanted), _source(y, "y", wanted)
+    if first.name == second.name:  # a file named x or y
+        return [replace(first, name=f"{first.name} (a)"), replace(second, name=f"{first.name} (b)")]
+    return [first, second]
+
+
+def _source(data: Data, name: str, wanted: Wanted) -> Source:
+    if isinstance(data, PathLike):
+        return read_sources([Path(data)], wanted, ReadOptions())[0]
+    data = list(data) if isinstance(data, Iterator) else data  # such as Path.glob gives
+    if not isinstance(data, list | tuple):
+        return Source(name, as_sample(data, name))
+    paths = [Path(item) for item in data if isinstance(item, PathLike)]
+    if not paths:
+        return Source(name, as_sample(data, name))
+    if len(paths) < len(data):
+        raise InputError(f"{name} mixes paths with other items. Make each of them a Path.")
+    found = read_item_files(paths, None, None)
+    return Source(name, as_sample(found.items, name), ids=found.ids)
+
+
+def _with_empty_columns(source: Source, ignored: Sequence[str]) -> Source:
+    """Stand in for the ignored columns, which were not read, so that `compare` can drop them."""
+    if not ignored:
+        return source
+    empty = Column("number", np.full(len(source.sample), np.nan))
+    return replace(source, sample=Frame({**source.sample.columns, **dict.fromkeys(ignored, empty)}))

@@ -1,12 +1,13 @@
-"""A sample together with the names that its user knows it and its rows by."""
+"""A sample, with the names by which its user knows it and its rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
+from kernelmean.data.table.frame import Frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,21 +16,22 @@ class Source:
 
     Attributes:
         name: What messages call it.
-        rows: Each item's place in its file, from 0, if that is not its place in the sample.
+        rows: Each item's position in its file, from 0, if that differs from its position here.
         ids: Each item's own name, if it has one.
+        keys: Columns that identify or group the items, and are not compared.
     """
 
     name: str
     sample: Sample
     rows: Array | None = None
     ids: Sequence[str | None] | Array | None = None
+    keys: Frame = field(default_factory=lambda: Frame({}))
 
     def take(self, positions: Array, name: str | None = None) -> "Source":
+        """The items at these positions, which keep their rows, ids and keys."""
         rows = positions if self.rows is None else self.rows[positions]
         ids = None if self.ids is None else np.asarray(self.ids, dtype=object)[positions]
-        return replace(
-            self, name=name or self.name, sample=self.sample[positions], rows=rows, ids=ids
-        )
+        return Source(name or self.name, self.sample[positions], rows, ids, self.keys[positions])
 
     def row(self, position: int) -> int:
         """The item's row in its file, counted from 1."""

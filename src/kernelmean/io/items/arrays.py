@@ -1,4 +1,4 @@
-"""NumPy's .npy files. Nothing is unpickled, and a header cannot claim more than the file holds."""
+"""NumPy's .npy files. Nothing is ever unpickled."""
 
 import math
 from io import BytesIO
@@ -14,7 +14,22 @@ from kernelmean.io.text import read_bytes
 
 
 def read_npy(path: Path, encoding: str | None = None) -> Collection:
-    """Scalars or strings (1-D), vectors (2-D), or series as (series, steps, channels)."""
+    """Numbers or strings (one axis), vectors (two), or series as (series, steps, channels)."""
+    array = _load(path)
+    padded = array.ndim == 3 and array.dtype.kind == "f" and np.isnan(array[:, -1]).all(1).any()
+    return Collection([_unpadded(series) for series in array] if padded else array)
+
+
+def read_npy_series(path: Path, encoding: str | None = None) -> Collection:
+    """Like `read_npy`, but each row of a matrix is a series with one channel."""
+    array = _load(path)
+    if array.ndim == 1 or array.dtype.kind == "U":
+        raise InputError(f"{path} holds no series. Save an array with a row of numbers for each.")
+    return Collection([_unpadded(series) for series in np.atleast_3d(array)])
+
+
+def _load(path: Path) -> Array:
+    """Load the array after checking its header, so that a false size cannot exhaust memory."""
     content = read_bytes(path)
     file = BytesIO(content)
     try:
@@ -34,21 +49,9 @@ def read_npy(path: Path, encoding: str | None = None) -> Collection:
             f"{len(content) - file.tell():,}. Save or copy it again."
         )
     array = np.load(BytesIO(content), allow_pickle=False)
-    array = array.astype(array.dtype.newbyteorder("="), copy=False)
-    padded = array.ndim == 3 and dtype.kind == "f" and np.isnan(array[:, -1]).all(axis=1).any()
-    return Collection([_unpadded(series) for series in array] if padded else array)
-
-
-def read_npy_series(path: Path, encoding: str | None = None) -> Collection:
-    """As `read_npy`, but the rows of a 2-D array are series of one channel."""
-    items = read_npy(path).items
-    if isinstance(items, list) or items.ndim == 3:
-        return Collection(items)
-    if items.ndim == 1 or items.dtype.kind == "U":
-        raise InputError(f"{path} holds no series. Save an array with a row of numbers for each.")
-    return Collection(list(map(_unpadded, items[:, :, None])))
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
 def _unpadded(series: Array) -> Array:
-    """Without its last steps that are all NaN, with which tslearn pads the shorter series."""
+    """Drop the final steps that are all NaN, with which tslearn pads shorter series."""
     return series[: len(series) - np.isnan(series[::-1]).all(axis=1).argmin()]

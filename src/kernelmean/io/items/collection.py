@@ -1,20 +1,21 @@
-"""What a reader of anything but tables returns."""
+"""What every reader of items returns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
+
+from kernelmean.core.types import Array
+from kernelmean.data.items.graphs import StoredGraph
+from kernelmean.data.items.rankings import Ranking
+from kernelmean.data.items.trees import Tree
+
+Item: TypeAlias = str | Array | StoredGraph | Tree | Ranking
 
 
 @dataclass(frozen=True, eq=False)
 class Collection:
-    """The items of a file, in its order, in a form whose type picks the default kernel.
+    """The items of a file in its order, with their names and classes if the format has them."""
 
-    Attributes:
-        items: A list or array of strings, series, graphs, trees, rankings or vectors.
-        ids: The file's own name for each item, where it has them.
-        classes: Each item's class, where the format carries one.
-    """
-
-    items: Any
+    items: Sequence[Item] | Array
     ids: Sequence[str] | None = None
     classes: Sequence[str] | None = None

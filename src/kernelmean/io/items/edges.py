@@ -1,13 +1,12 @@
 """Edge lists: one edge a line, with tabs, commas, semicolons or spaces between its ids."""
 
 import csv
-import io
 import re
 from collections.abc import Hashable
 from pathlib import Path
 
 from kernelmean.core.errors import InputError, listing
-from kernelmean.io.items.hif import MOST_BYTES, EdgeList, read_hif
+from kernelmean.io.items.hif import EdgeList, read_hif
 from kernelmean.io.text import extension, read_text
 
 _EDGE_COLUMN = re.compile(r"(?i)((hyper)?edge|group)s?[ _]?(id)?")
@@ -17,8 +16,8 @@ def read_hypergraph(path: Path, encoding: str | None = None) -> EdgeList:
     """A HIF file (.json or .hif), or else an edge list, whose ids are text."""
     if extension(path) in (".json", ".hif"):
         return read_hif(path, encoding)
-    text = read_text(path, encoding, most=MOST_BYTES)
-    rows = ["" if row.startswith("# ") else row.strip() for row in io.StringIO(text, newline=None)]
+    rows = read_text(path, encoding, may_be_empty=True).split("\n")
+    rows = ["" if row.startswith("# ") else row.strip() for row in rows]
     delimiter = next((mark for mark in "\t,;" if any(mark in row for row in rows)), " ")
     lines = csv.reader(rows, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:

@@ -51,7 +51,7 @@ def read_graphml(path: Path, encoding: str | None = None) -> Collection:
     classes = [graph.group for graph in graphs if graph.group is not None]
     if 0 < len(classes) < len(graphs):
         warn(f"Only {len(classes):,} of the graphs in {path} have a 'class', so it is not used.")
-    items = [graph.stored for graph in graphs]
+    items = [graph.stored for graph in graphs if graph.stored is not None]
     return Collection(items, ids, classes if len(classes) == len(graphs) else None)
 
 

@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.io.text import read_text
 
-MOST_BYTES = 2**30
-
 
 class EdgeList(NamedTuple):
     """The nodes in the file's order, each edge's members, and each edge's weight."""
@@ -73,7 +71,7 @@ def read_hif(path: Path, encoding: str | None = None) -> EdgeList:
 
 
 def _parse(path: Path, encoding: str | None) -> Any:
-    text = read_text(path, encoding, most=MOST_BYTES)
+    text = read_text(path, encoding)
     try:
         return json.loads(text)
     except ValueError as error:

@@ -1,15 +1,15 @@
 """Rankings in PrefLib's formats: soc, soi, toc and toi."""
 
-import io
 import re
 from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.data.items.rankings import Ranking
 from kernelmean.io.items.collection import Collection
-from kernelmean.io.text import extension, read_text
+from kernelmean.io.text import extension, numbered_lines, read_text
 
 MOST_BYTES = 2**28
 MOST_ALTERNATIVES = 100_000
@@ -26,20 +26,21 @@ _HEADER = re.compile(r"#\s*+([A-Za-z\s]++)([0-9]{0,30})\s*+:(.*)")
 class Ballots(Collection):
     """One `Ranking` for each voter, and the alternatives' names in the order of their numbers."""
 
+    items: Sequence[Ranking]
     names: tuple[str, ...] = ()
 
 
 def read_preflib(path: Path, encoding: str | None = None) -> Ballots:
     """The rankings of a PrefLib file. A line with the count 74 gives 74 of them."""
-    text = read_text(path, encoding, most=MOST_BYTES).removeprefix("\ufeff")
-    lines = [(n, line.strip()) for n, line in enumerate(io.StringIO(text, newline=None), 1)]
+    text = read_text(path, encoding, most=MOST_BYTES)
+    lines = [(n, line.strip()) for n, line in numbered_lines(text)]
     header = _Header(path, [(n, line) for n, line in lines if line.startswith("#")])
     names = header.names()
     alternatives = frozenset(names.values())
     most = min(MOST_VOTERS, MOST_CELLS // max(len(names), 1))
     items: list[Ranking] = []
     for number, line in lines:
-        if not line or line.startswith("#"):
+        if line.startswith("#"):
             continue
         try:
             count, order = _votes(line, names, header.kind)
@@ -77,7 +78,7 @@ def match_alternatives(first: Collection, second: Collection) -> Collection:
             f"{len(second.names):,}; only one has {listing(sorted(odd))}. Rankings of different "
             "things cannot be compared: cut both files down to the alternatives that they share."
         )
-    renamed = dict(zip(second.names, first.names, strict=True))
+    renamed: dict[Hashable, str] = dict(zip(second.names, first.names, strict=True))
     pairs = [f"{new} = {old}" for old, new in renamed.items() if old != new]
     warn(
         f"The files name their alternatives differently, so they are matched by number: "

@@ -7,43 +7,49 @@ from pathlib import Path
 
 from kernelmean.core.errors import InputError
 from kernelmean.io.items.collection import Collection
-from kernelmean.io.items.lines import unix_text
+from kernelmean.io.text import read_text
+
+FASTA_EXTENSIONS = (".fa", ".fasta", ".fna", ".faa", ".ffn", ".frn", ".fas", ".afa")
 
 _FOREIGN = re.compile(r"[^A-Za-z*.?~\-\s]")  # neither a residue, a stop, a gap nor a blank
 
 
 def read_sequences(path: Path, encoding: str | None = None) -> Collection:
     """FASTA, FASTQ or one sequence a line, whichever the text is."""
-    text = unix_text(path, encoding)
+    text = read_text(path, encoding)
     if re.match(r"\s*+@", text):
         return _fastq(text, path)
     if ">" in text:
         return _fasta(text, path)
-    return Collection(case_folded(_stripped(text), least=0))
+    return Collection(_stripped(text if _FOREIGN.search(text) else text.upper()))
 
 
 def read_fasta(path: Path, encoding: str | None = None) -> Collection:
     """Sequences in upper case, each named by the first word of its title."""
-    return _fasta(unix_text(path, encoding), path)
+    return _fasta(read_text(path, encoding), path)
 
 
 def read_fastq(path: Path, encoding: str | None = None) -> Collection:
     """Reads in upper case, each named by the first word of its title. Qualities are not used."""
-    return _fastq(unix_text(path, encoding), path)
+    return _fastq(read_text(path, encoding), path)
 
 
 def read_strings(path: Path, encoding: str | None = None) -> Collection:
     """The lines that are not blank, without the spaces around them. DNA is put in upper case."""
-    return Collection(case_folded(_stripped(unix_text(path, encoding))))
+    return Collection(case_folded(_stripped(read_text(path, encoding))))
 
 
-def case_folded(strings: Iterable[str], *, least: float = 0.9) -> list[str]:
-    """In upper case if they are sequences, at `least` this share of whose letters are bases."""
+def case_folded(strings: Iterable[str]) -> list[str]:
+    """The strings, in upper case if they are DNA or RNA."""
     strings = list(strings)
-    letters = "".join(strings).upper()
-    if _FOREIGN.search(letters) or sum(map(letters.count, "ACGTUN-")) < least * len(letters):
-        return strings
-    return [string.upper() for string in strings]
+    return [string.upper() for string in strings] if is_dna(strings) else strings
+
+
+def is_dna(strings: Iterable[str]) -> bool:
+    """Whether the strings hold only residues, at least 90% of which are bases."""
+    letters = "".join(strings).upper().replace("\n", "")
+    bases = sum(map(letters.count, "ACGTUN-"))
+    return not _FOREIGN.search(letters) and bases >= 0.9 * len(letters)
 
 
 def _stripped(text: str) -> list[str]:

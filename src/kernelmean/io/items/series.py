@@ -8,20 +8,20 @@ import numpy as np
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array
 from kernelmean.io.items.collection import Collection
-from kernelmean.io.items.lines import numbered_lines
+from kernelmean.io.text import numbered_lines, read_text
 
 _MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "null"})
 
 
 def read_series(path: Path, encoding: str | None = None) -> Collection:
     """A .ts file or the UCR archive's layout, whichever the text is."""
-    lines = numbered_lines(path, encoding)
+    lines = numbered_lines(read_text(path, encoding))
     return (_ts if any(line.lstrip()[0] == "@" for _, line in lines) else _ucr)(lines, path)
 
 
 def read_ts(path: Path, encoding: str | None = None) -> Collection:
     """A file in the format of sktime and aeon: '@' lines, then a series on each line."""
-    return _ts(numbered_lines(path, encoding), path)
+    return _ts(numbered_lines(read_text(path, encoding)), path)
 
 
 def _ts(lines: list[tuple[int, str]], path: Path) -> Collection:

@@ -8,8 +8,7 @@ from kernelmean.data.items.brackets import parse_brackets
 from kernelmean.data.items.newick import has_lengths, is_newick, parse_newick
 from kernelmean.data.items.trees import Tree
 from kernelmean.io.items.collection import Collection
-from kernelmean.io.items.lines import unix_text
-from kernelmean.io.text import extension
+from kernelmean.io.text import extension, read_text
 
 _NEWICK = (".nwk", ".newick", ".nw", ".nhx")
 EXTENSIONS = (".ptb", ".mrg", ".parse", ".psd", ".tree", ".trees", ".tre", ".treefile", *_NEWICK)
@@ -31,7 +30,7 @@ def read_trees(path: Path, encoding: str | None = None) -> Collection:
     files = tree_files(path) if path.is_dir() else [path]
     trees, ids, lengths = [], [], False
     for file in files:
-        text = _COMMENT.sub("", unix_text(file, encoding))
+        text = _COMMENT.sub("", read_text(file, encoding))
         newick = extension(file) in _NEWICK or is_newick(text)
         try:
             found = list(parse_newick(text, Tree) if newick else parse_brackets(text, Tree))

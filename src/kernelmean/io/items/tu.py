@@ -14,8 +14,6 @@ from kernelmean.data.items.graphs import StoredGraph
 from kernelmean.io.items.collection import Collection
 from kernelmean.io.text import read_text
 
-MOST_BYTES = 2**30  # for each file
-
 _ROLES = "a|graph_indicator|(?:graph|node|edge)_(?:labels|attributes)"
 _FILE = re.compile(rf"(.+)_({_ROLES})\.txt(?:\.gz)?", re.IGNORECASE)
 
@@ -53,8 +51,7 @@ class _Lines:
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
-        text = read_text(path, encoding, most=MOST_BYTES)
-        self.text = text.removeprefix("\ufeff").replace(",", " ")
+        self.text = read_text(path, encoding, may_be_empty=True).replace(",", " ")
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         lines = enumerate(io.StringIO(self.text, newline=None), 1)

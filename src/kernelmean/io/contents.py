@@ -1,0 +1,102 @@
+"""Reads the files of one call together, whatever they hold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernelmean.core.errors import InputError, listing
+from kernelmean.data.table.frame import Column, Frame
+from kernelmean.io.items.collection import Collection
+from kernelmean.io.items.sequences import case_folded
+from kernelmean.io.kinds import asks_for_strings, formats_of, read_collections
+from kernelmean.io.options import ReadOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    """What to take from each file.
+
+    Attributes:
+        kind: What the files hold, if their names and contents are not to decide.
+        columns: The only columns of a table to read, apart from the keys.
+        ignore: Columns of a table not to read.
+        keys: Columns that identify or group the rows. They are kept apart, as text.
+        by: The key that the file will be split on, which is a hint to its format.
+    """
+
+    kind: str | None = None
+    columns: Sequence[str] | None = None
+    ignore: Sequence[str] | None = None
+    keys: Sequence[str] = ()
+    by: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """A file's name in messages, its table or items, and the key columns of its rows.
+
+    The keys of items are 'class' and 'id', if the format has them.
+    """
+
+    name: str
+    values: Frame | Collection
+    keys: Frame
+
+
+def read_contents(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list[Contents]:
+    """Read the files so that they agree on their kind, their column names and their types."""
+    names_columns = wanted.columns is not None or wanted.ignore is not None
+    formats = formats_of(paths, wanted.kind, options.encoding, by=wanted.by, columns=names_columns)
+    if formats[0] == "table":
+        return _tables(paths, wanted, options)
+    if names_columns:
+        raise InputError(f"--columns and --ignore are for tables, and {paths[0]} is not one.")
+    collections = read_collections(paths, formats, options.encoding)
+    return [
+        Contents(name, collection, _keys(collection, wanted.keys, name))
+        for name, collection in zip(short_names(paths), collections, strict=True)
+    ]
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """The files' names or, if those are not distinct, their paths."""
+    short = ["standard input" if str(path) == "-" else path.name or str(path) for path in paths]
+    for names in (short, [str(path) for path in paths]):
+        if len(set(names)) == len(names):
+            return names
+    return [f"{name} ({side})" for name, side in zip(short, "ab", strict=True)]
+
+
+def _tables(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list[Contents]:
+    from kernelmean.io.tables.reader import find_column, read_tables  # Polars is slow to import
+
+    as_strings = asks_for_strings(wanted.kind)
+    text = [*wanted.keys, *((wanted.columns or ()) if as_strings else ())]
+    frames = read_tables(paths, options, text=text, only=wanted.columns, ignore=wanted.ignore or ())
+    contents = []
+    for name, frame in zip(short_names(paths), frames, strict=True):
+        keys = [find_column(frame, key, name) for key in wanted.keys]
+        columns = [find_column(frame, column, name) for column in wanted.columns or ()]
+        if both := set(columns) & set(keys):
+            raise InputError(f"{listing(both)} arranges the rows, so leave it out of --columns.")
+        table = frame.select(column for column in columns or frame.columns if column not in keys)
+        if not table.columns:
+            raise InputError(f"{name} has no column left to compare. Check --columns and --ignore.")
+        values = _strings(table, name) if as_strings else table
+        contents.append(Contents(name, values, frame.select(keys)))
+    return contents
+
+
+def _strings(table: Frame, name: str) -> Collection:
+    column, *others = table.columns.values()
+    if others or column.kind != "category":
+        raise InputError(f"Name the one column of {name} that holds the text, with --columns.")
+    return Collection(case_folded(column.texts(missing="")))
+
+
+def _keys(collection: Collection, wanted: Sequence[str], name: str) -> Frame:
+    offered = {"class": collection.classes, "id": collection.ids}
+    keys = {key: Column.of_text(cells) for key, cells in offered.items() if cells is not None}
+    if wanted and not keys:
+        raise InputError(f"{name} carries no {wanted[0]!r} for its items. Give two files.")
+    return Frame(keys)
