@@ -207,3 +207,14 @@ def test_what_is_left_unread_gets_a_warning(tmp_path, change, message):
     nx.write_graphml(graph, tmp_path / "b.graphml")
     with pytest.warns(KernelMeanWarning, match=message):
         read_graphml(tmp_path)
+
+
+def test_forms_that_networkx_alone_would_refuse_or_retype(tmp_path):
+    text = """<graphml><key id="Label" for="node" attr.type="int"/><key id="self" for="node"/>
+    <key id="c" attr.name="class"><default>inactive</default></key>
+    <graph><node id="a" yfiles.foldertype="group"><data key="Label"> 07 </data><port name="p"/>
+    </node><node id="b"><data key="self">x</data></node><node id="c"/>
+    <edge source="a" target="b"/><edge source="b" target="c" directed="true"/></graph></graphml>"""
+    found = read_graphml(save(tmp_path / "x.graphml", text))
+    assert found.items == [stored(["07", None, None], [(0, 1)], [(1, 2)])]
+    assert found.classes == ["inactive"]

@@ -1,12 +1,13 @@
-"""Graphs in GraphML: one file with any number of graphs, or a folder of such files.
+"""Graphs in GraphML: a file with any number of graphs, or a folder of such files.
 
-NetworkX's reader gives only a file's first graph, names no lines and invents the nodes of a
-mistyped edge, so this one listens to the standard library's XML parser.
+NetworkX reads each graph. It is given checked XML elements rather than the file, because alone it
+would expand entities, give no line numbers, and invent the nodes of a mistyped edge.
 """
 
 import codecs
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, SubElement, TreeBuilder
 from xml.parsers import expat
 
 import numpy as np
@@ -14,16 +15,25 @@ import numpy as np
 from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.data.items.graphs import StoredGraph
 from kernelmean.io.items.collection import Collection
-from kernelmean.io.text import extension, read_bytes, read_text
+from kernelmean.io.text import MOST_TEXT_BYTES, extension, read_bytes, read_text
 
-MOST_BYTES = 2**30  # for each file
 MOST_DEPTH = 100  # of XML elements
 
-_PARENTS = {"graph": "graphml", "node": "graph", "edge": "graph"}
+_NAMESPACE = "{http://graphml.graphdrawing.org/xmlns}"
+_PARENTS = {"graphml": None, "graph": "graphml", "node": "graph", "edge": "graph"}
+_REQUIRED = {"key": ["id"], "node": ["id"], "edge": ["source", "target"], "data": ["key"]}
+
+
+class _Graph(NamedTuple):
+    stored: StoredGraph
+    id: str | None
+    class_name: str | None
+    node_attributes: set[str]
+    weighted: bool
 
 
 def graphml_files(folder: Path) -> list[Path]:
-    """The .graphml files in a folder, by name."""
+    """The .graphml files in a folder, in order of name."""
     return sorted(file for file in folder.glob("[!.]*") if extension(file) == ".graphml")
 
 
@@ -33,7 +43,7 @@ def read_graphml(path: Path, encoding: str | None = None) -> Collection:
     ids: list[str] = []
     for file in graphml_files(path) if path.is_dir() else [path]:
         found = _Parser(file).parse(encoding)
-        names = [graph.name or str(number) for number, graph in enumerate(found, 1)]
+        names = [graph.id or str(number) for number, graph in enumerate(found, 1)]
         if path.is_dir():
             names = [file.name] if len(found) == 1 else [f"{file.name}:{name}" for name in names]
         graphs += found
@@ -48,46 +58,33 @@ def read_graphml(path: Path, encoding: str | None = None) -> Collection:
         )
     if any(graph.weighted for graph in graphs):
         warn(f"{path} has edge weights or parallel edges. They are ignored.")
-    classes = [graph.group for graph in graphs if graph.group is not None]
+    classes = [graph.class_name for graph in graphs if graph.class_name is not None]
     if 0 < len(classes) < len(graphs):
         warn(f"Only {len(classes):,} of the graphs in {path} have a 'class', so it is not used.")
-    items = [graph.stored for graph in graphs if graph.stored is not None]
+    items = [graph.stored for graph in graphs]
     return Collection(items, ids, classes if len(classes) == len(graphs) else None)
 
 
-@dataclass
-class _Graph:
-    name: str | None
-    directed: bool
-    group: str | None
-    labels: dict[str, str | None] = field(default_factory=dict)  # by node id
-    edges: list[tuple[str, str, bool, int]] = field(default_factory=list)  # …, directed, line
-    node_attributes: set[str] = field(default_factory=set)
-    weighted: bool = False
-    stored: StoredGraph | None = None
-
-
 class _Parser:
+    """Checks a file's elements as they are parsed, and converts each graph once it is complete."""
+
     def __init__(self, path: Path) -> None:
-        self.path, self.skipped = path, 0
+        self.path, self.blank_lines = path, 0
         self.graphs: list[_Graph] = []
-        self.keys: dict[str, str] = {}  # each key's attribute name
-        self.defaults: dict[tuple[str, str], str] = {}  # by the kind of element and that name
-        self.open: list[tuple[str, dict[str, str]]] = []
-        self.text: list[str] = []
+        self.open: list[str] = []
+        self.keys, self.tree = Element("graphml"), TreeBuilder()
         self.xml = expat.ParserCreate()
         self.xml.StartElementHandler, self.xml.EndElementHandler = self._start, self._end
-        self.xml.CharacterDataHandler = self.text.append
-        self.xml.EntityDeclHandler = self._entity
+        self.xml.CharacterDataHandler, self.xml.EntityDeclHandler = self.tree.data, self._entity
 
     def parse(self, encoding: str | None) -> list[_Graph]:
-        content: str | bytes
-        if encoding:
-            content = read_text(self.path, encoding, most=MOST_BYTES).removeprefix("\ufeff")
-        else:  # XML names its own encoding
-            content = read_bytes(self.path, most=MOST_BYTES).removeprefix(codecs.BOM_UTF8)
+        content = (
+            read_text(self.path, encoding)
+            if encoding  # otherwise the XML declaration names it
+            else read_bytes(self.path, most=MOST_TEXT_BYTES).removeprefix(codecs.BOM_UTF8)
+        )
         body = content.lstrip()
-        self.skipped = len((content[: len(content) - len(body) + 1]).splitlines()[:-1])
+        self.blank_lines = len((content[: len(content) - len(body) + 1]).splitlines()[:-1])
         try:
             self.xml.Parse(body, True)
         except InputError:
@@ -99,90 +96,91 @@ class _Parser:
             raise InputError(f"{self.path} holds no <graph>. Check that it is GraphML.")
         return self.graphs
 
-    def _error(self, problem: str, line: int | None = None) -> InputError:
-        line = (line or self.xml.CurrentLineNumber) + self.skipped
-        return InputError(f"{self.path}, line {line}: {problem}")
+    def _error(self, problem: str, element: Element | None = None) -> InputError:
+        line = self.xml.CurrentLineNumber if element is None else int(element.attrib["line"])
+        return InputError(f"{self.path}, line {line + self.blank_lines}: {problem}")
 
     def _entity(self, *_: object) -> None:
         raise self._error("XML entities are not read. Write out their text, without the DOCTYPE.")
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        tag, parent = tag.rpartition(":")[2], self.open[-1][0] if self.open else None
+        tag, parent = tag.rpartition(":")[2], self.open[-1] if self.open else None
         if len(self.open) >= MOST_DEPTH:
             raise self._error(f"elements nest deeper than the limit of {MOST_DEPTH}.")
-        if parent in ("data", "default", "desc", "foreign"):
-            tag = "foreign"  # such as a drawing program's shapes
-        elif tag == "hyperedge" or (tag == "graph" and parent in ("node", "edge")):
-            raise self._error("hyperedges and nested graphs are not read. Flatten the graph.")
-        elif parent is None and tag != "graphml":
+        if parent is None and tag != "graphml":
             raise self._error(f"the file starts with <{tag[:40]}>, not <graphml>. Check its kind.")
-        elif _PARENTS.get(tag, parent) != parent or (tag == "graphml" and parent):
+        if tag in ("desc", "port") or parent in ("data", "default", "skipped"):
+            self.open.append("skipped")  # such as a drawing program's shapes
+            return
+        if tag == "hyperedge" or (tag == "graph" and parent in ("node", "edge")):
+            raise self._error("hyperedges and nested graphs are not read. Flatten the graph.")
+        if _PARENTS.get(tag, parent) != parent:
             raise self._error(f"<{tag}> cannot stand inside <{parent}>. Move it.")
-        else:
-            self.text.clear()
-        self.open.append((tag, attributes))
-        if tag == "key":
-            self.keys[self._get("id")] = attributes.get("attr.name", self._get("id")).lower()
-        elif tag == "graph":
-            directed = attributes.get("edgedefault") == "directed"
-            self.graphs.append(_Graph(attributes.get("id"), directed, self._default("class")))
-        elif tag == "node":
-            if (node := self._get("id")) in self.graphs[-1].labels:
-                raise self._error(f"node {node[:60]!r} appears twice. Give each its own id.")
-            self.graphs[-1].labels[node] = self._default("label")
-        elif tag == "edge":
-            graph, given = self.graphs[-1], attributes.get("directed")
-            directed = graph.directed if given is None else given in ("true", "1")
-            ends = self._get("source"), self._get("target")
-            graph.edges.append((*ends, directed, self.xml.CurrentLineNumber))
-        elif tag == "data" and self._get("key") not in self.keys:
-            raise self._error(f"no <key> above declares {self._get('key')[:60]!r}. Add one.")
-
-    def _get(self, attribute: str) -> str:
-        tag, attributes = self.open[-1]
-        if attribute not in attributes:
-            raise self._error(f"<{tag}> has no {attribute}. Add it.")
-        return attributes[attribute]
-
-    def _default(self, name: str) -> str | None:
-        return self.defaults.get((self.open[-1][0], name), self.defaults.get(("all", name)))
+        if absent := [name for name in _REQUIRED.get(tag, ()) if name not in attributes]:
+            raise self._error(f"<{tag}> has no {absent[0]}. Add it.")
+        if tag == "data" and all(key.get("id") != attributes["key"] for key in self.keys):
+            raise self._error(f"no <key> above declares {attributes['key'][:60]!r}. Add one.")
+        if tag == "key":  # read every value as text, under a name that NetworkX has no use for
+            name = attributes.get("attr.name", attributes["id"]).lower()
+            attributes |= {"attr.name": f"@{name}", "attr.type": "string"}
+        attributes = {k: v for k, v in attributes.items() if not k.startswith("yfiles.")}
+        self.tree.start(_NAMESPACE + tag, attributes | {"line": str(self.xml.CurrentLineNumber)})
+        self.open.append(tag)
 
     def _end(self, _: str) -> None:
-        tag, attributes = self.open.pop()
-        if tag == "graph":
-            self._finish(self.graphs[-1])
-        elif tag in ("data", "default"):
-            (parent, owner), value = self.open[-1], "".join(self.text).strip()
-            if tag == "default" and parent == "key":
-                self.defaults[owner.get("for", "all"), self.keys[owner["id"]]] = value
-            elif tag == "data" and parent in _PARENTS:
-                self._set(parent, owner, self.keys[attributes["key"]], value)
+        if (tag := self.open.pop()) == "skipped":
+            return
+        element = self.tree.end(_NAMESPACE + tag)
+        element.text = (element.text or "").strip()
+        if tag == "key":
+            self.keys.append(element)
+        elif tag == "graph":
+            self._check_ids(element)
+            self.graphs.append(_convert(element, self.keys))
+            element.clear()
 
-    def _set(self, tag: str, attributes: dict[str, str], name: str, value: str) -> None:
-        graph = self.graphs[-1]
-        if tag == "node":
-            graph.node_attributes.add(name)
-        if (tag, name) == ("node", "label"):
-            graph.labels[attributes["id"]] = value
-        elif (tag, name) == ("graph", "class"):
-            graph.group = value
-        elif (tag, name) == ("edge", "weight") and value not in ("1", "1.0"):
-            graph.weighted = True
+    def _check_ids(self, graph: Element) -> None:
+        nodes = set()
+        for node in graph.iterfind(_NAMESPACE + "node"):
+            if (name := node.attrib["id"]) in nodes:
+                raise self._error(f"node {name[:60]!r} appears twice. Give each its own id.", node)
+            nodes.add(name)
+        for edge in graph.iterfind(_NAMESPACE + "edge"):
+            for name in edge.attrib["source"], edge.attrib["target"]:
+                if name not in nodes:
+                    raise self._error(f"this graph has no node {name[:60]!r}. Add it.", edge)
 
-    def _finish(self, graph: _Graph) -> None:
-        positions = {node: position for position, node in enumerate(graph.labels)}
-        edges: list[tuple[int, int]] = []
-        arrows: list[tuple[int, int]] = []
-        for source, target, directed, line in graph.edges:
-            for node in source, target:
-                if node not in positions:
-                    raise self._error(f"this graph has no node {node[:60]!r}. Add it.", line)
-            pair = positions[source], positions[target]
-            if directed:
-                arrows.append(pair)
-            else:
-                edges.append((min(pair), max(pair)))
-        graph.weighted |= any(len(set(own)) < len(own) for own in (edges, arrows))
-        arrays = (np.array(own, np.int64).reshape(-1, 2) for own in (edges, arrows))
-        graph.stored = StoredGraph.of(list(graph.labels.values()), *arrays)
-        graph.edges, graph.labels = [], {}
+
+def _convert(element: Element, key_elements: Element) -> _Graph:
+    from networkx.readwrite.graphml import GraphMLReader
+
+    _give_edges_one_type(element)
+    reader = GraphMLReader(force_multigraph=True)
+    keys, defaults = reader.find_graphml_keys(key_elements)
+    graph = reader.make_graph(element, keys, defaults)
+    default = {(keys[k]["for"] or "all", keys[k]["name"]): value for k, value in defaults.items()}
+    label = default.get(("node", "@label"), default.get(("all", "@label")))
+    class_name = default.get(("graph", "@class"), default.get(("all", "@class")))
+    position = {node: i for i, node in enumerate(graph)}
+    pairs = np.array([(position[u], position[v]) for u, v in graph.edges()], int).reshape(-1, 2)
+    edges, arrows = (pairs[:0], pairs) if graph.is_directed() else (pairs, pairs[:0])
+    weights = {weight for *_, weight in graph.edges(data="@weight", default="1")}
+    return _Graph(
+        StoredGraph.of([own for _, own in graph.nodes("@label", default=label)], edges, arrows),
+        element.get("id"),
+        graph.graph.get("@class", class_name),
+        {name[1:] for _, attributes in graph.nodes(data=True) for name in attributes},
+        not weights <= {"1", "1.0"} or len(np.unique(pairs, axis=0)) < len(pairs),
+    )
+
+
+def _give_edges_one_type(graph: Element) -> None:
+    """NetworkX has no mixed graphs, so in one of those an undirected edge becomes two arrows."""
+    usual = "true" if graph.get("edgedefault") == "directed" else "false"
+    edges = graph.findall(_NAMESPACE + "edge")
+    undirected = [edge for edge in edges if edge.attrib.pop("directed", usual) not in ("true", "1")]
+    directed = len(undirected) < len(edges)
+    graph.set("edgedefault", "directed" if directed else "undirected")
+    for edge in undirected if directed else ():
+        if (source := edge.attrib["source"]) != (target := edge.attrib["target"]):
+            SubElement(graph, edge.tag, source=target, target=source)
