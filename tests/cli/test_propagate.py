@@ -7,7 +7,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from kernelmean.cli.demo_propagation import propagation_demo
+from kernelmean.cli.demo import propagation_demo
 from kernelmean.cli.propagate import propagate
 
 ITEMS = """\

@@ -1,1 +1,1 @@
-"""The command line: argument parsing and printing, no statistics."""
+"""The command line, which only parses arguments and prints results."""

@@ -1,4 +1,4 @@
-"""A comparison on the terminal, and its outliers in a file."""
+"""Prints a comparison, and writes its outliers to a file."""
 
 from collections.abc import Sequence
 from pathlib import Path

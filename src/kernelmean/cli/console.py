@@ -1,4 +1,4 @@
-"""Printing, and how every command treats errors, warnings and progress."""
+"""Printing, and the handling of errors, warnings and progress that all commands share."""
 
 import io
 import json
@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import TextIO
 
 import typer
 
@@ -30,24 +30,15 @@ def show_table(
 
     table = Table(box=None, padding=(0, 0, 0, 2))
     for i, title in enumerate(header):
-        justify: Any = "right" if i in right else "left"
-        table.add_column(Text(printable(title)), justify=justify, overflow="fold")
+        heading = Text(printable(title))
+        table.add_column(heading, justify="right" if i in right else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     _show(table, err=False)
 
 
-def show_json(content: Any) -> None:
+def show_json(content: object) -> None:
     _write(json.dumps(content, indent=2, allow_nan=False), sys.stdout)
-
-
-def names(text: str | None) -> list[str] | None:
-    """The items of an option such as --columns a,b. One that holds a comma goes in quotes."""
-    import csv
-
-    if text is None:
-        return None
-    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True))]
 
 
 @contextmanager
@@ -55,7 +46,7 @@ def command() -> Iterator[None]:
     """Run a command: warnings go to standard error, and bad input ends it with status 2."""
     notes: list[str] = []
 
-    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+    def show(message: Warning | str, *_: object, **__: object) -> None:
         if str(message) not in notes:
             notes.append(str(message))
             say(f"Note: {message}", err=True)
@@ -73,7 +64,7 @@ def command() -> Iterator[None]:
             raise typer.Exit(2) from None
 
 
-def _show(content: Any, err: bool) -> None:
+def _show(content: object, err: bool) -> None:
     from rich.console import Console
 
     file, laid_out = sys.stderr if err else sys.stdout, io.StringIO()
@@ -86,7 +77,7 @@ def _show(content: Any, err: bool) -> None:
 
 
 def _write(text: str, file: TextIO) -> None:
-    """Print in the stream's own encoding. A reader that stops early changes no exit status."""
+    """Print in the stream's own encoding. A closed pipe, as after `| head`, is not an error."""
     encoding = file.encoding or "utf-8"
     if not "→".encode(encoding, "ignore"):
         text = text.replace("→", "->")

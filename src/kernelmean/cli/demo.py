@@ -1,13 +1,18 @@
-"""kernelmean demo."""
+"""kernelmean demo, written with the public interface alone."""
 
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
-from kernelmean.cli.console import command, say
+import kernelmean as km
+from kernelmean.cli.console import command, say, show_table
+from kernelmean.core.types import Array
+from kernelmean.io.writing import check_writable
 
-_BAD_SHARE = 0.05
+_BAD_SHARE, _LABELS_EACH = 0.05, 5
 
 
 def demo(
@@ -17,44 +22,9 @@ def demo(
 ) -> None:
     """Show both jobs on data sets that scikit-learn ships."""
     with command():
-        import numpy as np
-        from sklearn.datasets import load_breast_cancer
-
-        from kernelmean.cli.demo_propagation import propagation_demo
-        from kernelmean.comparison.api import compare_sources
-        from kernelmean.comparison.inputs.source import Source
-        from kernelmean.data.table.frame import Column, Frame
-        from kernelmean.io.writing import check_writable
-
         if report:
             check_writable(report)
-        data = load_breast_cancer()
-        order = np.random.default_rng(0).permutation(len(data.target))
-        measures = zip(data.feature_names[:10], data.data.T, strict=False)
-        table = Source(
-            "", Frame({str(name): Column("number", values) for name, values in measures})
-        )
-
-        say("1. A real difference: cell nuclei of benign and malignant tumours")
-        say("   (Wisconsin breast cancer data, by Wolberg, Street and Mangasarian).")
-        say()
-        kinds = {"benign": 1, "malignant": 0}
-        tumours = [table.take(order[data.target[order] == k], name) for name, k in kinds.items()]
-        first = compare_sources(tumours, rng=0)
-        _show(first)
-
-        halves = [
-            table.take(order[order % 2 == k], name)
-            for k, name in enumerate(("odd rows", "even rows"))
-        ]
-        bad = int(_BAD_SHARE * len(halves[1].sample))
-        for column in halves[1].sample.columns.values():
-            column.values[:bad] *= 10
-        say("2. Only bad rows: the odd and the even rows of the same data,")
-        say(f"   with {bad} of the even ones made ten times too large.")
-        say()
-        _show(compare_sources(halves, contamination=_BAD_SHARE, rng=0))
-
+        first = comparison_demo()
         propagation_demo()
         if report:
             first.to_html(report)
@@ -62,6 +32,61 @@ def demo(
             say(f"The first comparison, with pictures: {report}")
 
 
-def _show(result: object) -> None:
-    for line in [*str(result).splitlines(), ""]:
-        say(line)
+def comparison_demo() -> "km.Comparison":
+    """Show a real difference, which is returned, and one that is due to bad rows."""
+    from sklearn.datasets import load_breast_cancer
+
+    data = load_breast_cancer()
+    order = np.random.default_rng(0).permutation(len(data.target))
+    table, benign = data.data[order, :10], data.target[order] == 1
+
+    def show(tables: dict[str, Array], contamination: float) -> km.Comparison:
+        with tempfile.TemporaryDirectory() as folder:  # samples take the names of their files
+            x, y = (Path(folder, name) for name in tables)
+            for path in x, y:
+                header = ",".join(data.feature_names[:10])
+                np.savetxt(path, tables[path.name], "%s", ",", header=header, comments="")
+            result = km.compare(x, y, contamination=contamination, rng=0)
+        for line in ["", *str(result).splitlines(), ""]:
+            say(line)
+        return result
+
+    say("1. A real difference: cell nuclei of benign and malignant tumours")
+    say("   (Wisconsin breast cancer data, by Wolberg, Street and Mangasarian).")
+    first = show({"benign": table[benign], "malignant": table[~benign]}, 0.01)
+
+    odd, even = table[order % 2 == 0], table[order % 2 == 1]  # rows are counted from 1
+    bad = int(_BAD_SHARE * len(even))
+    even[:bad] *= 10
+    say("2. Only bad rows: the odd and the even rows of the same data,")
+    say(f"   with {bad} of the even ones made ten times too large.")
+    show({"odd rows": odd, "even rows": even}, _BAD_SHARE)
+    return first
+
+
+def propagation_demo() -> None:
+    """Label a few handwritten digits, and infer the rest from which images look alike."""
+    from sklearn.datasets import load_digits
+
+    images, digits = load_digits(return_X_y=True)
+    order = np.random.default_rng(0).permutation(len(digits))
+    known = np.concatenate([order[digits[order] == digit][:_LABELS_EACH] for digit in range(10)])
+    labels = km.Distributions.from_classes(digits[known], index=known)
+    result = km.propagate(km.Hypergraph.from_neighbors(images), labels, rng=0)
+
+    rest = np.flatnonzero(~result.labelled)
+    shares = result.distributions.probabilities()[rest]
+    say(f"3. Propagation: {_LABELS_EACH} labels for each handwritten digit")
+    say("   (data by Alpaydin and Kaynak). Each image shares a group with the 10 most like it.")
+    say()
+    say(result.summary()[0])
+    right = np.mean(shares.argmax(axis=1) == digits[rest])
+    say(f"The likeliest digit is right for {right:.1%} of the other {len(rest):,} images.")
+    say("Each gets a whole distribution, so doubt shows:")
+    say()
+    by_doubt = np.argsort(-shares.max(axis=1), kind="stable")
+    rows = []
+    for i in by_doubt[[0, len(rest) * 9 // 10, -1]]:
+        best = ", ".join(f"{digit}: {shares[i, digit]:.0%}" for digit in np.argsort(-shares[i])[:3])
+        rows.append([str(rest[i]), str(digits[rest[i]]), best])
+    show_table(["image", "true digit", "likeliest digits"], rows, right=(0, 1))

@@ -1,9 +1,10 @@
-"""--kernel: a kernel from its description, which is parsed and never run."""
+"""Builds the kernel that --kernel describes. The text is parsed, and never run as code."""
 
 import ast
 import inspect
+import operator
 import re
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from kernelmean import kernels
 from kernelmean.core.errors import InputError, listing
@@ -15,7 +16,7 @@ _EXAMPLES = "Write it as in: laplace, 'gaussian(bandwidth=2)' or 'normalized(spe
 
 
 def parse_kernel(text: str) -> Kernel:
-    """A name in any letter case, with arguments in brackets or after a colon; + and * combine."""
+    """Parse a name in any case, with arguments in brackets or after a colon. + and * combine."""
     if len(text) > _LONGEST:
         raise InputError(f"--kernel is over {_LONGEST} characters long. {_EXAMPLES}")
     source = re.sub(r"^([\w-]+):(.*)$", r"\1(\2)", text.strip())
@@ -29,16 +30,15 @@ def parse_kernel(text: str) -> Kernel:
     return kernel
 
 
-def _value(node: ast.expr) -> Any:
+def _value(node: ast.expr) -> Kernel | float | None:
     match node:
         case ast.Constant(value=int() | float() | None as value):
             return value
-        case ast.UnaryOp(op=ast.USub()):
-            return -_value(node.operand)
-        case ast.BinOp(op=ast.Add()):
-            return _value(node.left) + _value(node.right)
-        case ast.BinOp(op=ast.Mult()):
-            return _value(node.left) * _value(node.right)
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as value)):
+            return -value
+        case ast.BinOp(op=ast.Add() | ast.Mult()):
+            combine = operator.add if isinstance(node.op, ast.Add) else operator.mul
+            return combine(_value(node.left), _value(node.right))
         case ast.Name(id=name):
             return _build(name, [], {})
         case ast.Call(func=ast.Name(id=name)):
@@ -47,13 +47,15 @@ def _value(node: ast.expr) -> Any:
     raise SyntaxError
 
 
-def _build(name: str, arguments: list[Any], options: dict[str, Any]) -> Any:
-    known = {title.lower(): title for title in dir(kernels) if title[0].isupper()}
-    known = {low: title for low, title in known.items() if title not in _NEED_PYTHON}
-    kind: Any = getattr(kernels, known.get(name.lower().replace("_", ""), ""), None)
-    if not _is_kernel(kind):
-        choices = [low for low, title in known.items() if _is_kernel(getattr(kernels, title))]
-        raise InputError(f"--kernel has no kernel {name!r}. Choose from {listing(choices, 50)}.")
+def _build(name: str, arguments: Sequence[object], options: Mapping[str, object]) -> Kernel:
+    exports = {title: getattr(kernels, title) for title in dir(kernels)}
+    known = {
+        title.lower(): kind
+        for title, kind in exports.items()
+        if isinstance(kind, type) and issubclass(kind, Kernel) and title not in _NEED_PYTHON
+    }
+    if (kind := known.get(name.lower().replace("_", ""))) is None:
+        raise InputError(f"--kernel has no kernel {name!r}. Choose from {listing(known, 50)}.")
     signature = inspect.signature(kind)
     try:
         signature.bind(*arguments, **options)
@@ -61,7 +63,3 @@ def _build(name: str, arguments: list[Any], options: dict[str, Any]) -> Any:
         takes = listing(p for p in signature.parameters if not p.startswith("_")) or "no arguments"
         raise InputError(f"--kernel {name}: {error}. It takes {takes}.") from None
     return kind(*arguments, **options)
-
-
-def _is_kernel(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Kernel)

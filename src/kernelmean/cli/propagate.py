@@ -1,24 +1,23 @@
 """kernelmean propagate."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from kernelmean.cli.console import command, names, say, show_json
+from kernelmean.cli.console import say, show_json
+from kernelmean.cli.options import names, option
 from kernelmean.cli.reading import reads_tables
 from kernelmean.core import checks
-from kernelmean.core.errors import InputError, collected_notes, warn
+from kernelmean.core.errors import collected_notes, warn
 from kernelmean.io.options import ReadOptions
 
-_GROUPS, _LABELS, _MODEL, _OUTPUT = "Groups", "Labels (give one kind)", "The model", "Output"
+_groups, _labels = partial(option, "Groups"), partial(option, "Labels (give one kind)")
+_model, _output = partial(option, "The model"), partial(option, "Output")
 _Text = str | None
 _File = Path | None
-
-
-def _option(panel: str, metavar: str | None, text: str, *flags: str) -> Any:
-    return typer.Option(*flags, metavar=metavar, help=text, rich_help_panel=panel)
 
 
 @reads_tables
@@ -27,51 +26,43 @@ def propagate(
         Path, typer.Argument(metavar="TABLE", help="A row for each item. '-' is standard input.")
     ],
     reading: ReadOptions,
-    id_column: Annotated[str, _option(_GROUPS, "COL", "The column that names each item.", "--id")],
-    edges: Annotated[
-        _Text, _option(_GROUPS, "COL,...", "Rows that share a value form a group.")
-    ] = None,
-    separator: Annotated[
-        _Text, _option(_GROUPS, "TEXT", "Between several values in one cell.")
-    ] = None,
+    id_column: Annotated[str, _groups("COL", "The column that names each item.", "--id")],
+    edges: Annotated[_Text, _groups("COL,...", "Rows that share a value form a group.")] = None,
+    separator: Annotated[_Text, _groups("TEXT", "Between several values in one cell.")] = None,
     hypergraph: Annotated[
-        _File, _option(_GROUPS, "FILE", "More groups: HIF, or one group's ids a line.")
+        _File, _groups("FILE", "More groups: HIF, or one group's ids a line.")
     ] = None,
-    classes: Annotated[_Text, _option(_LABELS, "COL", "A class; empty if it is unknown.")] = None,
-    counts: Annotated[_Text, _option(_LABELS, "COL,COL,...", "A count for each outcome.")] = None,
+    classes: Annotated[_Text, _labels("COL", "A class; empty if it is unknown.")] = None,
+    counts: Annotated[_Text, _labels("COL,COL,...", "A count for each outcome.")] = None,
     ratings: Annotated[
-        _File, _option(_LABELS, "FILE", "A row for each rating, with the --id column.")
+        _File, _labels("FILE", "A row for each rating, with the --id column.")
     ] = None,
     values: Annotated[
-        _Text, _option(_LABELS, "COL,...", "The columns of --ratings that hold a rating.")
+        _Text, _labels("COL,...", "The columns of --ratings that hold a rating.")
     ] = None,
-    features: Annotated[
-        _Text, _option(_MODEL, "COL,...", "Columns that also help to predict.")
-    ] = None,
+    features: Annotated[_Text, _model("COL,...", "Columns that also help to predict.")] = None,
     robust: Annotated[
-        bool, _option(_MODEL, None, "Discount labels that look like spam.", "--robust")
+        bool, _model(None, "Discount labels that look like spam.", "--robust")
     ] = False,
-    seed: Annotated[int, _option(_MODEL, "N", "The random seed.")] = 0,
+    seed: Annotated[int, _model("N", "The random seed.")] = 0,
     evaluate: Annotated[
-        bool, _option(_OUTPUT, None, "Hide labels in turn, and print the error.", "--evaluate")
+        bool, _output(None, "Hide labels in turn, and print the error.", "--evaluate")
     ] = False,
-    out: Annotated[_File, _option(_OUTPUT, "FILE.csv", "Write every item's distribution.")] = None,
-    as_json: Annotated[bool, _option(_OUTPUT, None, "Print JSON.", "--json")] = False,
-    report: Annotated[_File, _option(_OUTPUT, "FILE.html", "Write a page with pictures.")] = None,
+    out: Annotated[_File, _output("FILE.csv", "Write every item's distribution.")] = None,
+    as_json: Annotated[bool, _output(None, "Print JSON.", "--json")] = False,
+    report: Annotated[_File, _output("FILE.html", "Write a page with pictures.")] = None,
 ) -> None:
     """Some items have labels, and items share groups. What is every other item's distribution?"""
-    with command(), collected_notes() as notes:
-        from kernelmean.cli.propagation_output import show_propagation, write_predictions
-        from kernelmean.io.writing import check_writable
+    with collected_notes() as notes:
+        from kernelmean.cli.propagation_output import show_propagation
+        from kernelmean.io.writing import check_outputs
         from kernelmean.propagation import api
         from kernelmean.propagation.files import FileOptions, read_inputs
+        from kernelmean.report.prediction_table import write_predictions
 
         checks.whole(seed, "--seed", least=0)
-        for path in filter(None, (out, report)):
-            check_writable(path, [table, hypergraph, ratings])
-        if out and report and out.resolve() == report.resolve():
-            raise InputError(f"--out and --report both name {out}. Give two files.")
-        request = FileOptions(
+        check_outputs({"--out": out, "--report": report}, [table, hypergraph, ratings])
+        files = FileOptions(
             table=table,
             id=id_column,
             edges=names(edges) or [],
@@ -83,12 +74,12 @@ def propagate(
             values=names(values) or [],
             features=names(features) or [],
         )
-        loaded = read_inputs(request, reading)
+        inputs = read_inputs(files, reading)
         result = api.propagate(
-            loaded.graph,
-            loaded.labels,
-            features=loaded.features,
-            kernel=loaded.kernel,
+            inputs.graph,
+            inputs.labels,
+            features=inputs.features,
+            kernel=inputs.kernel,
             robust=robust,
             evaluate=evaluate,
             rng=seed,
@@ -97,15 +88,15 @@ def propagate(
             warn(note)
         if result.labelled.all() and not evaluate:
             warn("Every row has a label, so none is predicted. --evaluate hides labels in turn.")
-        settings = result.settings | ({"values": list(loaded.measures)} if loaded.measures else {})
+        settings = result.settings | ({"values": list(inputs.measures)} if inputs.measures else {})
         result = replace(result, settings=settings, notes=tuple(dict.fromkeys(notes)))
         if report:
             result.to_html(report)
         if out:
-            write_predictions(out, result, loaded)
+            write_predictions(out, result, inputs)
         if as_json:
             show_json(result.to_dict())
         else:
-            show_propagation(result, loaded)
+            show_propagation(result, inputs)
             if not out and not result.labelled.all():
                 say("--out FILE.csv writes the distribution of every row.", err=True)

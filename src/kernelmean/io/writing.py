@@ -1,4 +1,4 @@
-"""Output files, which appear whole or not at all."""
+"""Writes output files atomically, so that a failure never leaves part of one."""
 
 import csv
 import os
@@ -6,10 +6,10 @@ import re
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Literal, TextIO
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"[-+]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def check_writable(path: Path, inputs: Iterable[Path | None] = ()) -> None:
-    """Refuse, before any long work, a path that cannot be written or that is one of the inputs."""
+    """Refuse a path that cannot be written or is one of the inputs, before any long work."""
     with _explained(path):
         if path.exists() and any(s and s.exists() and path.samefile(s) for s in inputs):
             raise InputError(f"{path} is one of the input files. Choose another name to write to.")
@@ -30,24 +30,34 @@ def check_writable(path: Path, inputs: Iterable[Path | None] = ()) -> None:
             draft.unlink()
 
 
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[Path | None]) -> None:
+    """Check the files that a command will write, each under the flag that names it."""
+    flags: dict[Path, str] = {}
+    for flag, path in outputs.items():
+        if path is not None:
+            check_writable(path, inputs)
+            if (other := flags.setdefault(path.resolve(), flag)) != flag:
+                raise InputError(f"{other} and {flag} both name {path}. Give two files.")
+
+
 def write_text(path: Path, text: str) -> None:
     """Write text in UTF-8. On failure an existing file is left as it was."""
-    with _whole(path) as file:
+    with _atomic(path) as file:
         file.write(text)
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a table as `write_text` does. None and NaN become empty cells.
 
     Text that a spreadsheet would run as a formula gets an apostrophe in front.
     """
-    with _whole(path) as file:
+    with _atomic(path) as file:
         writer = csv.writer(file)
         writer.writerow(map(_cell, header))
         writer.writerows(map(_cell, row) for row in rows)
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> object:
     if isinstance(value, float | np.floating):
         return value if value == value else None
     if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
@@ -56,21 +66,20 @@ def _cell(value: Any) -> Any:
 
 
 @contextmanager
-def _whole(path: Path) -> Iterator[TextIO]:
-    """A draft beside the file, which takes its place once complete."""
-    style: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
+def _atomic(path: Path) -> Iterator[TextIO]:
+    """Open a temporary file beside `path`, which replaces it once it is complete."""
     with _explained(path):
         if _is_standard_output(path):
             yield sys.stdout
             sys.stdout.flush()
             return
         if _is_stream(path):
-            with path.open("w", **style) as file:
+            with _open(path, "w") as file:
                 yield file
             return
         draft = _draft(path)
         try:
-            with draft.open("x", **style) as file:
+            with _open(draft, "x") as file:
                 with suppress(FileNotFoundError):
                     shutil.copymode(path, draft)
                 yield file
@@ -81,8 +90,12 @@ def _whole(path: Path) -> Iterator[TextIO]:
             draft.unlink(missing_ok=True)
 
 
+def _open(path: Path, mode: Literal["w", "x"]) -> TextIO:
+    return path.open(mode, encoding="utf-8", errors="backslashreplace", newline="")
+
+
 def _is_standard_output(path: Path) -> bool:
-    """'-', or the file that takes standard output: to replace it would lose what is printed."""
+    """Whether this is '-' or the file that standard output goes to, which must not be replaced."""
     with suppress(OSError, ValueError):
         return str(path) == "-" or os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
     return False

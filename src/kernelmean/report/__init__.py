@@ -1,1 +1,1 @@
-"""Plots and the HTML page."""
+"""Plots, HTML pages and tables of results."""

@@ -1,4 +1,4 @@
-"""Pictures on Matplotlib figures, whatever the user's own settings are."""
+"""Draws pictures on Matplotlib figures, independently of the user's own settings."""
 
 import base64
 import io
@@ -7,7 +7,6 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from matplotlib import font_manager, style
 from matplotlib.axes import Axes
@@ -20,7 +19,7 @@ from kernelmean.report.text import label, shortened
 _WIDTH = 3.5  # inches, for one picture
 _ABOVE, _BELOW, _RIGHT = 0.46, 0.44, 0.22
 _COLUMNS = 3
-_STYLE: dict[str, Any] = {
+_STYLE = {
     "font.size": 9,
     "text.parse_math": False,
     "text.color": INK,
@@ -46,7 +45,7 @@ _lock = threading.RLock()  # Matplotlib's settings are global
 
 
 class ResultFigure(Figure):
-    """A figure that a notebook can show although pyplot does not know of it."""
+    """A figure that a notebook can show, although it is not registered with pyplot."""
 
     def _repr_png_(self) -> bytes:
         file = io.BytesIO()
@@ -71,7 +70,7 @@ def sheet(title: str, pictures: Sequence[Picture]) -> Figure:
             axes = figure.add_subplot(grid[place])
             _draw(axes, picture, indent=0)
             axes.set_title(label(picture.title, 36), loc="left", pad=32, size=10, weight="bold")
-        figure.draw_without_rendering()  # ticks are made on first use, with the settings of then
+        figure.draw_without_rendering()  # create the ticks while these settings apply
     return figure
 
 

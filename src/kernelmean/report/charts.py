@@ -1,4 +1,4 @@
-"""The few kinds of chart that every picture is one of.
+"""The histograms and bar charts that the reports are made of.
 
 The two series always differ in texture as well as in colour: the first is solid, the second
 hatched. The colours are Okabe and Ito's blue and vermilion.
@@ -6,10 +6,12 @@ hatched. The colours are Okabe and Ito's blue and vermilion.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.ticker import MaxNLocator
 
 from kernelmean.comparison.result import Histogram
@@ -19,25 +21,29 @@ from kernelmean.report import ticks
 from kernelmean.report.text import label, width
 
 BLUE, VERMILION, INK, GREY = "#0072b2", "#d55e00", "#1d2430", "#5b6472"
-SOLID: dict[str, Any] = {"facecolor": "#8cc0dc", "edgecolor": BLUE, "linewidth": 0.8}
-HATCHED: dict[str, Any] = {
-    "facecolor": "none",
-    "edgecolor": VERMILION,
-    "linewidth": 1.1,
-    "hatch": "////",
-}
+
+
+class _Fill(TypedDict):
+    facecolor: str
+    edgecolor: str
+    linewidth: float
+    hatch: str
+
+
+SOLID = _Fill(facecolor="#8cc0dc", edgecolor=BLUE, linewidth=0.8, hatch="")
+HATCHED = _Fill(facecolor="none", edgecolor=VERMILION, linewidth=1.1, hatch="////")
 _LABEL_WIDTH, _MISSING_ROOM = 19, 7  # in letters
 _FEW_BINS = 6
 _LETTER_INCHES = 0.075
 
-Legend = list[tuple[Any, str]]
+Legend = list[tuple[Artist | BarContainer, str]]
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A chart and its words. `draw` fills the axes and returns the legend's entries.
+    """A chart with its title and alt text. `draw` fills the axes and returns the legend's entries.
 
-    `height` is that of the axes, and `margin` the room for labels on their left, in inches.
+    `height` is the height of the axes and `margin` is the space for labels at the left, in inches.
     """
 
     title: str
@@ -57,7 +63,7 @@ def shares_chart(
     dates: bool = False,
     missing: tuple[float, float] = (0.0, 0.0),
 ) -> Picture:
-    """Shares over bins of numbers or over categories. With one name, only the first is drawn."""
+    """A histogram of numbers, or a bar chart of categories, with a series for each name."""
     edges, shares = histogram.bins, histogram.shares[: len(names)]
     if isinstance(edges, tuple):
         return bars(title, edges, shares, names, share)
@@ -104,7 +110,7 @@ def bars(
     show: Callable[[float], str] = phrases.percent,
     limits: tuple[float, float] | None = None,
 ) -> Picture:
-    """A bar of each series for each row, with its value written at its end."""
+    """A horizontal bar chart, in which each row has a labelled bar for each series."""
     texts = [label(row, _LABEL_WIDTH) for row in rows]
 
     def draw(axes: Axes) -> Legend:

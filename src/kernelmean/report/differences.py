@@ -14,7 +14,7 @@ _UNCHANGED_DRAWN = 3
 
 @dataclass(frozen=True)
 class Differences:
-    """The pictures by subject. If nothing changed, `columns` has the few that come closest."""
+    """The pictures by section. If nothing changed, `columns` has those of the least p-values."""
 
     columns: list[tuple[ColumnChange, Picture]]
     pairs: list[Picture]

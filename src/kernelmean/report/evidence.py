@@ -1,4 +1,4 @@
-"""Pictures of a test: what chance alone gives, and how many bad rows the answer survives."""
+"""Pictures of a test: its null distribution, and its p-value as more rows may be bad."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +13,7 @@ _DECADES = 3  # of p-values drawn below alpha
 
 
 def null_picture(null: Array, statistic: float, subject: str = "difference") -> Picture:
-    """The statistic among its values on resamples."""
+    """A histogram of the null distribution, with a line at the observed statistic."""
     values = null[np.isfinite(null)]
     bulk = values if len(values) else np.zeros(1)
     place = float(statistic if np.isfinite(statistic) else bulk.max())

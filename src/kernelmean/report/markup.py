@@ -1,7 +1,6 @@
-"""HTML from the templates. Every value is escaped, made printable and kept to a length."""
+"""Renders the HTML templates. Every value is escaped, made printable and limited in length."""
 
 from importlib.metadata import version
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -35,5 +34,5 @@ _environment.filters.update(
 )
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     return _environment.get_template(template).render(values)

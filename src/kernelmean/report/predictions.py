@@ -16,7 +16,7 @@ from kernelmean.propagation.result import Evaluation, Propagation
 from kernelmean.report.charts import Picture, bars, shares_chart
 from kernelmean.report.text import label
 
-_MOST_ROWS, _MOST_CELLS = 5000, 4_000_000  # of the probabilities that are looked at
+_MOST_ROWS, _MOST_CELLS = 5000, 4_000_000  # limits on the probabilities that are summarised
 _EXAMPLES, _COORDINATES, _BINS = 6, 3, 24
 _BARS, _LIKELIEST = 11, 6  # past this many classes, only the likeliest are drawn
 _AVERAGE = "the average label"
@@ -24,14 +24,14 @@ _AVERAGE = "the average label"
 
 @dataclass(frozen=True)
 class _Axis:
-    """One way to lay out the outcomes: as classes, or by one coordinate's `values`."""
+    """The axis of a picture: the outcomes as classes, or the `values` of one coordinate."""
 
     name: str
     labels: Distributions
     values: Array | None = None
 
     def picture(self, title: str, first: Array, second: Array, names: list[str]) -> Picture:
-        """Of two rows of probabilities."""
+        """Draw two distributions, each given as a probability for every outcome."""
         if self.values is None:
             histogram = self._likeliest(first, second)
         else:
@@ -39,7 +39,7 @@ class _Axis:
         return shares_chart(title, histogram, names, share="probability", axis=self.name)
 
     def distances(self, differences: Array) -> Array:
-        """For rows of differences in probability: their size or, for numbers, the shift in mean."""
+        """The L1 norm of each row of differences or, for numbers, the relative shift in mean."""
         if self.values is None:
             return np.abs(differences).sum(axis=1)
         return np.abs(differences @ self.values) / (np.ptp(self.values) or 1)
@@ -58,11 +58,11 @@ class _Axis:
 
 @dataclass(frozen=True)
 class Predictions:
-    """The pictures by subject.
+    """The pictures by section.
 
     Attributes:
-        looked_at: How many of the nodes without a label, or of all if none is, they rest on.
-        coordinates_left_out: Of outcomes that are long vectors.
+        looked_at: How many nodes the pictures summarise. They are unlabelled, unless none is.
+        coordinates_left_out: How many coordinates of a vector outcome are not drawn.
     """
 
     evaluation: list[Picture]
@@ -87,7 +87,7 @@ class Predictions:
             together = axes[0].picture("All items together", average, shares.mean(axis=0), names)
             overall.insert(0, together)
 
-        # One row for each distance, or all the examples might be of nodes that no label reaches.
+        # Keep one row for each distinct distance, since all unreachable nodes share one.
         distances = sum(axis.distances(shares - average) for axis in axes)
         order = np.unique(-np.round(distances, 6), return_index=True)[1]
         count = min(len(order), _EXAMPLES if len(axes) == 1 else _COORDINATES)
@@ -143,7 +143,7 @@ def _are_classes(labels: Distributions) -> bool:
 
 
 def _spread(axis: _Axis, given: Array, predicted: Array | None) -> Picture:
-    """How the items differ from each other, by one telling figure for each."""
+    """A histogram over items of one summary: the mean, the top probability or one share."""
     names = ["labelled items"] if predicted is None else ["labelled items", "predicted items"]
     shares = given if predicted is None else predicted
     if axis.values is not None:

@@ -1,4 +1,4 @@
-"""Users' text, made fit to show."""
+"""Shortens the user's text for labels and pages."""
 
 from unicodedata import east_asian_width
 
@@ -6,14 +6,14 @@ from kernelmean.core.errors import printable
 
 
 def shortened(value: object, most: int) -> str:
-    """At most `most` printable characters. The middle goes, since names often differ at the end."""
+    """At most `most` printable characters. The middle is cut, as names often differ at the end."""
     text = str(value)
     text = printable(text if len(text) <= 2 * most else text[:most] + text[-most:])
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 
 def width(text: str) -> float:
-    """Roughly, in small Latin letters."""
+    """The approximate width of the text, measured in lower-case Latin letters."""
     return sum(2 if east_asian_width(c) in "WF" else 1.25 if c.isupper() else 1 for c in text)
 
 

@@ -1,4 +1,4 @@
-"""Ticks whose labels do not collide. `room` is the length of the axis, in letters."""
+"""Axis ticks whose labels do not overlap. `room` is the length of the axis, in letters."""
 
 import math
 
@@ -19,7 +19,7 @@ def number_ticks(low: float, high: float, room: float = ROOM) -> Ticks:
 
 
 def value_ticks(places: list[float], span: float, room: float = ROOM) -> Ticks:
-    """These evenly spaced numbers, with the digits that tell them apart."""
+    """Ticks at these evenly spaced numbers, with enough digits to tell them apart."""
     places = [0.0 if abs(place) < 1e-9 * span else place for place in places]
     ratio = max(map(abs, places)) / span if span else 1e15
     digits = min(17, 3 + math.ceil(math.log10(max(1, ratio))))
@@ -28,7 +28,7 @@ def value_ticks(places: list[float], span: float, room: float = ROOM) -> Ticks:
 
 
 def date_ticks(low: float, high: float, room: float = ROOM) -> Ticks:
-    """Whole years, months, days, hours, minutes or seconds: the longest that gives three ticks."""
+    """Ticks at the largest unit of time, from years to seconds, that gives at least three."""
     ends = np.array([np.ceil(low), np.floor(high)]).astype("datetime64[s]")
     for unit in "YMDhms":
         first, last = ends.astype(f"datetime64[{unit}]")

@@ -1,13 +1,12 @@
 """The sentences and lists that only the pictures and pages need."""
 
-from typing import Any
-
 import numpy as np
 
 from kernelmean.comparison import wording
 from kernelmean.comparison.result import Comparison
 from kernelmean.core import phrases
 from kernelmean.core.errors import counted
+from kernelmean.inference.dependence.hsic import IndependenceResult
 from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.propagation.result import Propagation
 
@@ -55,7 +54,7 @@ def _units(result: Comparison) -> str:
 
 
 def propagation_headline(result: Propagation) -> tuple[str, str]:
-    """The verdict, and the rest of its sentence."""
+    """The headline in two parts: the verdict, and the rest of the sentence."""
     found = result.evaluation
     if not result.converged:
         return "Unreliable:", "the solver did not converge, so the predictions may be inaccurate."
@@ -93,7 +92,7 @@ def least_trusted(result: Propagation, most: int) -> list[tuple[object, float]]:
     return [(result.labels.index[row], weights[row]) for row in rows if weights[row] < 1]
 
 
-def headline_of_test(result: Any) -> str:
+def headline_of_test(result: TwoSampleResult | IndependenceResult) -> str:
     pvalue = f"p-value {phrases.pvalue(result.pvalue)}"
     if not isinstance(result, TwoSampleResult):
         return f"Test of independence: {pvalue}"
@@ -104,7 +103,7 @@ def headline_of_test(result: Any) -> str:
     return f"No difference detected ({pvalue})"
 
 
-def facts_of_test(result: Any) -> Facts:
+def facts_of_test(result: TwoSampleResult | IndependenceResult) -> Facts:
     facts = [("Statistic", phrases.number(result.statistic, 4)), ("Method", result.method)]
     if not isinstance(result, TwoSampleResult):
         return [*facts, ("Kernels", f"{result.kernel!r} and {result.output_kernel!r}")]
@@ -118,7 +117,7 @@ def _seed(seed: int | None) -> str:
     return "none was given, so another run may differ a little" if seed is None else str(seed)
 
 
-def _setting(value: Any) -> str:
+def _setting(value: object) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{k.replace('_', ' ')}: {_setting(v)}" for k, v in value.items())
     if isinstance(value, list | tuple):

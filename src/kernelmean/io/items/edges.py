@@ -1,4 +1,4 @@
-"""Edge lists: one edge a line, with tabs, commas, semicolons or spaces between its ids."""
+"""Edge lists: an edge on each line, with tabs, commas, semicolons or spaces between its ids."""
 
 import csv
 import re
@@ -13,7 +13,7 @@ _EDGE_COLUMN = re.compile(r"(?i)((hyper)?edge|group)s?[ _]?(id)?")
 
 
 def read_hypergraph(path: Path, encoding: str | None = None) -> EdgeList:
-    """A HIF file (.json or .hif), or else an edge list, whose ids are text."""
+    """Read a .json or .hif file as HIF, and any other as an edge list whose ids are text."""
     if extension(path) in (".json", ".hif"):
         return read_hif(path, encoding)
     rows = read_text(path, encoding, may_be_empty=True).split("\n")

@@ -123,7 +123,8 @@ class _Parser:
         if tag == "key":  # read every value as text, under a name that NetworkX has no use for
             name = attributes.get("attr.name", attributes["id"]).lower()
             attributes |= {"attr.name": f"@{name}", "attr.type": "string"}
-        attributes = {k: v for k, v in attributes.items() if not k.startswith("yfiles.")}
+        for unused in ("yfiles.type", "yfiles.foldertype", "id" if tag == "edge" else ""):
+            attributes.pop(unused, None)  # NetworkX would rename, descend or merge by these
         self.tree.start(_NAMESPACE + tag, attributes | {"line": str(self.xml.CurrentLineNumber)})
         self.open.append(tag)
 

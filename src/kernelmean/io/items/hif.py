@@ -1,9 +1,9 @@
-"""The Hypergraph Interchange Format (HIF), a JSON list of which node is in which edge."""
+"""The Hypergraph Interchange Format (HIF), a JSON file that lists the nodes in each edge."""
 
 import json
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, NotRequired, TypedDict
 
 from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.io.text import read_text
@@ -17,9 +17,18 @@ class EdgeList(NamedTuple):
     weights: list[float]
 
 
+class _Record(TypedDict):
+    """An entry of one of the three lists, which has the ids that its list requires."""
+
+    node: Hashable
+    edge: Hashable
+    weight: NotRequired[float]
+    attrs: NotRequired[dict[str, object]]
+
+
 class _Field(NamedTuple):
     wanted: str
-    accepts: Callable[[Any], bool]
+    accepts: Callable[[object], bool]
 
 
 def _choice(*choices: str) -> _Field:
@@ -50,15 +59,21 @@ _OPTIONAL = {
 
 
 def read_hif(path: Path, encoding: str | None = None) -> EdgeList:
-    """The hypergraph in a HIF file. One that breaks the standard is refused with the reason."""
-    content = _parse(path, encoding)
+    """The hypergraph in a HIF file. A file that breaks the standard is an error."""
+    text = read_text(path, encoding)
+    try:
+        content = json.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid HIF, as it is not JSON: {error}.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply to read. Flatten its attributes.") from None
     if flaw := _flaw(content, {"incidences": _LIST}, _OPTIONAL):
         raise InputError(f"{path} is not valid HIF: the top level {flaw}.")
     for section, fields in _RECORDS.items():
         for number, record in enumerate(content.setdefault(section, [])):
             if flaw := _flaw(record, *fields):
                 raise InputError(f"{path} is not valid HIF: {section}[{number}] {flaw}.")
-    _note_ignored(content, path)
+    _note_ignored(content, content.get("network-type") == "directed", path)
 
     weights = _edge_weights(content["edges"], path)
     nodes = dict.fromkeys(_id(record["node"]) for record in content["nodes"])
@@ -70,17 +85,7 @@ def read_hif(path: Path, encoding: str | None = None) -> EdgeList:
     return EdgeList(list(nodes), list(members.values()), [weights.get(e, 1.0) for e in members])
 
 
-def _parse(path: Path, encoding: str | None) -> Any:
-    text = read_text(path, encoding)
-    try:
-        return json.loads(text)
-    except ValueError as error:
-        raise InputError(f"{path} is not valid HIF, as it is not JSON: {error}.") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply to read. Flatten its attributes.") from None
-
-
-def _flaw(record: Any, required: dict[str, _Field], optional: dict[str, _Field]) -> str | None:
+def _flaw(record: object, required: dict[str, _Field], optional: dict[str, _Field]) -> str | None:
     if type(record) is not dict:
         return f"must be an object, not {record!r:.40}"
     for name, value in record.items():
@@ -92,11 +97,11 @@ def _flaw(record: Any, required: dict[str, _Field], optional: dict[str, _Field])
     return next((f"lacks the field {name!r}" for name in required if name not in record), None)
 
 
-def _id(value: Any) -> Hashable:
+def _id(value: Hashable) -> Hashable:
     return int(value) if type(value) is float else value
 
 
-def _edge_weights(records: list[dict[str, Any]], path: Path) -> dict[Hashable, float]:
+def _edge_weights(records: list[_Record], path: Path) -> dict[Hashable, float]:
     weights: dict[Hashable, float] = {}
     for record in records:
         if "weight" not in record:
@@ -110,10 +115,9 @@ def _edge_weights(records: list[dict[str, Any]], path: Path) -> dict[Hashable, f
     return weights
 
 
-def _note_ignored(content: dict[str, Any], path: Path) -> None:
+def _note_ignored(content: dict[str, list[_Record]], directed: bool, path: Path) -> None:
     found = {
-        "directions": content.get("network-type") == "directed"
-        or any("direction" in record for record in content["incidences"]),
+        "directions": directed or any("direction" in record for record in content["incidences"]),
         "incidence weights": any(r.get("weight", 1) != 1 for r in content["incidences"]),
         "node weights": any(r.get("weight", 1) != 1 for r in content["nodes"]),
         "weights inside 'attrs'": any(

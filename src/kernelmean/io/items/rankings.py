@@ -63,10 +63,10 @@ def read_preflib(path: Path, encoding: str | None = None) -> Ballots:
 
 
 def match_alternatives(first: Collection, second: Collection) -> Collection:
-    """The second collection, with the first one's alternatives if both are PrefLib files.
+    """Rename the second file's alternatives to match the first's, if both are PrefLib files.
 
-    Equal names are the same alternative, whatever their numbers. Files that only have equally
-    many alternatives are matched by number, with a warning. Any others are refused.
+    Files with the same names need no change. If the names differ, the files must have equally
+    many alternatives, which are then matched by number, with a warning.
     """
     if not isinstance(first, Ballots) or not isinstance(second, Ballots):
         return second
@@ -124,7 +124,7 @@ class _Header:
         return int(value) if value else None
 
     def names(self) -> dict[int, str]:
-        """Each alternative's name by its number. No two are the same."""
+        """Each alternative's name by its number. A repeated name gets its number appended."""
         count = self.count("NUMBER ALTERNATIVES") or len(self.named)
         line = self.fields.get("NUMBER ALTERNATIVES", (1,))[0]
         if not count:

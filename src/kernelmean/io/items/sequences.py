@@ -1,4 +1,4 @@
-"""Strings from FASTA and FASTQ files, and from files with one string a line."""
+"""Strings from FASTA and FASTQ files, and from files with a string on each line."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ _FOREIGN = re.compile(r"[^A-Za-z*.?~\-\s]")  # neither a residue, a stop, a gap 
 
 
 def read_sequences(path: Path, encoding: str | None = None) -> Collection:
-    """FASTA, FASTQ or one sequence a line, whichever the text is."""
+    """Read FASTA or FASTQ if the text has their marks, and a sequence on each line otherwise."""
     text = read_text(path, encoding)
     if re.match(r"\s*+@", text):
         return _fastq(text, path)
@@ -90,7 +90,7 @@ def _fastq(text: str, path: Path) -> Collection:
 
 
 def _records(text: str, path: Path, kind: str, mark: str) -> StringIO:
-    """The text, to be read from its first record on."""
+    """The text as a stream that is positioned at its first record."""
     if mark == ">":
         text = re.sub(r"\n[;#].*", "\n", "\n" + text)[1:]  # comments
     start = len(text) - len(text.lstrip())

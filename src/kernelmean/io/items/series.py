@@ -14,7 +14,7 @@ _MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "null"})
 
 
 def read_series(path: Path, encoding: str | None = None) -> Collection:
-    """A .ts file or the UCR archive's layout, whichever the text is."""
+    """Read a .ts file if the text has '@' lines, and the UCR archive's layout otherwise."""
     lines = numbered_lines(read_text(path, encoding))
     return (_ts if any(line.lstrip()[0] == "@" for _, line in lines) else _ucr)(lines, path)
 
@@ -27,7 +27,7 @@ def read_ts(path: Path, encoding: str | None = None) -> Collection:
 def _ts(lines: list[tuple[int, str]], path: Path) -> Collection:
     lines = [(n, line.strip()) for n, line in lines]
     lines = [(n, line) for n, line in lines if line[0] not in "#%"]
-    header = _header(path, lines)
+    header = _ts_header(path, lines)
     labelled, *declared = header.get("classlabel", ["false"])
     has_last = "true" in (labelled, header.get("targetlabel", ["false"])[0])
     channels = _declared(header, "dimensions")
@@ -56,7 +56,7 @@ def _ts(lines: list[tuple[int, str]], path: Path) -> Collection:
     return Collection(_completed(series, path), classes=classes if labelled == "true" else None)
 
 
-def _header(path: Path, lines: list[tuple[int, str]]) -> dict[str, list[str]]:
+def _ts_header(path: Path, lines: list[tuple[int, str]]) -> dict[str, list[str]]:
     """The words of each '@' line, in lower case."""
     header: dict[str, list[str]] = {}
     for number, line in lines:
@@ -91,7 +91,7 @@ def _ucr(lines: list[tuple[int, str]], path: Path) -> Collection:
     separator = next((mark for mark in "\t;," if mark in lines[-1][1]), None)
     rows = {n: _cells(line, separator, f"{path}, line {n}") for n, line in lines}
     rows = {n: cells for n, cells in rows.items() if any(cells)}
-    if rows and _is_title(rows[first := min(rows)]):
+    if rows and _is_header(rows[first := min(rows)]):
         del rows[first]
     _require_whole(rows, path)
     labels = [_number(cells[0]) for cells in rows.values()]
@@ -106,7 +106,7 @@ def _ucr(lines: list[tuple[int, str]], path: Path) -> Collection:
 
 
 def _require_whole(rows: dict[int, list[str]], path: Path) -> None:
-    """A short last line after many of one length is a file cut short, not a shorter series."""
+    """Refuse a short last line after many of one length, since the file is probably truncated."""
     widths = list(map(len, rows.values()))
     if len(widths) > 5 and len(set(widths[:-1])) == 1 and 1 < widths[-1] < widths[0]:
         raise InputError(
@@ -125,8 +125,8 @@ def _cells(line: str, separator: str | None, where: str) -> list[str]:
         raise InputError(f"{where}: {error}.") from None
 
 
-def _is_title(cells: list[str]) -> bool:
-    """Whether the steps are named, or numbered as pandas does or after a word such as 'class'."""
+def _is_header(cells: list[str]) -> bool:
+    """Whether this row is a header, which names the steps or numbers them from 0 or 1."""
     if len(cells) >= 10 and cells == list(map(str, range(len(cells)))):
         return True
     names = [cell for cell in cells[1:] if cell]
@@ -157,7 +157,7 @@ def _numbers(cells: list[str], where: str) -> Array:
 
 
 def _completed(series: dict[int, Array], path: Path) -> list[Array]:
-    """The series of each line without the padding at its ends, and with its gaps filled."""
+    """Strip the missing steps at both ends of each series, and interpolate the others."""
     items, filled = [], []
     for number, values in series.items():
         known = ~np.isnan(values)

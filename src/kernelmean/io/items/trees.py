@@ -17,15 +17,15 @@ _COMMENT = re.compile(r"^(?:# |\*x\*).*", re.MULTILINE)
 
 
 def tree_files(folder: Path) -> list[Path]:
-    """The files of trees in a folder and below it, known by their extensions, in order of name."""
+    """The files in a folder and its subfolders that have a tree's extension, in order of name."""
     found = (path for path in folder.rglob("[!.]*") if extension(path) in EXTENSIONS)
     return sorted(path for path in found if path.is_file())
 
 
 def read_trees(path: Path, encoding: str | None = None) -> Collection:
-    """The trees of a file, or of a folder, where each is named by its file and its place there.
+    """The trees in a file or a folder. In a folder, a tree's id is its file and its position.
 
-    Newick is known by its extension or its final semicolon; anything else is bracketed.
+    Newick is recognised by its extension or its punctuation. Other text is read as bracketed.
     """
     files = tree_files(path) if path.is_dir() else [path]
     trees, ids, lengths = [], [], False

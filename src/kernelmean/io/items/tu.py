@@ -2,8 +2,6 @@
 
 import io
 import re
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +10,7 @@ from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array
 from kernelmean.data.items.graphs import StoredGraph
 from kernelmean.io.items.collection import Collection
-from kernelmean.io.text import read_text
+from kernelmean.io.text import numbered_lines, read_text
 
 _ROLES = "a|graph_indicator|(?:graph|node|edge)_(?:labels|attributes)"
 _FILE = re.compile(rf"(.+)_({_ROLES})\.txt(?:\.gz)?", re.IGNORECASE)
@@ -47,39 +45,36 @@ def read_tu(path: Path, encoding: str | None = None) -> Collection:
 
 
 class _Lines:
-    """A file's lines that are not blank, with commas read as spaces."""
+    """One file of a data set, in which commas count as spaces."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
         self.text = read_text(path, encoding, may_be_empty=True).replace(",", " ")
 
-    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
-        lines = enumerate(io.StringIO(self.text, newline=None), 1)
-        return ((number, words) for number, line in lines if (words := line.split()))
+    def rows(self) -> list[str]:
+        return [" ".join(line.split()) for _, line in numbered_lines(self.text)]
 
     def error(self, row: int, problem: str) -> InputError:
-        number = next(islice(self, row, None))[0]
+        number, _ = numbered_lines(self.text)[row]
         return InputError(f"{self.path}, line {number}: {problem}")
 
     def numbers(self, width: int, wanted: str) -> Array:
-        """A row of `width` whole numbers for each line, counted from 0."""
+        """A matrix with `width` integers from each line, less 1 so that they count from 0."""
         if not self.text.strip():
             return np.empty((0, width), np.int64)
         try:
-            lines = io.StringIO(self.text, newline=None)
-            table = np.loadtxt(lines, np.int64, comments=None, ndmin=2)
+            table = np.loadtxt(io.StringIO(self.text), np.int64, comments=None, ndmin=2)
             if table.shape[1] == width:
                 return table - 1
         except ValueError:
             pass
         shape = re.compile(" ".join([r"[+-]?[0-9]{1,18}"] * width))
-        texts = enumerate(" ".join(words) for _, words in self)
+        texts = enumerate(self.rows())
         row, text = next(((i, t) for i, t in texts if not shape.fullmatch(t)), (0, ""))
         raise self.error(row, f"expected {wanted}, but found {text[:60]!r}. Mend that line.")
 
     def words(self, count: int, noun: str) -> list[str]:
-        found = [" ".join(words) for _, words in self]
-        if len(found) != count:
+        if len(found := self.rows()) != count:
             raise InputError(
                 f"{self.path} has {counted(len(found), 'line')}, but the data set has "
                 f"{counted(count, noun)}. It needs one line for each {noun}."
@@ -88,7 +83,7 @@ class _Lines:
 
 
 def _data_sets(path: Path) -> dict[str, dict[str, Path]]:
-    """The files of each data set here, by their roles."""
+    """For each data set at this path, its files by role, such as 'graph_labels'."""
     named = None if path.is_dir() else _FILE.fullmatch(path.name)
     if not named and not path.is_dir():
         return {}
@@ -145,7 +140,7 @@ def _edges(lines: _Lines, owners: Array) -> Array:
 
 
 def _check_whole(path: Path, edge_owners: Array, count: int) -> None:
-    """A list of edges that is cut short leaves the last graphs, and only those, without any."""
+    """Warn if only the last graphs have no edges, which suggests a truncated file."""
     joined = np.unique(edge_owners)
     if not len(joined):
         warn(f"{path} is empty, so no graph has an edge. Check that the file is whole.")
@@ -157,6 +152,6 @@ def _check_whole(path: Path, edge_owners: Array, count: int) -> None:
 
 
 def _grouped(owners: Array, count: int) -> list[Array]:
-    """The positions that belong to each graph."""
+    """For each graph, the positions in `owners` that hold its number."""
     ends = np.cumsum(np.bincount(owners, minlength=count))
     return np.split(np.argsort(owners, kind="stable"), ends[:-1])
