@@ -9,7 +9,7 @@ import pytest
 import kernelmean as km
 from kernelmean.data.sample import as_sample
 from kernelmean.kernels import Normal, Ranking, Tree, check_kernel
-from kernelmean.kernels.default import default_kernel, other_defaults
+from kernelmean.kernels.default import _domains, default_kernel, other_defaults
 
 SAMPLES = {
     "scalars": ("Gaussian", [1, 2.5, 4]),
@@ -72,3 +72,19 @@ def test_arrays_import_no_other_domain():
     assert "kernelmean.kernels.default" in modules
     domains = {"strings", "series", "trees", "graphs", "rankings"}
     assert not {f"kernelmean.kernels.{domain}" for domain in domains}.intersection(modules)
+
+
+def test_a_new_domain_needs_only_its_own_folder(tmp_path, monkeypatch, request):
+    (tmp_path / "intervals").mkdir()
+    (tmp_path / "intervals/__init__.py").touch()
+    (tmp_path / "intervals/defaults.py").write_text(
+        "from kernelmean.kernels import Delta, domain\n"
+        "class Intervals(domain.Domain):\n"
+        "    def is_item(self, item): return isinstance(item, range)\n"
+        "    def default(self, sample): return Delta()\n"
+        "DOMAIN = Intervals()\n"
+    )
+    monkeypatch.setattr(km.kernels, "__path__", [*km.kernels.__path__, str(tmp_path)])
+    _domains.cache_clear()
+    request.addfinalizer(_domains.cache_clear)
+    assert km.mmd([range(2)], [range(3)]) == pytest.approx(2**0.5)

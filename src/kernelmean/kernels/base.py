@@ -12,7 +12,7 @@ import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Data
 from kernelmean.data.partitioned import Partitioned
 from kernelmean.data.sample import Sample, as_sample, head, require_finite, stack
 from kernelmean.engine.explicit import inner_products
@@ -43,12 +43,12 @@ class Kernel:
     def __call__(self, x: Any, y: Any = None) -> Array:
         """The Gram matrix between the items of x and of y, or of x with itself."""
         if y is None:
-            return finite(kernel_sums(self, self._prepared(x=x)[0]), self)
-        return finite(kernel_sums(self, *self._prepared(x=x, y=y)), self)
+            return finite(kernel_sums(self, prepared_together(self, x=x)[0]), self)
+        return finite(kernel_sums(self, *prepared_together(self, x=x, y=y)), self)
 
     def diagonal(self, x: Any) -> Array:
         """k(xᵢ, xᵢ) for each item."""
-        return finite(kernel_diagonal(self, self._prepared(x=x)[0]), self)
+        return finite(kernel_diagonal(self, prepared_together(self, x=x)[0]), self)
 
     def fit(self, sample: Any) -> Self:
         """This kernel with each parameter that was left at None chosen from the sample."""
@@ -176,16 +176,6 @@ class Kernel:
     def _by_pairs(self) -> bool:
         return type(self).tile is Kernel.tile and type(self).features is Kernel.features
 
-    def _prepared(self, **data: Any) -> list[Items]:
-        if not self.fitted:
-            raise InputError(
-                f"{self!r} has a parameter to choose from data. Call kernel.fit(sample) and use "
-                "the kernel that it returns, or give the parameter."
-            )
-        sample, sizes = joined(self, **data)
-        items, ends = self.prepare(sample), np.cumsum(sizes)
-        return [items[end - size : end] for size, end in zip(sizes, ends, strict=True)]
-
 
 class UnitKernel(Kernel):
     """A kernel with values from 0 to 1, and 1 on its diagonal."""
@@ -203,6 +193,10 @@ class Composite(Kernel):
     """Passes checking, fitting and preparing on to its parts. Its items bundle theirs."""
 
     parts: tuple[Kernel, ...]
+
+    def __post_init__(self) -> None:
+        for part in self.parts:
+            as_kernel(part)
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
         for part in self.parts:
@@ -302,6 +296,7 @@ class Scaled(Composite):
     factor: float
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         checks.positive(self.factor, "A kernel's multiplier")
 
     def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Items:
@@ -341,6 +336,22 @@ def joined(kernel: Kernel, *, partitioned: bool = False, **data: Any) -> tuple[S
     return stack(samples), [len(sample) for sample in samples.values()]
 
 
+def require_fitted(kernel: Kernel) -> None:
+    if not kernel.fitted:
+        raise InputError(
+            f"{kernel!r} has a parameter to choose from data. Call kernel.fit(sample) and use "
+            "the kernel that it returns, or give the parameter."
+        )
+
+
+def prepared_together(kernel: Kernel, **data: Data) -> list[Items]:
+    """The prepared items of each named sample, cut from one call to `prepare`."""
+    require_fitted(kernel)
+    sample, sizes = joined(kernel, partitioned=False, **data)
+    items, ends = kernel.prepare(sample), np.cumsum(sizes)
+    return [items[end - size : end] for size, end in zip(sizes, ends, strict=True)]
+
+
 def prepared(kernel: Kernel, sample: Sample, *, centred: bool = False) -> Items:
     """The kernel's items for a sample that may be partitioned."""
     if isinstance(sample, Partitioned):
@@ -368,6 +379,8 @@ def diagonal_by_tiles(kernel: Kernel, items: Items) -> Array:
 def _same(a: Any, b: Any) -> bool:
     if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
+    if isinstance(a, tuple) and isinstance(b, tuple):
+        return len(a) == len(b) and all(map(_same, a, b))
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
         return a is b or np.array_equal(a, b)
     return bool(a == b)

@@ -10,7 +10,7 @@ from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Bundle, Items
 from kernelmean.engine.sums import kernel_diagonal
-from kernelmean.kernels.base import Composite, Kernel, as_kernel
+from kernelmean.kernels.base import Composite, Kernel
 
 
 class Normalized(Composite):
@@ -20,28 +20,18 @@ class Normalized(Composite):
     """
 
     def __init__(self, kernel: Kernel) -> None:
-        super().__init__((as_kernel(kernel),))
+        super().__init__((kernel,))
 
     def choose(self, sample: Sample) -> Self:
         return type(self)(self.parts[0].choose(sample))
 
     def prepare(self, sample: Sample) -> Items:
         items = self.parts[0].prepare(sample)
-        diagonal = kernel_diagonal(self.parts[0], items)
-        with np.errstate(all="ignore"):
-            scales = np.where(diagonal == 0, 0.0, diagonal**-0.5)
-        return Bundle(items, np.where(np.isfinite(diagonal), scales, np.nan))
+        return Bundle(items, inverse_roots(kernel_diagonal(self.parts[0], items)))
 
     def features(self, items: Items) -> Any:
-        from scipy import sparse
-
-        features, scales = self.parts[0].features(items.parts[0]), items.parts[1][:, None]
-        if features is None:
-            return None
-        if not sparse.issparse(features):
-            return np.hstack([features * scales, scales == 0])
-        parts = [features.multiply(scales), scales == 0]
-        return sparse.hstack([sparse.csr_array(part, dtype=float) for part in parts], format="csr")
+        features = self.parts[0].features(items.parts[0])
+        return None if features is None else unit_rows(features, items.parts[1])
 
     def tile(self, a: Items, b: Items) -> Array:
         return _normalised(self.parts[0].tile(a.parts[0], b.parts[0]), a.parts[1], b.parts[1])
@@ -61,6 +51,24 @@ class Normalized(Composite):
 
     def __repr__(self) -> str:
         return f"Normalized({self.parts[0]!r})"
+
+
+def inverse_roots(diagonal: Array) -> Array:
+    """1/√k(x, x), but 0 where k(x, x) is 0, and NaN where it has overflowed."""
+    with np.errstate(all="ignore"):
+        scales = np.where(diagonal == 0, 0.0, diagonal**-0.5)
+    return np.where(np.isfinite(diagonal), scales, np.nan)
+
+
+def unit_rows(features: Any, scales: Array) -> Any:
+    """The scaled features, with one more column that is 1 for the items whose scale is 0."""
+    from scipy import sparse
+
+    column = scales[:, None]
+    if not sparse.issparse(features):
+        return np.hstack([features * column, column == 0])
+    parts = [features.multiply(column), column == 0]
+    return sparse.hstack([sparse.csr_array(part, dtype=float) for part in parts], format="csr")
 
 
 def _normalised(tile: Any, row_scales: Any, column_scales: Any) -> Any:

@@ -13,7 +13,7 @@ from kernelmean.core.types import Array
 
 
 @dataclass(frozen=True, eq=False)
-class _Model:
+class Model:
     """Equal by value."""
 
     def __eq__(self, other: object) -> bool:
@@ -34,7 +34,7 @@ class _Model:
 
 
 @dataclass(frozen=True, eq=False)
-class Normal(_Model):
+class Normal(Model):
     """A Gaussian. `covariance` is a matrix, a variance for each coordinate, or one for all."""
 
     mean: Any
@@ -46,7 +46,7 @@ class Normal(_Model):
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianMixture(_Model):
+class GaussianMixture(Model):
     """Σᵢ wᵢ N(mᵢ, Cᵢ). Each component has a weight, and a mean and a covariance as in `Normal`."""
 
     weights: Any
@@ -67,7 +67,7 @@ class GaussianMixture(_Model):
 
 
 @dataclass(frozen=True, eq=False)
-class HiddenMarkovModel(_Model):
+class HiddenMarkovModel(Model):
     """A Markov chain of hidden states, each of which emits a symbol or a vector.
 
     Attributes:
@@ -94,7 +94,7 @@ class HiddenMarkovModel(_Model):
 
 
 @dataclass(frozen=True, eq=False)
-class LinearDynamicalSystem(_Model):
+class LinearDynamicalSystem(Model):
     """xₜ₊₁ = A xₜ + N(0, Q), seen as yₜ = C xₜ + N(0, R), starting from x₁ ~ N(m, P).
 
     The arguments are A, C, Q, R, m and P. Covariances are given as in `Normal`; Q and P may be

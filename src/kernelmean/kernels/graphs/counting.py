@@ -1,48 +1,35 @@
 """Graph kernels that count substructures. Their features make the MMD take linear time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from scipy import sparse
 
 from kernelmean.core import checks
 from kernelmean.core.compiled.jit import jit
 from kernelmean.core.types import Array
-from kernelmean.data.items.graphs import Graphs, is_graph
+from kernelmean.data.items.graphs import Graphs
 from kernelmean.data.sample import Sample
-from kernelmean.engine.items import Bundle, Items
 from kernelmean.engine.threads import run_tasks
 from kernelmean.kernels.graphs.base import GraphKernel
+from kernelmean.kernels.shared.counts import (
+    CountKernel,
+    Counts,
+    count_matrix,
+    one_of_each,
+    side_by_side,
+)
+from kernelmean.kernels.shared.fingerprints import fingerprints
 
-__all__ = ["ShortestPath", "WeisfeilerLehman", "is_graph"]
-
-_DENSE_SHARE = 0.1  # of cells that are not zero, from which dense features are quicker
 _PAIRS_AT_ONCE = 2**20
 
 
-class Counting(GraphKernel):
-    """The inner product of two graphs' counts."""
-
-    def prepare(self, sample: Sample) -> Items:
-        from scipy import sparse
-
-        graphs = Graphs.of(sample)
-        rows, columns, counts = self._counts(graphs)
-        shape = len(graphs), columns.max(initial=0) + 1
-        table = sparse.csr_array((counts, (rows, columns)), shape=shape)
-        return Bundle(table.toarray() if table.nnz > _DENSE_SHARE * np.prod(shape) else table)
-
-    def features(self, items: Items) -> Any:
-        return items.parts[0]
-
-    def _counts(self, graphs: Graphs) -> tuple[Array, Array, Array]:
-        """Graphs, substructures and counts. Those of one graph and substructure add up."""
-        raise NotImplementedError
-
-
 @dataclass(frozen=True, eq=False)
-class WeisfeilerLehman(Counting):
+class WeisfeilerLehman(GraphKernel, CountKernel):
     """Σᵢ ⟨cᵢ(G), cᵢ(H)⟩ over rounds 0 to `iterations`, cᵢ counting the nodes of each label.
 
     Each round relabels a node by its own label and the multiset of its neighbours' labels.
@@ -53,28 +40,48 @@ class WeisfeilerLehman(Counting):
     def __post_init__(self) -> None:
         checks.whole(self.iterations, "iterations", least=0)
 
-    def _counts(self, graphs: Graphs) -> tuple[Array, Array, Array]:
-        # A multiset is known by the sum of its members' random 64-bit keys, so nothing is sorted.
-        rng, labels, kinds = np.random.default_rng(0), graphs.labels, len(graphs.names)
-        rounds, used = [labels], kinds
-        sums = np.zeros(len(graphs.neighbours) + 1, np.uint64)
+    def _counts(self, sample: Sample) -> Counts:
+        graphs, parts = Graphs.of(sample), []
+        rounds = self._rounds(graphs, np.arange(1, len(graphs.names) + 1, dtype=np.uint64))
+        portable = cache(lambda: list(self._rounds(graphs, fingerprints(graphs.names))))
+
+        def names(iteration: int, labels: Array, count: int) -> Iterator[int]:
+            yield from portable()[iteration][one_of_each(labels, count)].tolist()
+
+        for iteration, keys in enumerate(rounds):
+            distinct, labels = np.unique(keys, return_inverse=True)
+            matrix = count_matrix(labels, len(distinct), graphs.sizes)
+            parts.append(Counts(matrix, names(iteration, labels, len(distinct))))
+        return side_by_side(parts)
+
+    def _rounds(self, graphs: Graphs, label_keys: Array) -> Iterator[Array]:
+        """A 64-bit key for each node's label in each round, from the keys of the given labels."""
+        # A multiset is known by the sum of its members' scrambled keys, so nothing is sorted.
+        keys, sums = label_keys[graphs.labels], np.zeros(len(graphs.neighbours) + 1, np.uint64)
+        yield keys
         for _ in range(self.iterations):
-            own, other = rng.integers(2**64, size=(2, kinds), dtype=np.uint64)[:, labels]
-            np.cumsum(other[graphs.neighbours], out=sums[1:])
-            keys, labels = np.unique(own + np.diff(sums[graphs.pointers]), return_inverse=True)
-            rounds.append(labels + used)
-            kinds, used = len(keys), used + len(keys)
-        columns = np.concatenate(rounds)
-        return np.tile(graphs.owners(), len(rounds)), columns, np.ones(len(columns))
+            scrambled = _scramble(keys)
+            np.cumsum(scrambled[graphs.neighbours], out=sums[1:])
+            keys = _scramble(~scrambled) + np.diff(sums[graphs.pointers])
+            yield keys
+
+
+def _scramble(keys: Array) -> Array:
+    """The output function of the SplitMix64 generator: a bijection whose values look random."""
+    keys = keys + 0x9E3779B97F4A7C15
+    keys = (keys ^ (keys >> 30)) * 0xBF58476D1CE4E5B9
+    keys = (keys ^ (keys >> 27)) * 0x94D049BB133111EB
+    return keys ^ (keys >> 31)
 
 
 @dataclass(frozen=True, eq=False)
-class ShortestPath(Counting):
+class ShortestPath(GraphKernel, CountKernel):
     """⟨c(G), c(H)⟩, c counting the ordered pairs of distinct nodes by (label, label, distance)."""
 
     most_nodes: ClassVar[int] = 20_000
 
-    def _counts(self, graphs: Graphs) -> tuple[Array, Array, Array]:
+    def _counts(self, sample: Sample) -> Counts:
+        graphs = Graphs.of(sample)
         owners, kinds = graphs.owners(), len(graphs.names)
         reach = np.cumsum(graphs.sizes[owners])
         ends = np.flatnonzero(np.diff(reach // _PAIRS_AT_ONCE, prepend=-1, append=-1))
@@ -91,7 +98,11 @@ class ShortestPath(Counting):
         parts = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
         run_tasks(work, list(pairwise(ends.tolist())), parts.append, description="Shortest paths")
         rows, keys, counts = map(np.concatenate, zip(*parts, strict=True))
-        return rows, np.unique(keys, return_inverse=True)[1], counts
+        keys, columns = np.unique(keys, return_inverse=True)
+        matrix = sparse.csr_array((counts, (rows, columns)), (len(graphs), max(len(keys), 1)))
+        labels = graphs.names
+        names = ((k // kinds**2, labels[k // kinds % kinds], labels[k % kinds]) for k in keys)
+        return Counts(matrix, names)
 
 
 @jit

@@ -1,18 +1,19 @@
 """The multiscale Laplacian graph kernel of Kondor and Pan, in its low-rank form."""
 
-import copy
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 
 from kernelmean.core import checks
 from kernelmean.core.types import Array
 from kernelmean.data.items.graphs import Graphs
 from kernelmean.data.sample import Sample
-from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.items import Items
+from kernelmean.kernels.base import UnitKernel
 from kernelmean.kernels.densities.overlaps import overlap_steps, overlaps
 from kernelmean.kernels.graphs.base import GraphKernel
 
@@ -23,7 +24,7 @@ _CELLS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class MultiscaleLaplacian(GraphKernel):
+class MultiscaleLaplacian(UnitKernel, GraphKernel):
     """|S|^¼ |T|^¼ / |(S + T)/2|^½, where a graph's S is Uᵀ(L + ηI)⁻¹U + γI.
 
     L is the Laplacian, and U has a row of features for each node. They start as its label (or its
@@ -37,7 +38,9 @@ class MultiscaleLaplacian(GraphKernel):
     gamma: float = 0.1
     rank: int = 10
     landmarks: int = 100
-    _basis: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    # The labels that have a column, and each level's landmarks with their projection.
+    _labels: tuple[Hashable, ...] | None = field(default=None, kw_only=True, repr=False)
+    _bases: tuple[tuple[Array, Array], ...] = field(default=(), kw_only=True, repr=False)
 
     most_nodes: ClassVar[int] = 1000
     takes_directed: ClassVar[bool] = False
@@ -51,7 +54,7 @@ class MultiscaleLaplacian(GraphKernel):
 
     @property
     def fitted(self) -> bool:
-        return bool(self._basis)
+        return self._labels is not None
 
     def choose(self, sample: Sample) -> Self:
         if self.fitted:
@@ -59,54 +62,45 @@ class MultiscaleLaplacian(GraphKernel):
         graphs = Graphs.of(sample)
         counts = Counter(_node_names(graphs))
         common = sorted(counts, key=lambda name: (-counts[name], repr(name)))[:_MOST_LABELS]
-        fitted = copy.copy(self)
-        object.__setattr__(fitted, "_basis", {"labels": {name: i for i, name in enumerate(common)}})
         order = _canonical_order(graphs)
         rows = np.linspace(0, len(order) - 1, min(len(order), _FIT_GRAPHS)).astype(int)
-        fitted._covariances(Graphs.of(sample[order[rows]]))
-        return fitted
+        labelled = replace(self, _labels=tuple(common))
+        return replace(labelled, _bases=labelled._covariances(Graphs.of(sample[order[rows]]))[1])
 
     def prepare(self, sample: Sample) -> Items:
         batches = np.cumsum(Graphs.of(sample).sizes) // _NODES_AT_ONCE
         cuts = np.split(np.arange(len(sample)), np.flatnonzero(np.diff(batches)) + 1)
-        return Bundle(np.concatenate([self._covariances(Graphs.of(sample[cut])) for cut in cuts]))
+        return np.concatenate([self._covariances(Graphs.of(sample[cut]))[0] for cut in cuts])
 
     def tile(self, a: Items, b: Items) -> Array:
-        return _affinities(a.parts[0], b.parts[0])
-
-    def tile_diagonal(self, items: Items) -> Array:
-        return np.ones(len(items))
+        return _affinities(a, b)
 
     def _steps(self, items: Items) -> float:
-        return overlap_steps(items.parts[0].shape[1])
+        return overlap_steps(items.shape[1])
 
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return 0.0, 1.0
-
-    def _covariances(self, graphs: Graphs) -> Array:
-        """Each graph's S. While fitting, it adds each level's landmarks to the basis."""
-        from scipy import sparse
-
-        columns, nodes = self._basis["labels"], len(graphs.labels)
+    def _covariances(self, graphs: Graphs) -> tuple[Array, tuple[tuple[Array, Array], ...]]:
+        """Each graph's S, and each level's basis, chosen from these graphs if there is none yet."""
+        columns = {name: i for i, name in enumerate(self._labels or ())}
+        bases, nodes = self._bases, len(graphs.labels)
         codes = [columns.get(name, len(columns)) for name in _node_names(graphs)]
         features = np.eye(len(columns) + 1)[codes]
         adjacency, reach = graphs.adjacency(), sparse.eye_array(nodes, format="csr")
         for level in range(self.levels):
             reach = (reach + reach @ adjacency).sign()
             local = self._subgraphs(adjacency, features, reach.indptr, reach.indices)
-            if level not in self._basis:
-                self._basis[level] = self._components(local)
-            basis = self._basis[level]
-            features = _affinities(local, basis["landmarks"]) @ basis["projection"]
-        return self._subgraphs(adjacency, features, np.r_[graphs.starts, nodes], np.arange(nodes))
+            if level == len(bases):
+                bases += (self._components(local),)
+            landmarks, projection = bases[level]
+            features = _affinities(local, landmarks) @ projection
+        bounds = np.r_[graphs.starts, nodes]
+        return self._subgraphs(adjacency, features, bounds, np.arange(nodes)), bases
 
-    def _components(self, local: Array) -> dict[str, Array]:
+    def _components(self, local: Array) -> tuple[Array, Array]:
         """Landmarks, and the map from kernel values against them to their principal components."""
         chosen = local[np.random.default_rng(0).permutation(len(local))[: self.landmarks]]
         values, vectors = np.linalg.eigh(_affinities(chosen, chosen))
         top = np.flatnonzero(values > 1e-9)[-self.rank :]
-        return {"landmarks": chosen, "projection": vectors[:, top] / np.sqrt(values[top])}
+        return chosen, vectors[:, top] / np.sqrt(values[top])
 
     def _subgraphs(self, adjacency: Any, features: Array, bounds: Array, members: Array) -> Array:
         """S for each subgraph, the ith being that of the nodes `members[bounds[i]:bounds[i+1]]`."""

@@ -1,17 +1,28 @@
 """Kernels that are inner products of counts, and the matrices of those counts."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from kernelmean.core.types import Array
+from kernelmean.data.sample import Sample
 from kernelmean.engine.explicit import inner_products
 from kernelmean.engine.items import Bundle, Items
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.cost import CHEAP_STEPS
+
+
+class Counts(NamedTuple):
+    """A sparse matrix of features, and what each of its columns counts, such as a word.
+
+    Only `kernels.apart` reads the names, so a generator keeps them from costing other calls time.
+    """
+
+    matrix: sparse.csr_array
+    names: Iterable[Hashable]
 
 
 def count_matrix(keys: Array, width: int, lengths: Array) -> Any:
@@ -32,11 +43,24 @@ def feature_items(matrix: Any) -> Bundle:
     return Bundle(matrix.toarray() if math.prod(matrix.shape) <= 3 * matrix.nnz else matrix)
 
 
-def root_frequencies(counts: Sequence[Any], totals: Array) -> Bundle:
+def side_by_side(parts: Sequence[Counts]) -> Counts:
+    """The columns of all the parts."""
+    names = ((i, name) for i, part in enumerate(parts) for name in part.names)
+    return Counts(sparse.hstack([part.matrix for part in parts], format="csr"), names)
+
+
+def root_frequencies(parts: Sequence[Counts], totals: Array) -> Counts:
     """Features of norm 1, from several matrices of counts whose rows each sum to `totals`."""
-    matrix = sparse.hstack(counts, format="csr")
-    matrix.data = np.sqrt(matrix.data / np.repeat(totals * len(counts), np.diff(matrix.indptr)))
-    return feature_items(matrix)
+    matrix, names = side_by_side(parts)
+    matrix.data = np.sqrt(matrix.data / np.repeat(totals * len(parts), np.diff(matrix.indptr)))
+    return Counts(matrix, names)
+
+
+def one_of_each(numbers: Array, count: int) -> Array:
+    """For each number below `count`, a position at which it occurs."""
+    places = np.empty(count, np.int64)
+    places[numbers] = np.arange(len(numbers))
+    return places
 
 
 def products(a: Any, b: Any) -> Array:
@@ -61,14 +85,17 @@ def _entries(matrix: Any) -> float:
     return 1 + matrix.size / max(matrix.shape[0], 1)  # a sparse matrix's size is what it stores
 
 
-class CountKernel(Kernel):
-    """Its items bundle one matrix of features."""
+class ProductKernel(Kernel):
+    """Its prepared items bundle a matrix Φ with K = ΦΦᵀ, or two matrices with K = ΦΨᵀ."""
 
     def features(self, items: Items) -> Any:
-        return items.parts[0]
+        return items.parts[0] if len(items.parts) == 1 else None
 
     def tile(self, a: Items, b: Items) -> Array:
-        return products(a.parts[0], b.parts[0])
+        return products(a.parts[0], b.parts[-1])
+
+    def tile_diagonal(self, items: Items) -> Array:
+        return np.asarray((items.parts[0] * items.parts[-1]).sum(axis=1)).ravel()
 
     def tile_size(self, items: Items) -> int:
         return max(min(super().tile_size(items), rows_that_fit(items.parts[0])), 8)
@@ -77,12 +104,11 @@ class CountKernel(Kernel):
         return product_steps(items.parts[0])
 
 
-class FrequencyKernel(CountKernel):
-    """Its features are `root_frequencies`, so it lies between 0 and 1, with 1 on the diagonal."""
+class CountKernel(ProductKernel):
+    """The inner product of two items' counts of words, subtrees or other substructures."""
 
-    def tile_diagonal(self, items: Items) -> Array:
-        return np.ones(len(items))
+    def _counts(self, sample: Sample) -> Counts:
+        raise NotImplementedError
 
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return 0.0, 1.0
+    def prepare(self, sample: Sample) -> Items:
+        return feature_items(self._counts(sample).matrix)

@@ -1,7 +1,7 @@
 """Kernels on strings and on lists of tokens. A string's letters are its code points."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Self
@@ -14,20 +14,23 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Bundle, Items, Ragged
-from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.shared.counts import (
     CountKernel,
-    FrequencyKernel,
+    Counts,
+    ProductKernel,
     count_matrix,
     feature_items,
+    one_of_each,
     product_steps,
-    products,
     root_frequencies,
     rows_that_fit,
 )
 from kernelmean.kernels.shared.paired import PairedKernel
 from kernelmean.kernels.strings.letters import (
+    Words,
     encode,
+    letter_names,
     number_words,
     positions,
     ranks,
@@ -143,23 +146,30 @@ class Spectrum(StringKernel, CountKernel):
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", checks.whole(self.length, "length"))
 
-    def prepare(self, sample: Sample) -> Items:
-        return feature_items(_spectrum(*encode(sample), self.length)[0])
+    def _counts(self, sample: Sample) -> Counts:
+        strings, alphabet = encode(sample)
+        words, totals = _inner_words(strings, alphabet, self.length)
+        return _word_counts(words, totals, sample, strings)
 
 
-def _spectrum(strings: Ragged, alphabet: int, length: int) -> tuple[Any, Array]:
-    """The counts of the words that occur, and a place in the letters where each word starts."""
-    counts = np.maximum(strings.lengths - length + 1, 0)
-    starts = np.repeat(strings.starts, counts) + positions(counts)
-    columns = (strings.values[k:][starts] for k in range(length if len(starts) else 0))
-    words, width = number_words(columns, len(starts), alphabet)
-    places = np.empty(width, np.int64)
-    places[words] = starts
-    return count_matrix(words, width, counts), places
+def _inner_words(strings: Ragged, alphabet: int, length: int) -> tuple[Words, Array]:
+    """The words that lie wholly inside a string, and how many each string has."""
+    totals = np.maximum(strings.lengths - length + 1, 0)
+    starts = np.repeat(strings.starts, totals) + positions(totals)
+    return Words(strings.values, alphabet, starts, length), totals
+
+
+def _word_counts(words: Words, totals: Array, sample: Sample, strings: Ragged) -> Counts:
+    def names() -> Iterator[Hashable]:
+        letters = letter_names(sample, strings)
+        for word in words.spellings().tolist():  # blanks are not letters, and are left out
+            yield tuple((i, letters[code]) for i, code in enumerate(word) if code in letters)
+
+    return Counts(count_matrix(words.numbers, words.count, totals), names())
 
 
 @dataclass(frozen=True, eq=False)
-class Mismatch(StringKernel, CountKernel):
+class Mismatch(StringKernel, ProductKernel):
     """As `Spectrum`, but nᵤ counts the words within `mismatches` substitutions of u.
 
     From Leslie et al. (2004). u runs over all the words of an alphabet, so the value depends on
@@ -200,14 +210,15 @@ class Mismatch(StringKernel, CountKernel):
                 f"{self!r} is for {self.alphabet} letters, but there are {size} in these strings. "
                 "Give a larger alphabet, or fit on all the data."
             )
-        return replace(self, alphabet=self.alphabet or max(size, 1))._counts(strings)
+        return replace(self, alphabet=self.alphabet or max(size, 1))._items(strings)
 
-    def _counts(self, strings: Ragged) -> Items:
+    def _items(self, strings: Ragged) -> Items:
         """The features if they fit; else counts of masked words, with and without weights."""
-        counts, places = _spectrum(strings, self.alphabet, self.length)
+        found, totals = _inner_words(strings, self.alphabet, self.length)
+        counts = count_matrix(found.numbers, found.count, totals)
         if not counts.nnz:
             return Bundle(counts)
-        words = strings.values[places[:, None] + np.arange(self.length)]
+        words = found.spellings()
         near = math.comb(self.length, self.mismatches) * self.alphabet**self.mismatches
         width = self.alphabet**self.length
         entries = max(len(words) * near, min(counts.nnz * near, len(strings) * width))
@@ -220,15 +231,6 @@ class Mismatch(StringKernel, CountKernel):
                 masked.append(counts @ count_matrix(*keys, np.ones(len(words), np.int64)))
                 weights.append(float(weight) * masked[-1])
         return Bundle(sparse.hstack(masked, format="csr"), sparse.hstack(weights, format="csr"))
-
-    def features(self, items: Items) -> Any:
-        return items.parts[0] if len(items.parts) == 1 else None  # some weights are negative
-
-    def tile(self, a: Items, b: Items) -> Array:
-        return products(a.parts[0], b.parts[-1])
-
-    def tile_diagonal(self, items: Items) -> Array:
-        return np.asarray((items.parts[0] * items.parts[-1]).sum(axis=1)).ravel()
 
     @property
     def _distances(self) -> range:
@@ -278,7 +280,7 @@ class Mismatch(StringKernel, CountKernel):
 
 
 @dataclass(frozen=True, eq=False)
-class WordFrequencies(StringKernel, FrequencyKernel):
+class WordFrequencies(UnitKernel, StringKernel, CountKernel):
     """The mean over `lengths` of Σᵤ √(pᵤ(s) pᵤ(t)), pᵤ being the share of the word u.
 
     One word ends at each letter and one just past the last, with blanks beyond the string's
@@ -287,7 +289,10 @@ class WordFrequencies(StringKernel, FrequencyKernel):
 
     lengths: tuple[int, ...] = (1, 2, 3)
 
-    def prepare(self, sample: Sample) -> Items:
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "lengths", tuple(self.lengths))
+
+    def _counts(self, sample: Sample) -> Counts:
         strings, blank = encode(sample)
         gap, totals = max(self.lengths), strings.lengths + 1
         letters = np.insert(strings.values, np.repeat(strings.starts, gap), blank)
@@ -296,17 +301,23 @@ class WordFrequencies(StringKernel, FrequencyKernel):
         places = np.repeat(starts, totals) + positions(totals)
         counts = []
         for length in self.lengths:
-            columns = (letters[gap - k :][places] for k in range(length))
-            counts.append(count_matrix(*number_words(columns, len(places), blank + 1), totals))
+            words = Words(letters[gap - length + 1 :], blank + 1, places, length)
+            counts.append(_word_counts(words, totals, sample, strings))
         return root_frequencies(counts, totals)
 
 
-class SameLetters(StringKernel, FrequencyKernel):
+class SameLetters(UnitKernel, StringKernel, CountKernel):
     """The share of places that hold the same letter in both strings, the end counting as one."""
 
-    def prepare(self, sample: Sample) -> Items:
+    def _counts(self, sample: Sample) -> Counts:
         strings, end = encode(sample)
         totals = strings.lengths + 1
         letters = np.insert(strings.values, strings.starts + strings.lengths, end)
         keys = ranks(positions(totals) * (end + 1) + letters, int(totals.max()) * (end + 1))
-        return root_frequencies([count_matrix(*keys, totals)], totals)
+
+        def names() -> Iterator[Hashable]:
+            known, rows = letter_names(sample, strings), one_of_each(*keys)
+            for place, code in zip(positions(totals)[rows], letters[rows], strict=True):
+                yield (place,) if code == end else (place, known[code])
+
+        return root_frequencies([Counts(count_matrix(*keys, totals), names())], totals)

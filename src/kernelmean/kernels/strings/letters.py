@@ -1,9 +1,9 @@
 """Strings and token lists as runs of small integers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Ragged
+from kernelmean.kernels.shared.counts import one_of_each
+
+Letters: TypeAlias = Sequence[Hashable] | Array  # a string or a list of tokens
 
 
 def require_strings(kernel: object, samples: Mapping[str, Sample]) -> None:
@@ -52,19 +55,45 @@ def _flaw(item: Any) -> str | None:
     return None
 
 
-def encode(sample: Iterable[Any]) -> tuple[Ragged, int]:
+def encode(sample: Iterable[Letters]) -> tuple[Ragged, int]:
     """The items with their letters numbered from 0, and the number of distinct letters."""
-    items = [item.decode("latin-1") if isinstance(item, bytes) else item for item in sample]
-    lengths = np.fromiter(map(len, items), np.int64, len(items))
-    if all(isinstance(item, str) for item in items):
-        points = np.frombuffer("".join(items).encode("utf-32-le", "surrogatepass"), "<u4")
+    items = list(map(_letters, sample))
+    if len(texts := [item for item in items if isinstance(item, str)]) == len(items):
+        points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<u4")
         codes, size = ranks(points, int(points.max(initial=0)) + 1)
     else:
-        seen: dict[Any, int] = {}
-        tokens = chain.from_iterable(i.tolist() if isinstance(i, np.ndarray) else i for i in items)
+        seen: dict[Hashable, int] = {}
+        tokens = chain.from_iterable(items)
         codes = np.fromiter((seen.setdefault(token, len(seen)) for token in tokens), np.int32)
         size = len(seen)
-    return Ragged(codes, np.cumsum(lengths) - lengths, lengths), size
+    return Ragged.split(codes, np.fromiter(map(len, items), np.int64, len(items))), size
+
+
+def letter_names(sample: Iterable[Letters], strings: Ragged) -> dict[int, Hashable]:
+    """The letter that each number of `encode` stands for."""
+    return dict(
+        zip(strings.values.tolist(), chain.from_iterable(map(_letters, sample)), strict=True)
+    )
+
+
+def _letters(item: Letters) -> Sequence[Hashable]:
+    if isinstance(item, np.ndarray):
+        return item.tolist()
+    return item.decode("latin-1") if isinstance(item, bytes) else item
+
+
+class Words:
+    """The words of one length that begin at `starts` in a text of letters below `alphabet`."""
+
+    def __init__(self, text: Array, alphabet: int, starts: Array, length: int) -> None:
+        self.text, self.starts, self.length = text, starts, length
+        columns = (text[k:][starts] for k in range(length if len(starts) else 0))
+        self.numbers, self.count = number_words(columns, len(starts), alphabet)
+
+    def spellings(self) -> Array:
+        """A row of letters for each distinct word."""
+        starts = self.starts[one_of_each(self.numbers, self.count)]
+        return self.text[starts[:, None] + np.arange(self.length)]
 
 
 def ranks(keys: Array, bound: int) -> tuple[Array, int]:

@@ -1,6 +1,6 @@
 """Kernels on labelled, ordered trees."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -13,10 +13,11 @@ from kernelmean.data.items.trees import Tree, preorder
 from kernelmean.data.sample import Sample
 from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Items, Ragged
-from kernelmean.kernels.base import Kernel
-from kernelmean.kernels.shared.counts import FrequencyKernel, count_matrix, root_frequencies
+from kernelmean.kernels.base import Kernel, UnitKernel
+from kernelmean.kernels.shared.counts import CountKernel, Counts, count_matrix, root_frequencies
+from kernelmean.kernels.shared.fingerprints import fingerprint
 from kernelmean.kernels.shared.paired import PairedKernel
-from kernelmean.kernels.strings.letters import encode, positions
+from kernelmean.kernels.strings.letters import encode, letter_names, positions
 from kernelmean.kernels.trees.fragments import common_fragments
 
 
@@ -49,25 +50,43 @@ class _Forest:
     """The nodes of all the trees in one preorder, with numbered labels."""
 
     def __init__(self, sample: Sample) -> None:
-        labels, degrees = zip(*map(_flatten, sample), strict=True)
-        self.labels = encode(labels)[0]
+        self.texts, degrees = zip(*map(_flatten, sample), strict=True)
+        self.labels = encode(self.texts)[0]
         self.degrees = np.concatenate(degrees)
 
     def _upwards(self) -> Iterator[tuple[int, int]]:
         return zip(self.labels.values[::-1].tolist(), self.degrees[::-1].tolist(), strict=True)
 
-    def fragments(self, depth: int | None) -> Array:
-        """A number for each node, shared by nodes that are the same for `depth` levels down."""
+    def fragments(self, depth: int | None) -> tuple[Array, Iterator[int]]:
+        """A number for each node, shared by nodes that are the same for `depth` levels down.
+
+        The iterator gives a fingerprint of the subtree that each number stands for.
+        """
         if depth == 0:
-            return self.labels.values
-        below = None if depth is None else self.fragments(depth - 1)[::-1].tolist()
+            return self.labels.values, self._label_names()
+        shallower, child_names = (None, None) if depth is None else self.fragments(depth - 1)
+        below = None if shallower is None else shallower[::-1].tolist()
         seen: dict[tuple[int, ...], int] = {}
         numbers, stack = [], [0]
         for node, (label, degree) in enumerate(self._upwards()):
             first = len(stack) - degree
             numbers.append(seen.setdefault((label, *stack[first:]), len(seen)))
             stack[first:] = [numbers[-1] if below is None else below[node]]
-        return np.array(numbers[::-1])
+        return np.array(numbers[::-1]), self._subtree_names(seen, child_names)
+
+    def _label_names(self) -> Iterator[int]:
+        labels = letter_names(self.texts, self.labels)
+        yield from (fingerprint(labels[code]) for code in range(len(labels)))
+
+    def _subtree_names(
+        self, subtrees: Iterable[tuple[int, ...]], child_names: Iterator[int] | None
+    ) -> Iterator[int]:
+        """Without `child_names`, the children are numbered among these same subtrees."""
+        labels, names = list(self._label_names()), list[int]()
+        known = names if child_names is None else list(child_names)
+        for label, *children in subtrees:
+            names.append(fingerprint((labels[label], *(known[child] for child in children))))
+        yield from names
 
     def sizes(self) -> Array:
         """The number of nodes in each node's subtree."""
@@ -125,7 +144,7 @@ class SubsetTree(_CommonFragments):
 
     def prepare(self, sample: Sample) -> Items:
         forest = _Forest(sample)
-        return forest.table(np.where(forest.degrees > 0, forest.fragments(1), -1))
+        return forest.table(np.where(forest.degrees > 0, forest.fragments(1)[0], -1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,11 +161,11 @@ class LabelledTree(_CommonFragments):
 
     def prepare(self, sample: Sample) -> Items:
         forest = _Forest(sample)
-        return forest.table(forest.fragments(0))
+        return forest.table(forest.fragments(0)[0])
 
 
 @dataclass(frozen=True, eq=False)
-class SubtreeFrequencies(TreeKernel, FrequencyKernel):
+class SubtreeFrequencies(UnitKernel, TreeKernel, CountKernel):
     """The mean over `depths` of Σᵤ √(pᵤ(s) pᵤ(t)).
 
     pᵤ is the share of nodes whose subtree, cut that many levels down, is u. Depth 0 leaves the
@@ -155,7 +174,11 @@ class SubtreeFrequencies(TreeKernel, FrequencyKernel):
 
     depths: tuple[int | None, ...] = (0, 1, 2, None)
 
-    def prepare(self, sample: Sample) -> Items:
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "depths", tuple(self.depths))
+
+    def _counts(self, sample: Sample) -> Counts:
         forest = _Forest(sample)
         sizes, found = forest.labels.lengths, map(forest.fragments, self.depths)
-        return root_frequencies([count_matrix(k, int(k.max()) + 1, sizes) for k in found], sizes)
+        parts = [Counts(count_matrix(k, int(k.max()) + 1, sizes), names) for k, names in found]
+        return root_frequencies(parts, sizes)
