@@ -1,5 +1,7 @@
 import gzip
 import pickle
+import subprocess
+import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -129,3 +131,11 @@ def test_each_file_in_a_list_is_one_item_of_any_kind():
 def test_a_list_needs_one_item_of_one_kind_in_each_file(files, message):
     with pytest.raises(km.InputError, match=message):
         km.read([save(*file) for file in files.items()])
+
+
+def test_reading_items_imports_no_heavy_library():
+    save("a.fa", ">a\nAC\n")
+    code = "import sys, kernelmean as km; km.read('a.fa'); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "kernelmean.io.read" in loaded.split()
+    assert not {"numba", "polars", "networkx", "sklearn", "matplotlib"} & set(loaded.split())

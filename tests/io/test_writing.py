@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from kernelmean.core.errors import InputError
-from kernelmean.io.writing import check_writable, write_csv, write_text
+from kernelmean.io.writing import check_outputs, check_writable, write_csv, write_text
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
@@ -70,3 +70,9 @@ def test_the_file_that_takes_standard_output_is_not_replaced(tmp_path, monkeypat
         write_text(Path("-"), "dash")
     assert path.read_text() == "before named dash"
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_two_outputs_cannot_name_one_file(tmp_path):
+    outputs = {"--out": tmp_path / "a", "--json": None, "--report": tmp_path / "." / "a"}
+    with pytest.raises(InputError, match="--out and --report both name"):
+        check_outputs(outputs, [])
