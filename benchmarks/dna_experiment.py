@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 import kernelmean as km
 from kernelmean import kernels
-from kernelmean.embedding.samples import pool
+from kernelmean.embedding.samples import Samples
 from kernelmean.inference.homogeneity.three_way import split_blocks
 from kernelmean.robust.monk import descent
 from kernelmean.robust.monk.discrepancy import shuffled_blocks
@@ -73,14 +73,15 @@ def median_block(values):
 def checked_shuffles(kernel, third, rng):
     """Blocks for each iteration. The rows come in random order, so all runs can share them."""
     rows, order = np.arange(2 * third), rng.permutation(2 * third)
-    pooled, count = pool(*np.split(order, 2), kernel), split_blocks(third)
-    dealt = [shuffled_blocks(pooled, count, rng) for _ in range(descent.BCD_ITERATIONS)]
+    samples = Samples.of({"x": order[:third], "y": order[third:]}, kernel)
+    count = split_blocks(third)
+    dealt = [shuffled_blocks(samples, count, rng) for _ in range(descent.BCD_ITERATIONS)]
     shuffles = np.array([np.eye(count)[blocks.labels].T * blocks.weights for blocks in dealt])
     gram, places = kernel(rows), np.argsort(order)[None]
     expected = (
         km.mmd(*np.split(order, 2), kernel),
-        descent.bcd(pooled, dealt)[0],
-        descent.bcd_fast(pooled, dealt[: descent.FAST_SHUFFLES])[0],
+        descent.bcd(samples, dealt)[0],
+        descent.bcd_fast(samples, dealt[: descent.FAST_SHUFFLES])[0],
     )
     np.testing.assert_allclose(statistics(gram, places, shuffles)[:, 0], expected, atol=1e-6)
     return shuffles

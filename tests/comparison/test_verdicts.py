@@ -74,7 +74,7 @@ def test_a_row_that_overflows_the_kernel_is_a_bad_row(rng):
 
 
 def test_large_samples_get_an_approximate_mmd(rng, monkeypatch):
-    monkeypatch.setattr("kernelmean.comparison.explain.distance._EXACT_TILES", 1)
+    monkeypatch.setattr("kernelmean.comparison.explain.distance._EXACT_ROWS", 512)
     x, y = rng.normal(size=(1500, 3)), rng.normal(0.3, size=(1500, 3))
     result = km.compare(x, y, rng=0)
     assert not result.mmd_exact

@@ -4,7 +4,7 @@ import pytest
 
 from kernelmean import kernels
 from kernelmean.design.duplicates import hidden_copies
-from kernelmean.embedding.samples import pool
+from tests.pooling import pool
 
 
 def copies(x, y, kernel=None):

@@ -8,7 +8,7 @@ from kernelmean.design.lengths import group_weights
 def kept(x, y, rng):
     """How many rows each group keeps, having checked that they share a weight of 1 equally."""
     group = rng.permutation(np.repeat(np.arange(len(x) + len(y)), [*x, *y]))
-    weights = group_weights(group, len(x), rng)
+    weights = group_weights(group, np.repeat([0, 1], [len(x), len(y)]), rng)
     counts = np.bincount(group, weights > 0)
     assert weights[weights > 0] == pytest.approx(1 / counts[group][weights > 0])
     return counts[: len(x)].tolist(), counts[len(x) :].tolist()

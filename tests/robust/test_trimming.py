@@ -4,8 +4,9 @@ import pytest
 
 import kernelmean as km
 from kernelmean import kernels
-from kernelmean.embedding.samples import pool
-from kernelmean.robust.trimming import far_rows, row_distances
+from kernelmean.robust.centre import centre_distances
+from kernelmean.robust.trimming import far_rows, recentred
+from tests.pooling import pool
 
 LINEAR = kernels.Linear()
 
@@ -127,9 +128,14 @@ def test_single_rows_and_equal_samples():
     assert same.value == same.witness.norm() == 0
 
 
-def test_row_distances_are_from_the_centre_of_each_sample(pair, rng):
+def test_recentred_are_from_the_centre_of_each_sample(pair, rng):
     x, y = pair
     x[0] = 1e200
-    distances = row_distances(pool(x, y + 100, LINEAR), rng)
+    distances = np.concatenate(
+        [
+            centre_distances(LINEAR, recentred(own).items, rng)
+            for own in pool(x, y + 100, LINEAR).each
+        ]
+    )
     assert distances[0] == np.inf
     assert distances[1:] == pytest.approx(np.linalg.norm([*x[1:], *(y - 0.5)], axis=1), abs=0.35)

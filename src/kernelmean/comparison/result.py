@@ -114,8 +114,8 @@ class Comparison(Reportable):
     verdict: Literal["different", "inconclusive", "not-detected"]
     too_small: bool
     names: tuple[str, str]
-    sizes: tuple[int, int]
-    rows_used: tuple[int, int]
+    sizes: tuple[int, ...]
+    rows_used: tuple[int, ...]
     unit: str
     paired: bool
     run_length: int | None
@@ -128,7 +128,7 @@ class Comparison(Reportable):
     mmd: float
     robust_mmd: float
     mmd_exact: bool
-    trimmed: tuple[int, int]
+    trimmed: tuple[int, ...]
     columns: tuple[ColumnChange, ...]
     pairs: tuple[JointChange, ...]
     outliers: tuple[Row, ...]

@@ -1,47 +1,39 @@
 """Runs the ordinary and the robust test, and reads the verdict from them."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from __future__ import annotations
 
-import numpy as np
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from kernelmean.comparison.inputs.units import Design
-from kernelmean.embedding.samples import Pooled
-from kernelmean.inference.homogeneity.ordinary import ordinary_test
+from kernelmean.comparison.inputs.study import Study
+from kernelmean.inference.homogeneity.columns.evidence import ColumnTests
+from kernelmean.inference.homogeneity.options import Options
+from kernelmean.inference.homogeneity.ordinary import OrdinaryTest
 from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.inference.homogeneity.witness.procedure import witness_test
 
 
-def resamples_for(alpha: float) -> int:
-    """999, or enough more for a permutation p-value to reach alpha."""
-    return int(np.clip(5 / alpha, 1000, 20_000)) - 1
-
-
 @dataclass(frozen=True)
-class Tests:
-    """Both tests. `decisive` is the witness test or, if no row may be bad, the ordinary one."""
+class Verdict:
+    """The results of both tests.
+
+    Attributes:
+        decisive: The witness test or, if no row is allowed to be bad, the ordinary one.
+        columns: The ordinary test's evidence on single columns, if the rows have any.
+    """
 
     ordinary: TwoSampleResult
     witness: TwoSampleResult
     decisive: TwoSampleResult
+    columns: ColumnTests | None
 
     @classmethod
-    def run(
-        cls,
-        design: Design,
-        family: list[Pooled] | None,
-        shares: tuple[float, float],
-        alpha: float,
-        rng: np.random.Generator,
-    ) -> "Tests":
-        first, second = rng.spawn(2)
-        common: dict[str, Any] = {"family": family, "alpha": alpha}
-        rows = design.pooled, design.units
-        ordinary = ordinary_test(
-            *rows, method="auto", n_resamples=resamples_for(alpha), rng=first, **common
-        )
-        witness = witness_test(*rows, contamination=shares, rng=second, **common)
-        return cls(ordinary, witness, witness if any(shares) else ordinary)
+    def of(cls, study: Study, options: Options) -> Verdict:
+        first, second = (replace(options, rng=rng) for rng in options.rng.spawn(2))
+        test = OrdinaryTest(study.family, study.design, first)
+        ordinary, witness = test.result(), witness_test(study.family, study.design, second)
+        decisive = witness if any(options.contamination) else ordinary
+        return cls(ordinary, witness, decisive, test.columns)
 
     @property
     def either_rejects(self) -> bool:
@@ -50,12 +42,11 @@ class Tests:
     @property
     def too_small(self) -> bool:
         """Whether no samples of these sizes could be found different."""
-        return bool(
-            not self.decisive.reject and self.decisive.smallest_pvalue > self.decisive.alpha
-        )
+        test = self.decisive
+        return bool(not test.reject and test.smallest_pvalue > test.alpha)
 
     @property
-    def verdict(self) -> Literal["different", "inconclusive", "not-detected"]:
+    def word(self) -> Literal["different", "inconclusive", "not-detected"]:
         if self.decisive.reject:
             return "different"
         return "inconclusive" if self.too_small or self.ordinary.reject else "not-detected"

@@ -1,90 +1,157 @@
-"""The independent units of a test: single rows, groups of rows, or pairs."""
+"""`Design`: which rows may be relabelled, held out or resampled together."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kernelmean.core.errors import InputError, counted
+from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
-from kernelmean.data.equality import equality_codes
-from kernelmean.data.missing import is_missing
-from kernelmean.data.sample import as_sample, objects
-from kernelmean.embedding.samples import Pooled
+from kernelmean.design.lengths import group_weights
+from kernelmean.design.permutations import permutations
+from kernelmean.design.relabellings import BINS, Relabellings, deal_into_bins
+from kernelmean.design.units import Units
+from kernelmean.embedding.samples import Samples
+from kernelmean.engine.weights import Blocks
 
 
 @dataclass(frozen=True, eq=False)
-class Units:
-    """Which unit each row belongs to.
+class Design:
+    """A unit and a stratum for each given row of a `Samples`.
+
+    The rows of a unit belong to one sample and always move together: a unit is a single row, a
+    group or a run. Units swap labels only within their stratum. A pair is a stratum of two units.
 
     Attributes:
-        kind: What a unit is. A pair has one row in each sample; a group lies in one sample.
-        given: The unit of each row of x-then-y as the user gave them, dropped rows included.
+        units: The unit of each given row, or −1 for a copy that was merged into another row.
+        strata: The stratum of each given row, from 0.
+        unit: What messages call a unit.
+        paired: Whether each stratum is a pair, which is then held out or resampled whole.
     """
 
-    kind: Literal["row", "group", "pair"]
-    given: Array
+    units: Array
+    strata: Array
+    unit: str = "row"
+    paired: bool = False
 
     @classmethod
-    def of(cls, sizes: tuple[int, int], groups: Any = None, paired: bool = False) -> Units:
-        """Check the `groups` and `paired` arguments."""
-        n, m = sizes
-        if not isinstance(paired, Integral | np.bool_) or paired not in (True, False):
-            raise InputError(
-                f"paired must be True or False; got a {type(paired).__name__}. "
-                "It matches row i of x with row i of y."
-            )
-        if groups is not None and paired:
-            raise InputError("Give groups or paired, not both.")
-        if groups is not None:
-            return cls("group", _group_codes(groups, sizes))
-        if paired and n != m:
-            raise InputError(
-                f"paired matches row i of x with row i of y, but x has {n:,} rows and y has {m:,}."
-            )
-        return cls("pair", np.tile(np.arange(n), 2)) if paired else cls("row", np.arange(n + m))
+    def of_rows(cls, samples: Samples) -> Design:
+        """The design in which every row is independent of every other."""
+        count = sum(samples.given_sizes)
+        return cls(np.arange(count), np.zeros(count, dtype=int))
 
-    def labels(self, pooled: Pooled) -> Array:
-        """The unit of each row in use, from 0 without gaps. Those of x come before those of y."""
-        if self.kind == "row":
-            return np.arange(len(pooled.rows))
-        return np.unique(self.given[pooled.rows], return_inverse=True)[1]
+    @property
+    def noun(self) -> str:
+        """What messages call the things that are independent of each other."""
+        return "pair" if self.paired else self.unit
 
-    def whole(self, pooled: Pooled) -> Pooled:
-        """The rows in use, less those whose partner in a pair has been dropped."""
-        if self.kind != "pair":
-            return pooled
-        labels = self.labels(pooled)
-        complete = np.bincount(labels)[labels] == 2
-        if not complete.any():
-            raise InputError("Every pair holds a NaN or an infinity. Check the columns.")
-        return pooled.take(complete)
+    @property
+    def independent_rows(self) -> bool:
+        return self.noun == "row"
 
+    def without_copies(self, given_rows: Array) -> Design:
+        """The design as if these rows had not been given, so that they do not count as bad."""
+        units = self.units.copy()
+        units[given_rows] = -1
+        return replace(self, units=units)
 
-def _group_codes(groups: Any, sizes: tuple[int, int]) -> Array:
-    if not isinstance(groups, tuple | list | np.ndarray) or len(groups) != 2:
-        raise InputError("groups must be a pair of arrays: a value for each row of x, and of y.")
-    values: list[Any] = []
-    for name, given, size in zip("xy", groups, sizes, strict=True):
-        own = as_sample(given, f"groups for {name}")
-        if getattr(own, "ndim", 0) != 1 or len(own) != size:
-            raise InputError(
-                f"groups for {name} must be one value for each of its {counted(size, 'row')}; "
-                f"got {counted(len(own), 'item')}."
-            )
-        cells = own.tolist()
-        if (row := next((i for i, cell in enumerate(cells) if is_missing(cell)), None)) is not None:
-            raise InputError(f"groups for {name} is missing at row {row}. Give every row a group.")
-        values += cells
-    codes = equality_codes(objects(values))  # numbered in order of appearance, so x's come first
-    shared = np.flatnonzero(codes[sizes[0] :] <= codes[: sizes[0]].max())
-    if len(shared):
-        raise InputError(
-            f"Group {values[sizes[0] + shared[0]]!r} occurs in both samples, so they are not "
-            "independent. If each unit was measured in both, give one row for each and use "
-            "paired (--paired); if the labels only coincide, make them distinct."
+    def count_units(self, samples: Samples, given_rows: Array | None = None) -> tuple[int, ...]:
+        """The number of units in each sample, or of those that hold one of these given rows."""
+        rows = np.arange(len(self.units)) if given_rows is None else given_rows
+        starts = np.cumsum([0, *samples.given_sizes])
+        each = (
+            self.units[start + own]
+            for start, own in zip(starts, samples.positions(rows), strict=False)
         )
-    return codes
+        return tuple(int(np.count_nonzero(np.bincount(units[units >= 0]))) for units in each)
+
+    def intact(self, samples: Samples) -> Samples:
+        """Leave out every unit or pair that holds an unusable row."""
+        intact = samples.take(self._is_intact(samples))
+        if not all(intact.sizes):
+            raise InputError(
+                f"Every {self.noun} of one sample holds a NaN or an infinity. Mend those rows."
+            )
+        return intact
+
+    def population_sizes(self, samples: Samples) -> tuple[int, ...]:
+        """The number of intact units in each population, as `Units` defines them."""
+        count = 1 if self.paired else (self.strata.max() + 1) * len(samples.sizes)
+        return tuple(np.bincount(self._units(samples).populations, minlength=count).tolist())
+
+    def relabellings(
+        self, samples: Samples, count: int, rng: np.random.Generator, bins: int = BINS
+    ) -> Relabellings:
+        """The observed labels and `count` random relabellings, or all of them if they are few."""
+        if samples.weights is not None:
+            raise InputError("Permuting the labels is not valid under sampling weights.")
+        _, first, units = np.unique(
+            self.units[samples.rows], return_index=True, return_inverse=True
+        )
+        labels, strata = samples.labels[first], self.strata[samples.rows]
+        dealt, bin_labels, bin_strata = deal_into_bins(labels, strata[first], bins, rng)
+        weights = group_weights(units, labels, rng) if len(first) < len(units) else None
+        # Each sample's leftover units get a bin that is alone in its stratum, and so never moves.
+        leftovers = np.arange(len(samples.sizes))
+        dealt = np.where(dealt < 0, len(bin_labels) + labels, dealt)
+        arranged, enumerated = permutations(
+            np.append(bin_labels, leftovers),
+            np.append(bin_strata, bin_strata.max(initial=-1) + 1 + leftovers),
+            count,
+            rng,
+        )
+        width = arranged.shape[1]
+        return Relabellings(
+            bins=Blocks(dealt[units], width, weights),
+            units=units,
+            strata=strata,
+            counts=np.bincount(dealt, minlength=width).astype(float),
+            bin_strata=bin_strata,
+            labels=arranged,
+            enumerated=enumerated,
+        )
+
+    def holdout(
+        self, samples: Samples, sizes: Sequence[Sequence[int] | Array], rng: np.random.Generator
+    ) -> list[Units]:
+        """Split the intact units at random.
+
+        Part i gets `sizes[i][p]` units of population p, in an order that ignores their labels.
+        One more part at the end holds the remaining units. The rows of a group are shuffled too.
+        """
+        units = self._units(samples, rng)
+        pieces = []
+        for population, ends in enumerate(np.array(sizes).cumsum(axis=0).T):
+            own = np.flatnonzero(units.populations == population)
+            pieces.append(np.split(own[rng.permutation(len(own))], ends))
+        *parts, rest = map(np.concatenate, zip(*pieces, strict=True))
+        return [*(units.take(rng.permutation(part)) for part in parts), units.take(rest)]
+
+    def bootstrap(self, samples: Samples, count: int, rng: np.random.Generator) -> Iterator[Array]:
+        """Resample each population's units with replacement; yield how often each row is drawn."""
+        units = self._units(samples)
+        order, sizes = np.argsort(units.populations, kind="stable"), np.bincount(units.populations)
+        ends = np.cumsum(sizes)[units.populations]
+        for _ in range(count):
+            drawn = order[rng.integers(ends - sizes[units.populations], ends)]
+            yield np.bincount(units.take(drawn).rows, minlength=len(samples))
+
+    @property
+    def _independent(self) -> Array:
+        return self.strata if self.paired else self.units
+
+    def _is_intact(self, samples: Samples) -> Array:
+        return ~np.isin(self._independent[samples.rows], self._independent[samples.unusable])
+
+    def _units(self, samples: Samples, rng: np.random.Generator | None = None) -> Units:
+        """The intact units. With a generator, the rows within each group are shuffled."""
+        rows, owners = np.flatnonzero(self._is_intact(samples)), self._independent[samples.rows]
+        if rng is not None and self.unit != "row":
+            rows = rng.permutation(rows)
+        rows, lengths = rows[np.argsort(owners[rows], kind="stable")], np.bincount(owners[rows])
+        lengths = lengths[lengths > 0]
+        first = rows[np.cumsum(lengths) - lengths]
+        populations = self.strata[samples.rows[first]] * len(samples.sizes) + samples.labels[first]
+        return Units(rows, lengths, 0 * populations if self.paired else populations, self.paired)

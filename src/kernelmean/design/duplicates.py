@@ -12,7 +12,7 @@ from kernelmean.core.types import Array
 from kernelmean.data.equality import equality_codes
 from kernelmean.data.sample import is_numeric
 from kernelmean.data.table.frame import Frame
-from kernelmean.embedding.samples import Pooled
+from kernelmean.embedding.samples import Samples
 
 _CHANCE = 0.002  # how seldom independent rows from one distribution may look like copies
 _FEWEST = 5  # repeated values; one or two are a stuck sensor or a code for missing
@@ -23,7 +23,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 _CHUNK = 2**13
 
 
-def hidden_copies(pooled: Pooled) -> Array | None:
+def hidden_copies(samples: Samples) -> Array | None:
     """None if the rows pass for independent; otherwise a mask of the rows to keep.
 
     The rows fail when they are not discrete data, and the values that repeat are found in both
@@ -31,16 +31,16 @@ def hidden_copies(pooled: Pooled) -> Array | None:
     the first of each set of identical rows within each sample. A common value, such as the zero
     of a sparse column, is part of the distribution: it is not counted, and keeps all its rows.
     """
-    keys = _keys(pooled)
+    keys = _keys(samples)
     if keys is None:
         return None
     ordered = np.sort(keys)
     if np.count_nonzero(ordered[1:] == ordered[:-1]) < _FEWEST:
         return None
     values, codes = np.unique(keys, return_inverse=True)
-    sides = codes[: pooled.n], codes[pooled.n :]
+    sides = samples.split(codes)
     in_x, in_y = (np.bincount(side, minlength=len(values)) for side in sides)
-    if (_discrete(in_x) or _discrete(in_y)) and not _measured(pooled, sides):
+    if (_discrete(in_x) or _discrete(in_y)) and not _measured(samples, sides):
         return None
     common = _common(in_x) | _common(in_y)
     repeated = (in_x + in_y > 1) & ~common
@@ -52,7 +52,7 @@ def hidden_copies(pooled: Pooled) -> Array | None:
     if in_both > chance * len(copies) / 2 or bdtr(in_both, len(copies), chance) > _CHANCE:
         return None
     keep = common[codes]
-    for start, side in zip((0, pooled.n), sides, strict=True):
+    for start, side in zip((0, samples.sizes[0]), sides, strict=True):
         keep[start + np.unique(side, return_index=True)[1]] = True
     return keep
 
@@ -63,13 +63,13 @@ def _discrete(counts: Array) -> bool:
     return bool(distinct <= counts.sum() / (10 if distinct >= _MANY_VALUES else 2))
 
 
-def _measured(pooled: Pooled, sides: tuple[Array, Array]) -> bool:
+def _measured(samples: Samples, sides: list[Array]) -> bool:
     """Whether each sample's distinct rows look like measurements, however often each occurs:
     there are many, and two number columns each tell most of them apart by fractional values."""
-    columns = _columns(pooled)
+    columns = _columns(samples)
     if columns is None:
         return False
-    for start, side in zip((0, pooled.n), sides, strict=True):
+    for start, side in zip((0, samples.sizes[0]), sides, strict=True):
         rows = start + np.unique(side[:_LOOKED_AT], return_index=True)[1]
         if len(rows) < _FEWEST_RECORDS:
             return False
@@ -83,20 +83,20 @@ def _common(counts: Array) -> Array:
     return counts > max(_MOST_COPIES, _COMMON * counts.sum())
 
 
-def _columns(pooled: Pooled) -> list[Array] | None:
+def _columns(samples: Samples) -> list[Array] | None:
     """The columns of a table or an array, or None for other items."""
-    sample = pooled.sample
+    sample = samples.values
     if isinstance(sample, Frame):  # copies differ in the ids and dates that the kernel leaves out
-        names = getattr(pooled.kernel, "columns", None) or sample.columns
+        names = getattr(samples.kernel, "columns", None) or sample.columns
         return [sample[name].values for name in names]
     return list(sample.reshape(len(sample), -1).T) if is_numeric(sample) else None
 
 
-def _keys(pooled: Pooled) -> Array | None:
+def _keys(samples: Samples) -> Array | None:
     """Integers that are equal where rows are, or None if rows cannot be matched."""
-    sample = pooled.sample
+    sample = samples.values
     wide = is_numeric(sample) and sample[0].size > len(sample)
-    if not wide and (columns := _columns(pooled)):
+    if not wide and (columns := _columns(samples)):
         return _hashes(columns)
     try:
         return equality_codes(sample)

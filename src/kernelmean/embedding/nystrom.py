@@ -106,23 +106,35 @@ def nystrom(
     items = distinct(sample[pool])[0]
     items = items[rng.permutation(len(items))[:count]]
     gram = _gram(kernel, items, anchored)
-    # Scale by the size of each item's rounding error, so that an outlier hides no other item.
-    scales = np.sqrt(np.abs(np.diag(gram)) + anchored * abs(gram[0, 0]))
-    scales[scales == 0] = 1.0
+    magnitudes = np.abs(np.diag(gram)) + anchored * abs(gram[0, 0])
     if anchored:
         _anchor(gram, gram[:1].copy())
-    gram /= scales
-    gram /= scales[:, None]
-    rank = 0
-    if np.diag(gram).max() > _REDUNDANT:
-        factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=_REDUNDANT, overwrite_a=True)
-    if not rank:  # every feature is the origin
-        return FeatureMap(kernel, items[:1], anchored, np.zeros((1, 1)), np.zeros(1))
-    kept = pivots[:rank] - 1
-    matrix = lapack.dtrtri(np.triu(factor[:rank, :rank]))[0] / scales[kept, None]
-    if anchored:
-        kept, matrix = np.append(0, kept), np.vstack([np.zeros(rank), matrix])
-    return FeatureMap(kernel, items[kept], anchored, matrix, np.zeros(rank))
+    matrix = orthonormal_basis(gram, magnitudes, _REDUNDANT)
+    kept = np.abs(matrix).sum(axis=1) > 0
+    kept[0] |= anchored or not kept.any()
+    return FeatureMap(
+        kernel, items[np.flatnonzero(kept)], anchored, matrix[kept], np.zeros(matrix.shape[1])
+    )
+
+
+def orthonormal_basis(
+    gram: Array, magnitudes: Array | None = None, tolerance: float = 1e-10
+) -> Array:
+    """A matrix W such that k(x, Z) W is x's coordinates in an orthonormal basis of the span of Z.
+
+    It comes from a pivoted Cholesky factorisation of the Gram matrix of Z. A landmark gets a row of
+    zeros if its squared distance from the span of the others is below `tolerance` times its
+    magnitude, which is by default its squared norm. So an outlier hides no other landmark.
+    """
+    scales = np.sqrt(np.abs(np.diag(gram)) if magnitudes is None else magnitudes)
+    scales[scales == 0] = 1.0
+    scaled = gram / scales / scales[:, None]
+    if not np.diag(scaled).max() > tolerance:  # every feature is the origin
+        return np.zeros((len(gram), 1))
+    factor, pivots, rank, _ = lapack.dpstrf(scaled.T, tol=tolerance, overwrite_a=True)
+    basis = np.zeros((len(gram), rank))
+    basis[pivots[:rank] - 1] = lapack.dtrtri(np.triu(factor[:rank, :rank]))[0]
+    return basis / scales[:, None]
 
 
 def principal_axes(features: Features, *, centred: bool) -> tuple[Array, Array, Array]:

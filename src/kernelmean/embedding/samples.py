@@ -1,15 +1,17 @@
-"""Two samples checked, joined, fitted and prepared once: the start of every comparison."""
+"""`Samples`: the rows of k samples, pooled and prepared once. Tests and estimators start here."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Data
 from kernelmean.data.partitioned import Partitioned
 from kernelmean.data.sample import (
     Sample,
@@ -20,116 +22,253 @@ from kernelmean.data.sample import (
     require_finite,
     stack,
 )
+from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.embedding import Embedding
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Weights
 from kernelmean.kernels.base import Kernel, prepared
+from kernelmean.kernels.cost import pair_cost
 from kernelmean.kernels.default import resolve_kernel
 from kernelmean.kernels.vectors.distances import row_sums, spread_rows
 from kernelmean.kernels.vectors.kernels import VectorKernel
+from kernelmean.kernels.vectors.table import Table
 
 _GATHERED_ROWS = 20_000  # of a partitioned table, to fit the kernel on
 _ADVICE = "Remove or mend such rows, or use robust_mmd, compare or a test with contamination."
 
 
-@dataclass(frozen=True, eq=False)
-class Pooled:
-    """The n rows in use of x, then the m of y.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Samples:
+    """The rows in use of k samples, one sample after another.
+
+    A *given row* is a position in the user's samples laid end to end. Methods that leave rows out
+    return a new `Samples`, whose `rows` still lead back to the given rows.
 
     Attributes:
-        kernel: Fitted on these rows.
-        sample: The rows.
-        items: The rows from `kernel.prepare_centred`: right for differences of means, for
-            distances in feature space and for centred features, but not for single kernel values.
-        rows: For each row, in increasing order, its position in x-then-y as the user gave them.
-        sizes: The lengths of x and y as the user gave them.
+        names: What messages call each sample.
+        given_sizes: The number of rows that the user gave in each sample.
+        rows: The given row of each row in use, in increasing order.
+        unusable: The given rows that were dropped because they are not finite.
+        values: The rows in use, as one array, table or collection of items.
+        kernel: The kernel, fitted on the pooled rows without regard to their labels.
+        items: The rows as `kernel.prepare_centred` returns them. They give correct differences
+            of means and distances in feature space, but not correct single kernel values.
+        weights: A sampling weight for each row in use, or None if all rows count equally.
+        column_names: The names of an array's columns, if they are not 0, 1, 2 and so on.
     """
 
-    kernel: Kernel
-    sample: Sample
-    items: Items
+    names: tuple[str, ...]
+    given_sizes: tuple[int, ...]
     rows: Array
-    sizes: tuple[int, int]
+    unusable: Array = field(default_factory=lambda: np.empty(0, dtype=int))
+    values: Sample
+    kernel: Kernel
+    items: Items
+    weights: Array | None = None
+    column_names: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        data: Mapping[str, Data],
+        kernel: Kernel | None,
+        *,
+        drop_nonfinite: bool = False,
+        partitioned: bool = False,
+    ) -> Samples:
+        """Check and pool the named samples, fit the kernel, and prepare the rows.
+
+        Rows that are not finite are an error unless `drop_nonfinite` is set. With `partitioned`,
+        Dask collections are not gathered, and the rows can only be indexed and summed.
+        """
+        given = {name: as_sample(own, name, partitioned=partitioned) for name, own in data.items()}
+        heads = {name: head(sample) for name, sample in given.items()}
+        kernel = resolve_kernel(kernel, next(iter(heads.values())))
+        kernel.validate(heads)
+        sizes = {name: len(sample) for name, sample in given.items()}
+        return cls.of_stacked(stack(given), sizes, kernel, drop_nonfinite=drop_nonfinite)
+
+    @classmethod
+    def of_stacked(
+        cls, values: Sample, sizes: Mapping[str, int], kernel: Kernel, *, drop_nonfinite: bool
+    ) -> Samples:
+        """As `of`, for samples that are already stacked and that the kernel has validated."""
+        bad = nonfinite_rows(values)
+        for name, rows in zip(sizes, _slices(tuple(sizes.values())), strict=True):
+            if not drop_nonfinite and bad[rows].any():
+                require_finite(values[rows], name, _ADVICE)
+            if bad[rows].all():
+                raise InputError(
+                    f"Every row of {name} holds a NaN or an infinity. Check its columns."
+                )
+        kept = np.flatnonzero(~bad)
+        values = values[kept] if bad.any() else values
+        kernel = _fitted(kernel, values)
+        return cls(
+            names=tuple(sizes),
+            given_sizes=tuple(sizes.values()),
+            rows=kept,
+            unusable=np.flatnonzero(bad),
+            values=values,
+            kernel=kernel,
+            items=prepared(kernel, values, centred=True),
+        )
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    # Which sample each row belongs to.
 
     @cached_property
-    def n(self) -> int:
-        return int(np.searchsorted(self.rows, self.sizes[0]))
+    def sizes(self) -> tuple[int, ...]:
+        """The number of rows in use in each sample."""
+        ends = np.searchsorted(self.rows, np.cumsum(self.given_sizes))
+        return tuple(np.diff(ends, prepend=0).tolist())
+
+    @cached_property
+    def labels(self) -> Array:
+        """The sample of each row in use, from 0 to k − 1."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     @property
-    def m(self) -> int:
-        return len(self.rows) - self.n
+    def slices(self) -> list[slice]:
+        """The rows in use of each sample."""
+        return _slices(self.sizes)
 
-    def take(self, keep: Array) -> Pooled:
-        """Only the rows of a mask, or at increasing positions, under the same kernel."""
+    def split(self, values: Array) -> list[Array]:
+        """Cut an array with an entry for each row in use into one array for each sample."""
+        return [values[rows] for rows in self.slices]
+
+    def locate(self, given_row: int) -> tuple[int, int]:
+        """The label of a given row, and its position within its own sample."""
+        label = int(np.searchsorted(np.cumsum(self.given_sizes), given_row, side="right"))
+        return label, int(given_row) - sum(self.given_sizes[:label])
+
+    def positions(self, given_rows: Array) -> list[Array]:
+        """For each sample, the positions within it of those given rows that belong to it."""
+        return [
+            given_rows[(rows.start <= given_rows) & (given_rows < rows.stop)] - rows.start
+            for rows in _slices(self.given_sizes)
+        ]
+
+    # Other rows, or another kernel.
+
+    def take(self, keep: Array) -> Samples:
+        """Keep the rows of a mask, or those at increasing positions. The kernel is not refitted."""
         keep = np.flatnonzero(keep) if keep.dtype == bool else keep
-        if len(keep) == len(self.rows):
+        return self if len(keep) == len(self) else self._cut(keep)
+
+    def without_unusable(self, unusable: Array) -> Samples:
+        """Drop the rows of a mask, and record them as unusable."""
+        if not unusable.any():
             return self
-        return replace(self, sample=self.sample[keep], items=self.items[keep], rows=self.rows[keep])
+        return replace(
+            self.take(~unusable), unusable=np.union1d(self.unusable, self.rows[unusable])
+        )
 
-    def with_kernel(self, kernel: Kernel) -> Pooled:
+    @cached_property
+    def each(self) -> list[Samples]:
+        """For each sample, a `Samples` in which only its rows are in use."""
+        return [self._cut(rows) for rows in self.slices]
+
+    def with_kernel(self, kernel: Kernel) -> Samples:
         """The same rows under another kernel, which is fitted on them if it needs to be."""
-        kernel.validate({"x": head(self.sample[: self.n]), "y": head(self.sample[self.n :])})
-        kernel = _fitted(kernel, self.sample)
-        return replace(self, kernel=kernel, items=prepared(kernel, self.sample, centred=True))
+        own = (head(self.values[rows]) for rows in self.slices)
+        kernel.validate(dict(zip(self.names, own, strict=True)))
+        kernel = _fitted(kernel, self.values)
+        return replace(self, kernel=kernel, items=prepared(kernel, self.values, centred=True))
 
-    def absent(self) -> tuple[Array, Array]:
-        """The positions, in x and in y as given, of the rows that are not in use."""
-        absent = np.ones(sum(self.sizes), dtype=bool)
-        absent[self.rows] = False
-        return np.flatnonzero(absent[: self.sizes[0]]), np.flatnonzero(absent[self.sizes[0] :])
+    def rescaled(self, factor: float) -> Samples | None:
+        """The same rows at `factor` times the bandwidth, or None if the kernel has none."""
+        if factor == 1:
+            return self
+        kernel = self.kernel.rescaled(factor)
+        return None if kernel is None else replace(self, kernel=kernel)
 
-    def contrast(self) -> Array:
-        """The weights of μₓ − μᵧ."""
-        return np.repeat([1 / self.n, -1 / self.m], [self.n, self.m])
+    def _cut(self, rows: slice | Array) -> Samples:
+        return replace(
+            self,
+            rows=self.rows[rows],
+            values=self.values[rows],
+            items=self.items[rows],
+            weights=None if self.weights is None else self.weights[rows],
+        )
+
+    # Typed columns.
+
+    @cached_property
+    def columns(self) -> Frame | None:
+        """The user's own columns: those of a table, or of an array whose rows are vectors."""
+        return columns_of(self.values, self.kernel, self.column_names)
+
+    @cached_property
+    def measures(self) -> Frame | None:
+        """The columns that the kernel reads, or computes from each item. None if it has none."""
+        if self.columns is not None and isinstance(self.kernel, Table):
+            return self.columns.select(self.kernel.columns or ())
+        if self.columns is not None and is_numeric(self.values):
+            return self.columns
+        matrix = self.kernel.coordinates(self.values)
+        return None if matrix is None else Frame.of_matrix(matrix)
+
+    # Sums of kernel values.
+
+    def mean_weights(self) -> Array:
+        """Each row's weight in the mean embedding of its own sample."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        return weights / np.bincount(self.labels, weights)[self.labels]
+
+    def contrast(self, first: int = 0, second: int = 1) -> Array:
+        """The weights of the first sample's mean embedding minus the second's."""
+        signs = np.zeros(len(self.sizes))
+        signs[[first, second]] = 1, -1
+        return signs[self.labels] * self.mean_weights()
 
     def sums(self, weights: Weights) -> Array:
-        """AᵀKA."""
+        """AᵀKA, for the Gram matrix K of the rows and a weight matrix A."""
         return kernel_sums(self.kernel, self.items, left=weights)
 
     def diagonal(self) -> Array:
+        """k(x, x) for each row."""
         return kernel_diagonal(self.kernel, self.items)
 
     def embedding(self, weights: Array) -> Embedding:
-        """The embedding with these weights on the rows, without the rows of weight zero."""
+        """The embedding with these weights. Rows of weight 0, which may overflow, are left out."""
         used = np.flatnonzero(weights) if weights.any() else np.arange(1)
-        return Embedding(self.sample[used], weights[used], self.kernel)
+        return Embedding(self.values[used], weights[used], self.kernel)
+
+    def affordable_rows(self, gaussian_rows: int) -> int:
+        """How many rows have a Gram matrix as costly as `gaussian_rows` under a Gaussian kernel."""
+        return int(gaussian_rows / math.sqrt(pair_cost(self.kernel, self.items)))
 
 
-def pool(
-    x: Any, y: Any, kernel: Any, *, drop_nonfinite: bool = False, partitioned: bool = False
-) -> Pooled:
-    """Pool two samples. Non-finite rows are an error, or are dropped before fitting.
+def columns_of(values: Sample, kernel: Kernel, names: tuple[str, ...] | None) -> Frame | None:
+    """A table itself, or an array as a table if the kernel reads its columns as they are.
 
-    With `partitioned`, Dask collections stay where they lie, and the caller may only index the
-    pooled rows and pass them to the engine.
+    Under other kernels an array's numbers are indices, tokens or the steps of a series.
     """
-    samples = {
-        name: as_sample(data, name, partitioned=partitioned)
-        for name, data in {"x": x, "y": y}.items()
-    }
-    heads = {name: head(sample) for name, sample in samples.items()}
-    kernel = resolve_kernel(kernel, heads["x"])
-    kernel.validate(heads)
-    sample, n = stack(samples), len(samples["x"])
-    good = ~nonfinite_rows(sample)
-    for name, rows in {"x": slice(n), "y": slice(n, None)}.items():
-        if not drop_nonfinite and not good[rows].all():
-            require_finite(sample[rows], name, _ADVICE)
-        if not good[rows].any():
-            raise InputError(f"Every row of {name} holds a NaN or an infinity. Check its columns.")
-    kept = np.flatnonzero(good)
-    sample = sample if good.all() else sample[kept]
-    kernel = _fitted(kernel, sample)
-    return Pooled(kernel, sample, prepared(kernel, sample, centred=True), kept, (n, len(good) - n))
+    if isinstance(values, Frame):
+        return values
+    if not is_numeric(values) or values.ndim > 2:
+        return None
+    read = kernel.coordinates(values[:1])
+    if read is None or not np.array_equal(read.ravel(), values[:1].ravel(), equal_nan=True):
+        return None
+    columns = Frame.of_matrix(values).columns
+    return Frame(dict(zip(names or columns, columns.values(), strict=True)))
 
 
-def _fitted(kernel: Kernel, sample: Sample) -> Kernel:
-    if not isinstance(sample, Partitioned):
-        return kernel.choose(sample)
+def _slices(sizes: tuple[int, ...]) -> list[slice]:
+    return [slice(start, stop) for start, stop in pairwise(np.cumsum([0, *sizes]).tolist())]
+
+
+def _fitted(kernel: Kernel, values: Sample) -> Kernel:
+    if not isinstance(values, Partitioned):
+        return kernel.choose(values)
     if kernel.fitted and isinstance(kernel, VectorKernel):  # others may still count an alphabet
         return kernel
-    if is_numeric(head(sample)):  # the rows that a vector kernel would pick from the whole
-        return kernel.choose(sample[spread_rows(sample.map(row_sums))].gather())
-    rows = np.linspace(0, len(sample) - 1, min(len(sample), _GATHERED_ROWS)).astype(int)
-    return kernel.choose(sample[rows].gather())
+    if is_numeric(head(values)):  # the rows that a vector kernel would pick from the whole
+        return kernel.choose(values[spread_rows(values.map(row_sums))].gather())
+    rows = np.linspace(0, len(values) - 1, min(len(values), _GATHERED_ROWS)).astype(int)
+    return kernel.choose(values[rows].gather())

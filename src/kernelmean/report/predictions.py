@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelmean.comparison.explain.columns import number_histogram
+from kernelmean.comparison.explain.histograms import number_histogram
 from kernelmean.comparison.result import Histogram
 from kernelmean.core import phrases
 from kernelmean.core.types import Array

@@ -4,6 +4,8 @@ import numpy as np
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
+from kernelmean.data.scaling import robust_scale
+from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
@@ -58,6 +60,21 @@ def centre_distances(kernel: Kernel, items: Items, rng: np.random.Generator) -> 
     weights = spatial_median(gram)
     values = kernel_sums(kernel, chosen, items, left=Blocks.column(weights))[0]
     return distances_between(diagonal, values, weights @ gram @ weights)
+
+
+def robust_distances(frame: Frame, reference: Frame | None = None) -> Array:
+    """Each row's Euclidean distance from the medians, in robust standard deviations.
+
+    Categories and missing cells add nothing. The medians and scales are those of `reference`,
+    which is by default the frame itself.
+    """
+    squares = np.zeros(len(frame))
+    for name in sorted(frame.columns):
+        if frame[name].kind != "category":
+            centre, scale = robust_scale((reference or frame)[name].values)
+            with np.errstate(over="ignore"):
+                squares += np.fmax(((frame[name].values - centre) / scale) ** 2, 0.0)
+    return np.sqrt(np.minimum(squares, np.finfo(float).max))
 
 
 def usable_rows(diagonal: Array, kernel: Kernel) -> Array:

@@ -2,23 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, warn
-from kernelmean.core.types import Array, Seed
+from kernelmean.core.types import Array, Data, Seed
 from kernelmean.data.scaling import robust_scale
 from kernelmean.embedding.embedding import Embedding, embed
+from kernelmean.embedding.samples import Samples
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.vectors.kernels import Gaussian, Linear
 from kernelmean.robust.centre import centre_distances, distances_between, usable_rows
-from kernelmean.robust.single import Single, single
 from kernelmean.robust.trimming import flagged_rows
 
 _METHODS = ("trim", "huber", "hampel", "median")
@@ -30,7 +28,7 @@ Weighting = Callable[[Array], Array]
 
 
 def robust_embed(
-    x: Any, kernel: Kernel | None = None, *, method: str = "trim", rng: Seed = None
+    x: Data, kernel: Kernel | None = None, *, method: str = "trim", rng: Seed = None
 ) -> Embedding:
     """A mean embedding that bad rows cannot drag away. Its weights are positive and sum to 1.
 
@@ -45,17 +43,16 @@ def robust_embed(
     """
     method = checks.one_of(method, "method", _METHODS)
     rng = checks.generator(rng)
-    rows = single(x, kernel)
+    rows = Samples.of({"x": x}, kernel, drop_nonfinite=True)
     if method == "trim":
-        flagged = flagged_rows(rows.kernel, rows.sample, rows.items, rng)
-        return embed(rows.sample[np.flatnonzero(~flagged)], kernel)
-    usable = usable_rows(kernel_diagonal(rows.kernel, rows.items), rows.kernel)
-    rows = replace(rows, sample=rows.sample[usable], items=rows.items[usable])
+        flagged = flagged_rows(rows, rng)
+        return embed(rows.values[np.flatnonzero(~flagged)], kernel)
+    rows = rows.take(usable_rows(rows.diagonal(), rows.kernel))
     return rows.embedding(_m_estimate(rows, method, rng))
 
 
 def robust_density(
-    x: Any, *, bandwidth: float | None = None, method: str = "hampel", rng: Seed = None
+    x: Data, *, bandwidth: float | None = None, method: str = "hampel", rng: Seed = None
 ) -> Embedding:
     """Kim and Scott's robust Gaussian density estimate: a function whose integral is 1.
 
@@ -65,7 +62,7 @@ def robust_density(
         method: As for `robust_embed`.
         rng: A seed or a Generator.
     """
-    sample = single(x, Linear()).sample
+    sample = Samples.of({"x": x}, Linear(), drop_nonfinite=True).values
     columns = Linear().coordinates(sample)
     count, width = columns.shape
     if bandwidth is None:
@@ -109,7 +106,7 @@ def reweighted_means(
         yield weights, distances, math.sqrt(max(square, 0.0))
 
 
-def _m_estimate(rows: Single, method: str, rng: np.random.Generator) -> Array:
+def _m_estimate(rows: Samples, method: str, rng: np.random.Generator) -> Array:
     kernel, items = rows.kernel, rows.items
     distances = centre_distances(kernel, items, rng)
     scale = float(np.quantile(distances, 0.5, method="higher"))

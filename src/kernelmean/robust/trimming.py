@@ -1,25 +1,21 @@
 """Trimming: leave out the rows that move the mean further than so few good rows could."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import warn
-from kernelmean.core.types import Array, Seed
-from kernelmean.data.sample import Sample
-from kernelmean.data.scaling import robust_scale
-from kernelmean.embedding.discrepancy import pooled_mmd
+from kernelmean.core.types import Array, Data, Seed
+from kernelmean.embedding.discrepancy import samples_mmd
 from kernelmean.embedding.embedding import Embedding
-from kernelmean.embedding.samples import Pooled, pool
+from kernelmean.embedding.samples import Samples
 from kernelmean.engine.items import Items
-from kernelmean.engine.sums import kernel_diagonal
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.default import resolve_kernel
-from kernelmean.robust.centre import centre_distances, usable_rows
+from kernelmean.robust.centre import centre_distances, robust_distances, usable_rows
 
 _THRESHOLD = 6.0
 
@@ -46,65 +42,58 @@ class RobustMMD:
     kernel: Kernel
 
 
-def robust_mmd(x: Any, y: Any, kernel: Kernel | None = None, *, rng: Seed = None) -> RobustMMD:
+def robust_mmd(x: Data, y: Data, kernel: Kernel | None = None, *, rng: Seed = None) -> RobustMMD:
     """The MMD without the rows that are not finite or stand grossly far from their own sample.
 
     It withstands up to a fifth of each sample being bad. A very heavy tail or a real, far
     minority is trimmed too, so read `flagged_share` and `untrimmed` beside the value.
     """
     rng = checks.generator(rng)
-    pooled = pool(x, y, kernel, drop_nonfinite=True)
-    flagged = trimmed_rows(pooled, rng)
-    unfitted = resolve_kernel(kernel, pooled.sample)
+    samples = Samples.of({"x": x, "y": y}, kernel, drop_nonfinite=True)
+    flagged = trimmed_rows(samples, rng)
+    unfitted = resolve_kernel(kernel, samples.values)
     if flagged.any() and not unfitted.fitted:
-        pooled = pooled.with_kernel(unfitted.choose(pooled.sample[np.flatnonzero(~flagged)]))
-    kept = pooled.take(~flagged)
-    value = untrimmed = pooled_mmd(kept)
+        samples = samples.with_kernel(unfitted.choose(samples.values[np.flatnonzero(~flagged)]))
+    kept = samples.take(~flagged)
+    value = untrimmed = samples_mmd(kept)
     if flagged.any():
-        square = pooled.sums(Blocks.column(pooled.contrast())).item()
+        square = samples.sums(Blocks.column(samples.contrast())).item()
         untrimmed = math.sqrt(max(square, 0.0)) if math.isfinite(square) else math.inf
-    outliers_x, outliers_y = kept.absent()
+    outliers_x, outliers_y = samples.positions(np.union1d(samples.unusable, samples.rows[flagged]))
     return RobustMMD(
         value=value,
         untrimmed=untrimmed,
         witness=kept.embedding(kept.contrast() / (value or math.inf)),
         outliers_x=outliers_x,
         outliers_y=outliers_y,
-        flagged_share=(len(outliers_x) + len(outliers_y)) / sum(pooled.sizes),
-        kernel=pooled.kernel,
+        flagged_share=(len(outliers_x) + len(outliers_y)) / sum(samples.given_sizes),
+        kernel=samples.kernel,
     )
 
 
-def trimmed_rows(pooled: Pooled, rng: np.random.Generator) -> Array:
-    """A mask of the pooled rows that the rule flags, each sample being judged by itself."""
-    own = zip(_halves(pooled.sample, pooled.n), own_items(pooled), strict=True)
-    return np.concatenate([flagged_rows(pooled.kernel, *sample, rng) for sample in own])
+def trimmed_rows(samples: Samples, rng: np.random.Generator) -> Array:
+    """A mask of the rows that the rule flags. Each sample is judged by itself."""
+    return np.concatenate([flagged_rows(recentred(sample), rng) for sample in samples.each])
 
 
-def row_distances(pooled: Pooled, rng: np.random.Generator) -> Array:
-    """Each row's distance in feature space from a robust centre of its sample; ∞ on overflow."""
-    return np.concatenate([centre_distances(pooled.kernel, own, rng) for own in own_items(pooled)])
+def recentred(sample: Samples) -> Samples:
+    """One of the samples, prepared for distances between its own rows.
 
-
-def own_items(pooled: Pooled) -> list[Items]:
-    """The items of x, and of y, for distances within each.
-
-    Under an unbounded kernel each sample is centred on itself, as the two may lie far apart.
+    Under an unbounded kernel it is centred on itself, because the samples may lie far apart.
     """
-    if pooled.kernel.bounds:
-        return _halves(pooled.items, pooled.n)
-    return [pooled.kernel.prepare_centred(own) for own in _halves(pooled.sample, pooled.n)]
+    if sample.kernel.bounds:
+        return sample
+    return replace(sample, items=sample.kernel.prepare_centred(sample.values))
 
 
-def flagged_rows(kernel: Kernel, sample: Sample, items: Items, rng: np.random.Generator) -> Array:
+def flagged_rows(sample: Samples, rng: np.random.Generator) -> Array:
     """A mask of the rows of one sample that the rule flags."""
-    if kernel.bounds is None:
-        return _far_in_feature_space(kernel, items, rng)
-    # A bounded kernel caps the distances in feature space, where the rule could never fire.
-    distances = np.full(len(sample), np.inf)
-    usable = usable_rows(kernel_diagonal(kernel, items), kernel)
-    columns = kernel.coordinates(sample)
-    distances[usable] = 0.0 if columns is None else _scaled_distances(columns)[usable]
+    if sample.kernel.bounds is None:
+        return _far_in_feature_space(sample.kernel, sample.items, rng)
+    # A bounded kernel caps the distances in feature space, so the rule could never fire there.
+    distances, frame = np.full(len(sample), np.inf), sample.measures
+    usable = usable_rows(sample.diagonal(), sample.kernel)
+    distances[usable] = robust_distances(frame)[usable] if frame else 0.0
     return far_rows(distances)
 
 
@@ -151,18 +140,3 @@ def _spread(ordered: Array) -> float:
     away = ordered[ordered > 0]
     floor = away[(len(away) - 1) // 2] * math.sqrt(len(away) / len(ordered))
     return max(lowest[-1] * math.sqrt(np.mean((lowest / lowest[-1]) ** 2)), floor)
-
-
-def _scaled_distances(columns: Array) -> Array:
-    """The distances from the columns' medians, in robust standard deviations. Missing adds 0."""
-    squares = np.zeros(len(columns))
-    for strided in columns.T:
-        column = np.ascontiguousarray(strided)
-        centre, scale = robust_scale(column)
-        with np.errstate(over="ignore"):
-            squares += np.fmax(((column - centre) / scale) ** 2, 0.0)
-    return np.sqrt(np.minimum(squares, np.finfo(float).max))
-
-
-def _halves(rows: Any, n: int) -> list[Any]:
-    return [rows[:n], rows[n:]]

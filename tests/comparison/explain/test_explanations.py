@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kernelmean as km
-from kernelmean.comparison.explain.columns import column_change, number_histogram
+from kernelmean.comparison.explain.columns import column_change
 from kernelmean.comparison.explain.effects import Counts
+from kernelmean.comparison.explain.histograms import number_histogram
 from kernelmean.comparison.explain.outliers import table_outliers
 from kernelmean.core import phrases
 from kernelmean.data.table.frame import Column, Frame
@@ -176,7 +177,7 @@ def test_a_wild_value_in_a_constant_column_is_found_and_a_rare_flag_is_not(usual
 
 
 def summary(a, b, paired=False):
-    part = Column("number", np.concatenate([a, b]).astype(float)), len(a)
+    part = [Column("number", np.asarray(values, dtype=float)) for values in (a, b)]
     return column_change("c", part, part, 0.001, 0.05, paired=paired).summary
 
 

@@ -19,7 +19,8 @@ def selected(x, y, columns=None):
     """The column c of both tables as compared, or None where it is left out."""
     tables = (pd.DataFrame({"c": cells, "v": np.arange(len(cells)) / 7}) for cells in (x, y))
     samples = {name: as_sample(table, name) for name, table in zip("xy", tables, strict=True)}
-    return [frame.columns.get("c") for frame in select(samples, None, columns, None).samples]
+    values = select(samples, None, columns, None).values
+    return [frame.columns.get("c") for frame in (values[: len(x)], values[len(x) :])]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def test_dates_are_left_out_however_they_are_stored(cells):
 )
 def test_numbers_are_dates_only_by_both_name_and_size(name, start, kept, recwarn):
     table = as_sample(pd.DataFrame({name: start + np.arange(40) % 9, "v": 0.5}), "x")
-    assert (name in select({"x": table, "y": table}, None, None, None).samples[0].columns) == kept
+    assert (name in select({"x": table, "y": table}, None, None, None).values.columns) == kept
     assert bool(recwarn) != kept
 
 

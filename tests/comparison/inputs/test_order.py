@@ -4,12 +4,12 @@ from scipy.signal import lfilter
 
 import kernelmean as km
 from kernelmean.comparison.inputs.order import warn_of_order
-from kernelmean.data.table.frame import Frame
+from tests.pooling import pool
 
 
 def check(*columns):
-    table = Frame.of_matrix(np.column_stack(columns))
-    warn_of_order(table, len(table) // 2, None, False)
+    table = np.column_stack(columns)
+    warn_of_order(pool(*np.split(table, [len(table) // 2])), None, False)
 
 
 def drifting(rng, memory):

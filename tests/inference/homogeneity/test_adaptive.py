@@ -6,12 +6,11 @@ import pytest
 
 import kernelmean as km
 from kernelmean import kernels
-from kernelmean.design.design import Units
-from kernelmean.design.relabellings import Splits
-from kernelmean.embedding.samples import pool
-from kernelmean.inference.homogeneity.adaptive import adaptive_members
-from kernelmean.inference.homogeneity.sketch import Sketch, noise_draws
-from kernelmean.inference.homogeneity.statistics import Permuted, combine
+from kernelmean.embedding.landmarks import Landmarks
+from kernelmean.inference.homogeneity.adaptive import column_members, kernel_members
+from kernelmean.inference.homogeneity.columns.evidence import ColumnTests
+from kernelmean.inference.homogeneity.sketch import Noise, Sketch
+from tests.pooling import pool, relabel
 
 
 def pvalue(x, y, **options):
@@ -26,11 +25,11 @@ def table(rng, rows=80):
 
 def test_whitened_statistic_equals_its_definition(rng):
     x, y = rng.normal(size=(12, 3)) * [5, 1, 0.2], rng.normal(size=(20, 3)) * [5, 1, 0.2]
-    pooled = pool(x, y, kernels.Linear())
-    splits = Splits.of(pooled, Units.of(pooled.sizes), 9, rng)
-    sketch = Sketch.of(pooled, splits, np.arange(10))
-    (statistic,) = sketch.whitened(noise_draws(pooled, splits, 100, rng), (0.01,))
-    covariance = np.cov(pooled.sample.T, bias=True)
+    samples = pool(x, y, kernels.Linear())
+    relabellings = relabel(samples, 9, rng)
+    sketch = Sketch.of(Landmarks(samples, np.arange(10)), relabellings)
+    (statistic,) = sketch.whitened(Noise.draw(relabellings, 100, rng), (0.01,))
+    covariance = np.cov(samples.values.T, bias=True)
     root = np.linalg.cholesky(np.linalg.inv(covariance + 0.01 * covariance.trace() * np.eye(3)))
     expected = km.unbiased_mmd_squared(x @ root, y @ root, kernels.Linear())
     assert statistic.values[0] == pytest.approx(expected)
@@ -41,18 +40,12 @@ def test_every_member_treats_the_observed_split_like_the_others(rng):
     z = rng.normal(size=(9, 3))
     found = []
     for rows in (z, z[::-1]):
-        pooled = pool(rows[:4], rows[4:], None)
-        splits = Splits.of(pooled, Units.of((4, 5)), 999, rng)
-        members = adaptive_members([pooled], splits, exact=True, rng=rng)
+        samples = pool(rows[:4], rows[4:], None)
+        relabellings = relabel(samples, 999, rng)
+        members = kernel_members([samples], relabellings, exact=True, rng=rng)
+        members += column_members(ColumnTests(samples.measures, relabellings, rng), rng)
         found.append(np.array([np.sort(member.statistic.values) for member in members]))
     assert found[0] == pytest.approx(found[1], abs=1e-4)
-
-
-def test_one_member_with_a_plain_lead_decides(rng):
-    values = rng.normal(size=(30, 1000))
-    values[:10] = values[0]
-    values[-1, 0] = 15
-    assert combine([Permuted(row) for row in values], np.ones(30)).pvalue == 0.001
 
 
 def change_one_column(x, y):
@@ -133,9 +126,9 @@ def test_a_slow_kernel_on_any_items_is_evaluated_once(rng):
             return np.exp(-((len(a) - len(b)) ** 2) / 20)
 
     x, y = (["a" * size for size in rng.poisson(mean, 25)] for mean in (5, 12))
-    pooled = pool(x, y, Lengths())
-    splits = Splits.of(pooled, Units.of(pooled.sizes), 99, rng)
-    members = adaptive_members([pooled], splits, exact=True, rng=rng)
+    samples = pool(x, y, Lengths())
+    relabellings = relabel(samples, 99, rng)
+    members = kernel_members([samples], relabellings, exact=True, rng=rng)
     assert len(calls) <= 50**2
     assert members[0].statistic.values[0] == pytest.approx(
         km.unbiased_mmd_squared(x, y, Lengths()), rel=1e-5

@@ -6,6 +6,7 @@ import pytest
 import kernelmean as km
 from kernelmean import kernels
 from kernelmean.core.errors import InputError
+from tests.level import simulate_level
 
 GAUSSIAN = kernels.Gaussian(1.0)
 pytestmark = pytest.mark.filterwarnings("ignore:.*(too small|Rows repeat)")
@@ -69,3 +70,14 @@ def test_refusals():
         dc([0, 1], [2, 3], 0.1, kernels.Linear())
     with pytest.raises(InputError, match="one kernel"):
         dc([0, 1], [2, 3], 0.1, [GAUSSIAN, kernels.Laplace()])
+
+
+@pytest.mark.parametrize("share", [0, 0.1])
+def test_level(rng, share):
+    def pvalue():
+        x, y = rng.normal(size=(2, 30))
+        x[: int(30 * share)] = 9
+        options = {"method": "dc", "contamination": (share, 0), "n_resamples": 19, "rng": rng}
+        return km.two_sample_test(x, y, GAUSSIAN, **options).pvalue
+
+    simulate_level(pvalue)

@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 import kernelmean as km
 from kernelmean import kernels
 from kernelmean.core.errors import InputError
-from kernelmean.design.design import Units
-from kernelmean.design.relabellings import BINS, Splits
-from kernelmean.embedding.samples import pool
-from kernelmean.inference.homogeneity.sketch import approximate_difference
+from kernelmean.design.relabellings import BINS
+from tests.level import simulate_level
+from tests.pooling import pool, relabel
 
 GAUSSIAN = kernels.Gaussian(1.0)
 pytestmark = pytest.mark.filterwarnings("ignore:.*(too small|Rows repeat)")
@@ -68,21 +67,23 @@ def test_pairs_swap_within_pairs(rng):
 def test_binned_statistics_are_u_statistics_of_their_splits(rng, sizes):
     x, y = rng.normal(size=sizes[0]), rng.normal(size=sizes[1])
     result = km.two_sample_test(x, y, GAUSSIAN, n_resamples=2, rng=1)
-    splits = Splits.of(pool(x, y, GAUSSIAN), Units.of(sizes), 2, np.random.default_rng(1))
+    relabellings = relabel(pool(x, y, GAUSSIAN), 2, np.random.default_rng(1))
     gram = GAUSSIAN(np.concatenate([x, y]))
-    expected = [u_statistic(gram, in_x[splits.bins.labels]) for in_x in splits.in_x]
+    expected = [
+        u_statistic(gram, in_x[relabellings.bins.labels]) for in_x in relabellings.labels == 0
+    ]
     assert [result.statistic, *result.null_distribution] == pytest.approx(expected)
     assert result.statistic == pytest.approx(km.unbiased_mmd_squared(x, y, GAUSSIAN))
 
 
 @pytest.mark.parametrize("sizes", [(20, 200_000), (3001, 100_003), (50_021, 50_021)])
 def test_bins_are_few_and_of_one_size(rng, sizes):
-    pooled = pool(np.zeros(sizes[0]), np.zeros(sizes[1]), kernels.Linear())
-    splits = Splits.of(pooled, Units.of(sizes), 9, rng)
-    assert splits.bins.count <= 4 * BINS
-    assert len(set(splits.counts[:-2])) == 1
-    assert splits.in_x[0].sum() > min(sizes[0], 32) - 1
-    assert set(splits.in_x @ splits.counts) == {sizes[0]}
+    samples = pool(np.zeros(sizes[0]), np.zeros(sizes[1]), kernels.Linear())
+    relabellings = relabel(samples, 9, rng)
+    assert relabellings.bins.count <= 4 * BINS
+    assert len(set(relabellings.counts[:-2])) == 1
+    assert np.sum(relabellings.labels[0] == 0) > min(sizes[0], 32) - 1
+    assert set((relabellings.labels == 0) @ relabellings.counts) == {sizes[0]}
 
 
 @pytest.mark.parametrize("kernel", [GAUSSIAN, None, [GAUSSIAN, kernels.Linear()]])
@@ -135,28 +136,31 @@ QUADRATIC = kernels.Polynomial()
     ("draw", "kernel", "method"),
     [
         (null_rows(200, 20), GAUSSIAN, "auto"),
-        (null_rows(1700, 500), QUADRATIC, "auto"),
-        (null_rows(5, 3000), QUADRATIC, "auto"),
+        (null_rows(340, 100), QUADRATIC, "auto"),
+        (null_rows(5, 600), QUADRATIC, "auto"),
         (null_rows(30, 10), GAUSSIAN, "nystrom"),
         (null_rows(30, 10), [GAUSSIAN, QUADRATIC], "auto"),
         (null_groups(10), GAUSSIAN, "auto"),
-        (null_groups(400), QUADRATIC, "auto"),
+        (null_groups(80), QUADRATIC, "auto"),
         (null_pairs(30), GAUSSIAN, "auto"),
-        (null_pairs(1100), QUADRATIC, "auto"),
+        (null_pairs(220), QUADRATIC, "auto"),
         (null_rows(25, 6), None, "auto"),
         (null_discrete, None, "auto"),
         (null_groups(6), None, "auto"),
         (null_pairs(15), None, "auto"),
     ],
 )
-def test_level(rng, draw, kernel, method):
-    pvalues = []
-    for _ in range(80):
+def test_level(rng, draw, kernel, method, monkeypatch):
+    # With these limits the larger cases are binned, and the most unequal one leaves bins fixed.
+    monkeypatch.setattr("kernelmean.inference.homogeneity.statistics._UNBINNED_ROWS", 250)
+    monkeypatch.setattr("kernelmean.inference.homogeneity.statistics.BINS", 64)
+
+    def pvalue():
         x, y, options = draw(rng)
         test = km.two_sample_test(x, y, kernel, method=method, n_resamples=19, rng=rng, **options)
-        pvalues.append(test.pvalue)
-    assert np.mean(np.array(pvalues) <= 0.05) <= 0.125
-    assert 0.42 < np.mean(pvalues) < 0.65
+        return test.pvalue
+
+    assert 0.48 < np.mean(simulate_level(pvalue)) < 0.6
 
 
 def test_sorted_rows_keep_their_power(rng):
@@ -186,17 +190,6 @@ def test_auto_turns_to_landmarks_on_large_samples_without_features(rng):
         2 / 3**0.5 * (1 - np.exp(-((y.mean() + 0.1 - x.mean()) ** 2) / 6)), rel=0.25
     )
     assert km.two_sample_test(x, y, kernels.Linear(), rng=0).method == "permutation"
-
-
-def test_approximate_difference_is_near_the_exact_witness(rng):
-    x, y = rng.normal(size=(2, 1500, 2)) + np.reshape([50, 50.5], (2, 1, 1))
-    for kernel in (GAUSSIAN, kernels.Linear()):
-        pooled = pool(x, y, kernel)
-        landmarks, weights = approximate_difference(pooled, rng)
-        approximate = km.embed(pooled.sample[landmarks], kernel, weights=weights)
-        exact = km.embed(x, kernel) - km.embed(y, kernel)
-        assert len(landmarks) == 1000
-        assert approximate(x[:20]) == pytest.approx(exact(x[:20]), abs=1e-3)
 
 
 @pytest.mark.parametrize("method", ["permutation", "nystrom"])

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelmean.core.types import Array
+from kernelmean.data.binning import Intervals, present
 
 _QUANTILES = 256
 _SHUFFLES = 40
@@ -30,14 +31,11 @@ class Counts:
     @classmethod
     def of_numbers(cls, a: Array, b: Array) -> "Counts":
         """For sorted values, with any NaN at the end."""
-        present = [values[: np.searchsorted(values, np.nan)] for values in (a, b)]
-        marks = [v[np.linspace(0, len(v) - 1, _QUANTILES).astype(int)] for v in present if len(v)]
+        known = [values for values in map(present, (a, b)) if len(values)]
+        marks = [v[np.linspace(0, len(v) - 1, _QUANTILES).astype(int)] for v in known]
         edges = np.unique(np.concatenate([[], *marks]))
-        counts = []
-        for values, own in zip((a, b), present, strict=True):
-            ends = np.column_stack([own.searchsorted(edges), own.searchsorted(edges, "right")])
-            counts.append(np.diff([0, *ends.ravel(), len(own), len(values)]))
-        return cls(counts[0], counts[1], edges)
+        intervals = Intervals.around(edges)
+        return cls(intervals.counts(a), intervals.counts(b), edges)
 
     @classmethod
     def of_codes(cls, a: Array, b: Array, levels: int) -> "Counts":

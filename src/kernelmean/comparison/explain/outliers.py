@@ -6,6 +6,7 @@ data of any size rarely shows an outlier.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -22,10 +23,16 @@ _MOST_SKEW = 3.0  # one side's scale, over the column's
 _FEWEST_VALUES, _RARE = 5, 0.1  # off the median: fewer values, in fewer rows, give no scale
 _MOST_JOINT_COLUMNS = 200
 _SHRINKAGE = 0.05
-_CELLS_TOLD = 4
+CELLS_SHOWN = 4
 _CHUNK_CELLS = 2**20
 
-Found = tuple[int, float, tuple[Cell, ...]]  # a position, its score and its telling cells
+
+class Outlier(NamedTuple):
+    """A row's position, its score, and the cells that make it stand out."""
+
+    row: int
+    score: float
+    cells: tuple[Cell, ...]
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ class _Scale:
         return z.clip(-1e150, 1e150)
 
 
-def table_outliers(frame: Frame) -> list[Found]:
+def table_outliers(frame: Frame) -> list[Outlier]:
     """The outlying rows of one sample, judged on its numbers. A missing cell is never far."""
     names = sorted(name for name, column in frame.columns.items() if column.kind != "category")
     if not names:
@@ -83,18 +90,18 @@ def table_outliers(frame: Frame) -> list[Found]:
         for i in np.flatnonzero(scores > threshold).tolist():
             alone = shares is None or sizes[i].max() > threshold
             blame = sizes[i] if alone else shares[i]  # type: ignore[index]
-            worst = np.argsort(-blame, kind="stable")[:_CELLS_TOLD]
+            worst = np.argsort(-blame, kind="stable")[:CELLS_SHOWN]
             worst = worst[blame[worst] > (threshold if alone else blame.max() / 3)]
             cells = tuple(cell_of(frame, names[j], start + i, scales[j].centre) for j in worst)
-            found.append((start + i, float(scores[i]), cells))
+            found.append(Outlier(start + i, float(scores[i]), cells))
     return found
 
 
-def distant_items(distances: Array) -> list[Found]:
+def distant_items(distances: Array) -> list[Outlier]:
     """The outlying items of one sample, from their distances to its centre in feature space."""
     scores = _Scale.of(distances).z(distances)
     far = np.flatnonzero(scores > _threshold(len(distances), 1))
-    return [(int(i), float(scores[i]), ()) for i in far]
+    return [Outlier(int(i), float(scores[i]), ()) for i in far]
 
 
 def cell_of(frame: Frame, name: str, row: int, usual: float | None = None) -> Cell:

@@ -1,39 +1,47 @@
 """The two samples that were passed to `compare`, in memory or as paths."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-
-import numpy as np
 
 from kernelmean.comparison.inputs.files import read_sources
 from kernelmean.comparison.inputs.source import Source
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Data
 from kernelmean.data.sample import as_sample
-from kernelmean.data.table.frame import Column, Frame
+from kernelmean.data.table.frame import Frame
 from kernelmean.io.contents import Wanted
 from kernelmean.io.item_files import read_item_files
 from kernelmean.io.options import ReadOptions
 from kernelmean.io.read import as_strings, flags_as_keywords
 
+Names = str | int | Iterable[str | int] | None  # of columns
 
-def sources_of(x: Data, y: Data, columns: object, ignore: object) -> list[Source]:
-    """Convert each argument to a sample, with the name that messages call it by.
 
-    Two paths are read together, as the command reads them.
+def sources_of(
+    x: Data, y: Data, columns: Names, ignore: Names
+) -> tuple[list[Source], Names, Names]:
+    """Convert each argument to a named sample; also return what is left of `columns` and `ignore`.
+
+    Two paths are read together, as the command reads them. The reader then leaves out the ignored
+    columns itself, and finds the wanted ones whatever their letter case.
     """
     wanted = Wanted(columns=as_strings(columns))
     with flags_as_keywords():
         if isinstance(x, PathLike) and isinstance(y, PathLike):
             wanted = replace(wanted, ignore=as_strings(ignore))
             sources = read_sources([Path(x), Path(y)], wanted, ReadOptions())
-            return [_with_empty_columns(source, wanted.ignore or ()) for source in sources]
+            table = sources[-1].sample
+            found = list(table.columns) if wanted.columns and isinstance(table, Frame) else None
+            return sources, found, None
         first, second = _source(x, "x", wanted), _source(y, "y", wanted)
     if first.name == second.name:  # a file named x or y
-        return [replace(first, name=f"{first.name} (a)"), replace(second, name=f"{first.name} (b)")]
-    return [first, second]
+        first, second = (
+            replace(first, name=f"{first.name} (a)"),
+            replace(second, name=f"{first.name} (b)"),
+        )
+    return [first, second], columns, ignore
 
 
 def _source(data: Data, name: str, wanted: Wanted) -> Source:
@@ -49,11 +57,3 @@ def _source(data: Data, name: str, wanted: Wanted) -> Source:
         raise InputError(f"{name} mixes paths with other items. Make each of them a Path.")
     found = read_item_files(paths, None, None)
     return Source(name, as_sample(found.items, name), ids=found.ids)
-
-
-def _with_empty_columns(source: Source, ignored: Sequence[str]) -> Source:
-    """Stand in for the ignored columns, which were not read, so that `compare` can drop them."""
-    if not ignored:
-        return source
-    empty = Column("number", np.full(len(source.sample), np.nan))
-    return replace(source, sample=Frame({**source.sample.columns, **dict.fromkeys(ignored, empty)}))

@@ -8,6 +8,7 @@ from kernelmean.core.errors import warn
 from kernelmean.core.types import Array
 from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Column, Frame
+from kernelmean.embedding.samples import Samples
 
 _STRONG = 0.25  # a correlation between neighbours that inflates a variance by two thirds
 _CERTAIN = 4.5  # standard errors
@@ -18,13 +19,16 @@ _LAGS = 20  # over which a weak but lasting likeness, such as a slow drift, adds
 _MOST_BLOCKS = 50
 
 
-def warn_of_order(frame: Frame, n: int, run_length: int | None, paired: bool) -> None:
+def warn_of_order(samples: Samples, run_length: int | None, paired: bool) -> None:
     """Warn if neighbouring rows are strongly alike, and runs are not long enough to cover it."""
-    sides = [frame[:n][:_ROWS], frame[n:][:_ROWS]]
+    frames = [frame for sample in samples.each if (frame := sample.columns) is not None]
+    if not frames:
+        return
+    sides = [frame if len(frame) <= _ROWS else frame[:_ROWS] for frame in frames]
     blocks = [_sorted_blocks(side) for side in sides]
     time, correlation, name = max(
         (*_memory(series, own), name)
-        for name in frame.columns
+        for name in sides[0].columns
         for series, own in zip(
             _series(sides[0][name], sides[1][name], paired), blocks, strict=False
         )
@@ -35,7 +39,7 @@ def warn_of_order(frame: Frame, n: int, run_length: int | None, paired: bool) ->
     option = f"run_length={length} (--run-length {length})"
     if paired:
         remedy = f"average runs of about {length:,} pairs first"
-    elif min(n, len(frame) - n) < _FEWEST_RUNS * length:
+    elif min(samples.sizes) < _FEWEST_RUNS * length:
         remedy = f"it would take {option}, and more rows to fill such runs"
     else:
         remedy = f"set {option}"

@@ -1,9 +1,6 @@
 """The Hilbert–Schmidt independence criterion (HSIC), tested by permutation."""
 
-import itertools
-import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,12 +8,14 @@ from kernelmean.core import checks
 from kernelmean.core.compiled.jit import jit_reduction
 from kernelmean.core.display import Plottable
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array, Seed
+from kernelmean.core.types import Array, Data, Seed
 from kernelmean.data.sample import Sample
+from kernelmean.design.permutations import permutations
 from kernelmean.embedding.covariance import CrossCovariance, cross_covariance
 from kernelmean.embedding.nystrom import Features, centre, gram_matrix, nystrom, principal_axes
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.engine.threads import run_tasks
+from kernelmean.inference.resampling import permutation_pvalue
 from kernelmean.kernels.base import Kernel, finite
 
 _EXACT_ROWS = 2000
@@ -57,8 +56,8 @@ class IndependenceResult(Plottable):
 
 
 def independence_test(
-    x: Any,
-    y: Any,
+    x: Data,
+    y: Data,
     kernel: Kernel | None = None,
     output_kernel: Kernel | None = None,
     *,
@@ -87,7 +86,7 @@ def independence_test(
     values = np.maximum(values, 0.0)
     return IndependenceResult(
         float(values[0]),
-        float(np.mean(values >= values[0] - _TIE * size)),
+        permutation_pvalue(values, values[0], _TIE * size),
         values[1:],
         pairs.kernel,
         pairs.output_kernel,
@@ -96,12 +95,8 @@ def independence_test(
 
 
 def _orders(size: int, count: int, rng: np.random.Generator) -> Array:
-    """The identity, then `count` random permutations or, if that is no more, all the others."""
-    if size < 20 and math.factorial(size) <= count + 1:
-        return np.array(list(itertools.permutations(range(size))), dtype=np.uint16)
-    orders = np.tile(np.arange(size, dtype=np.uint16), (count + 1, 1))
-    rng.permuted(orders[1:], axis=1, out=orders[1:])
-    return orders
+    """The observed pairing, and then permutations of the rows or bins of y."""
+    return permutations(np.arange(size), None, count, rng)[0].astype(np.uint16)
 
 
 def _by_rows(pairs: CrossCovariance, count: int, rng: np.random.Generator) -> tuple[Array, float]:

@@ -6,22 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kernelmean.core.types import Array
-from kernelmean.data.table.frame import Frame
-from kernelmean.design.relabellings import Splits
-from kernelmean.embedding.samples import Pooled
-from kernelmean.inference.homogeneity.columns.evidence import (
-    column_evidence,
-    pair_scores,
-    pair_sums,
-    surprise,
-)
-from kernelmean.inference.homogeneity.columns.far import far_statistic, squared_distances
-from kernelmean.inference.homogeneity.columns.scores import cut_frame
-from kernelmean.inference.homogeneity.sketch import Sketch, draw, landmark_gram, noise_draws
-from kernelmean.inference.homogeneity.statistics import Permuted, exact_statistic, log_mean_exp
+from kernelmean.design.permutations import subset
+from kernelmean.design.relabellings import Relabellings
+from kernelmean.embedding.landmarks import Landmarks
+from kernelmean.embedding.samples import Samples
+from kernelmean.inference.homogeneity.columns.evidence import ColumnTests
+from kernelmean.inference.homogeneity.columns.far import far_statistic
+from kernelmean.inference.homogeneity.columns.pairs import pair_scores, pair_sums
+from kernelmean.inference.homogeneity.sketch import Noise, Sketch
+from kernelmean.inference.homogeneity.statistics import exact_statistic
+from kernelmean.inference.resampling import Permuted, log_mean_exp, normal_evidence
 from kernelmean.kernels.base import Kernel, finite
-from kernelmean.kernels.vectors.kernels import VectorKernel
-from kernelmean.kernels.vectors.table import Table
+from kernelmean.kernels.cost import pair_cost
+from kernelmean.robust.centre import robust_distances
 
 _LANDMARKS = (200, 400)  # the fewest and the most
 _EVALUATIONS = 10**8  # of each kernel, up to which landmarks are added
@@ -29,7 +26,7 @@ _DRAWS_PER_LANDMARK = 10  # for the covariance
 _FACTORS = (2.0, 0.5, 0.25, 0.1, 0.04)  # times the default bandwidth
 _FEWEST_NEIGHBOURS = 0.05
 _RIDGES = (0.0002, 0.002, 0.02)
-_REMEMBERED_ROWS, _QUICK_TILE = 2048, 512
+_REMEMBERED_ROWS = 2048
 _PAIRED_SCORES = 32
 _DECORRELATED_COLUMNS = 200
 _SCALED_ROWS = 10_000  # that give the columns' medians and scales
@@ -49,25 +46,25 @@ class Member:
     kernel: Kernel | None = None
 
 
-def adaptive_members(
-    defaults: list[Pooled], splits: Splits, *, exact: bool, rng: np.random.Generator
+def kernel_members(
+    defaults: list[Samples], relabellings: Relabellings, *, exact: bool, rng: np.random.Generator
 ) -> list[Member]:
     """Statistics for changes of many kinds. `exact` gives the plain MMDs the whole kernel."""
-    pooled = defaults[0]
-    count = _LANDMARKS[0] if exact else int(np.clip(_EVALUATIONS // len(pooled.rows), *_LANDMARKS))
-    landmarks = draw(splits.movable_rows(), count, rng)
-    noise = noise_draws(pooled, splits, _DRAWS_PER_LANDMARK * count, rng)
+    samples = defaults[0]
+    count = _LANDMARKS[0] if exact else int(np.clip(_EVALUATIONS // len(samples), *_LANDMARKS))
+    landmarks = subset(relabellings.movable_rows(), count, rng)
+    noise = Noise.draw(relabellings, _DRAWS_PER_LANDMARK * count, rng)
     family, narrow = [], []
     for default in defaults:
         smooth, beyond = _bandwidths(default, landmarks)
         family += smooth
-        narrow += beyond if len(pooled.rows) * count <= _EVALUATIONS else []
+        narrow += beyond if len(samples) * count <= _EVALUATIONS else []
     members = []
     for original in [*family, *narrow]:
         kernel, own = original.kernel, _remembered(original) if exact else original
-        sketch = Sketch.of(own, splits, landmarks)
-        whole = exact and len(landmarks) < len(own.rows)
-        plain = exact_statistic(own, splits) if whole else sketch.plain()
+        sketch = Sketch.of(Landmarks(own, landmarks), relabellings)
+        whole = exact and len(landmarks) < len(own)
+        plain = exact_statistic(own, relabellings) if whole else sketch.plain()
         if original in narrow:
             members.append(Member(plain, _NARROW / len(narrow), kernel))
             continue
@@ -76,7 +73,7 @@ def adaptive_members(
             members.append(Member(statistic, _WHITENED / len(family) / len(_RIDGES), kernel))
         if original in defaults:
             members.append(Member(sketch.centrality(), _CENTRALITY / len(defaults), kernel))
-    return [*members, *_column_members(pooled, splits, rng)]
+    return members
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,27 +89,26 @@ class _Lookup(Kernel):
         return self.gram[items, items]
 
 
-def _remembered(pooled: Pooled) -> Pooled:
+def _remembered(samples: Samples) -> Samples:
     """The same rows, with a slow kernel evaluated once for all the statistics that use it."""
-    count = len(pooled.rows)
-    if count > _REMEMBERED_ROWS or pooled.kernel.tile_size(pooled.items) >= _QUICK_TILE:
-        return pooled
-    gram = finite(pooled.sums(None), pooled.kernel)
-    return replace(pooled, kernel=_Lookup(gram), items=np.arange(count))
+    count = len(samples)
+    if count > _REMEMBERED_ROWS or pair_cost(samples.kernel, samples.items) <= 1:
+        return samples
+    gram = finite(samples.sums(None), samples.kernel)
+    return replace(samples, kernel=_Lookup(gram), items=np.arange(count))
 
 
-def _bandwidths(pooled: Pooled, landmarks: Array) -> tuple[list[Pooled], list[Pooled]]:
+def _bandwidths(samples: Samples, landmarks: Array) -> tuple[list[Samples], list[Samples]]:
     """The kernel at bandwidths where landmarks have neighbours, and at the next narrower one.
 
     That last one sees nothing of the bulk of the data, and so shows a small, tight cluster.
     """
-    smooth = [pooled]
+    smooth = [samples]
     for factor in _FACTORS:
-        if (kernel := pooled.kernel.rescaled(factor)) is None:
+        if (rescaled := samples.rescaled(factor)) is None:
             break
-        rescaled = replace(pooled, kernel=kernel)
         if factor < 0.5:
-            gram = landmark_gram(rescaled, landmarks)
+            gram = Landmarks(rescaled, landmarks).gram
             near = np.where(gram < (1 - 1e-9) * gram.diagonal(), gram, 0.0)  # copies do not count
             if np.median(near.sum(axis=0)) < _FEWEST_NEIGHBOURS * gram.diagonal().mean():
                 return smooth, [rescaled]
@@ -120,20 +116,17 @@ def _bandwidths(pooled: Pooled, landmarks: Array) -> tuple[list[Pooled], list[Po
     return smooth, []
 
 
-def _column_members(pooled: Pooled, splits: Splits, rng: np.random.Generator) -> Iterator[Member]:
+def column_members(tests: ColumnTests, rng: np.random.Generator) -> Iterator[Member]:
     """For arrays and tables: a change in one column, a shift in many, far rows, a correlation."""
-    if not isinstance(pooled.kernel, VectorKernel):
-        return
-    frame = pooled.sample if isinstance(pooled.sample, Frame) else Frame.of_matrix(pooled.sample)
-    if isinstance(pooled.kernel, Table):
-        frame = frame.select(pooled.kernel.columns or ())
-    columns = list(cut_frame(frame, rng).values())
+    frame, relabellings, columns = tests.frame, tests.relabellings, list(tests.scores.values())
     if not columns:
         return
-    evidence, shifts = column_evidence(columns, splits)
+    evidence, shifts = tests.evidence, tests.shifts
     yield Member(Permuted(log_mean_exp(evidence, np.ones(len(columns)))), _ANY_COLUMN)
-    squares = squared_distances(frame, draw(splits.movable_rows(), _SCALED_ROWS, rng))
-    if far := far_statistic(squares, splits):
+    squares = (
+        robust_distances(frame, frame[subset(relabellings.movable_rows(), _SCALED_ROWS, rng)]) ** 2
+    )
+    if far := far_statistic(squares, relabellings):
         statistic, apart = far
         yield Member(statistic, _FAR_AND_APART if apart else _FAR)
     if len(columns) == 1:
@@ -143,7 +136,7 @@ def _column_members(pooled: Pooled, splits: Splits, rng: np.random.Generator) ->
         covariance = shifts.T @ shifts / len(shifts) + 0.01 * np.eye(len(columns))
         distances = (shifts * np.linalg.solve(covariance, shifts.T).T).sum(axis=1)
         yield Member(Permuted(distances), _DECORRELATED)
-    owners, sums = pair_sums(columns, splits, _PAIRED_SCORES, rng)
+    owners, sums = pair_sums(columns, relabellings, _PAIRED_SCORES, rng)
     if len(owners):
-        pairs = surprise(np.hstack(list(pair_scores(sums, splits))))
+        pairs = normal_evidence(np.hstack(list(pair_scores(sums, relabellings))))
         yield Member(Permuted(log_mean_exp(pairs, np.ones(len(owners)))), _ANY_PAIR)

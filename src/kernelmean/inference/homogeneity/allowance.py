@@ -1,75 +1,85 @@
-"""How many bad rows a robust test must still allow for, once the non-finite ones are gone."""
+"""How many bad units a robust test must still allow for, after the non-finite ones are dropped."""
 
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, counted
-from kernelmean.design.design import Units
-from kernelmean.embedding.samples import Pooled
+from kernelmean.design.design import Design
+from kernelmean.embedding.samples import Samples
+from kernelmean.inference.homogeneity.options import Shares
 
 
 def allowed(share: float, size: int) -> int:
-    """⌈εn⌉, with εn rounded first: 0.07 × 100 is above 7 in floating point."""
+    """⌈εn⌉. The product is rounded first, because 0.07 × 100 exceeds 7 in floating point."""
     return math.ceil(round(share * size, 9))
 
 
-def _by_position(side: int, position: int) -> tuple[str, str]:
-    return "xy"[side], f"row {position} (counted from 0)"
+def _by_position(label: int, position: int) -> str:
+    return f"row {position} (counted from 0)"
 
 
 @dataclass(frozen=True)
 class Allowance:
-    """The rows of x and of y, or their groups if there are any.
+    """Counts of units in each sample.
 
     Attributes:
-        sizes: How many the user gave.
-        dropped: How many of those hold a NaN or an infinity, and so are known to be bad.
+        sizes: How many units the user gave.
+        dropped: How many of them hold a NaN or an infinity, and so are known to be bad.
     """
 
-    sizes: tuple[int, int]
-    dropped: tuple[int, int]
+    sizes: tuple[int, ...]
+    dropped: tuple[int, ...]
 
     @classmethod
     def of(
         cls,
-        pooled: Pooled,
-        contamination: tuple[float, float],
-        units: Units | None = None,
-        place: Callable[[int, int], tuple[str, str]] = _by_position,
+        samples: Samples,
+        design: Design,
+        contamination: Shares,
+        describe_row: Callable[[int, int], str] = _by_position,
     ) -> Allowance:
-        """Count the rows absent from `pooled`, and refuse more than `contamination` allows.
-
-        `place` gives the words for a sample and for a position in it.
-        """
-        absent, noun = pooled.absent(), "row"
-        sizes, dropped = list(pooled.sizes), [len(rows) for rows in absent]
-        if units is not None and units.kind == "group":
-            noun, groups = "group", np.split(units.given, pooled.sizes[:1])
-            sizes = [len(np.unique(own)) for own in groups]
-            dropped = [len(np.unique(own[rows])) for own, rows in zip(groups, absent, strict=True)]
-        needed = max(count / size for count, size in zip(dropped, sizes, strict=True))
-        for side in (0, 1):
-            if dropped[side] > (most := allowed(contamination[side], sizes[side])):
-                name, row = place(side, absent[side][0])
+        """Count the unusable units, and refuse more of them than `contamination` allows."""
+        sizes, dropped = design.count_units(samples), design.count_units(samples, samples.unusable)
+        for label, share in enumerate(contamination):
+            if dropped[label] > (most := allowed(share, sizes[label])):
+                row = describe_row(label, samples.positions(samples.unusable)[label][0])
                 raise InputError(
-                    f"{name} has a NaN or an infinity in {dropped[side]:,} of its "
-                    f"{counted(sizes[side], noun)}, first at {row}, and "
-                    f"contamination={contamination[side]:g} allows {most:,}. " + _advice(needed)
+                    f"{samples.names[label]} has a NaN or an infinity in {dropped[label]:,} of its "
+                    f"{counted(sizes[label], design.unit)}, first at {row}, and "
+                    f"contamination={share:g} allows {most:,}. "
+                    + _advice(np.divide(dropped, sizes).max())
                 )
-        return cls((sizes[0], sizes[1]), (dropped[0], dropped[1]))
+        return cls(sizes, dropped)
 
-    def left(self, contamination: tuple[float, float]) -> tuple[int, int]:
-        """The most that may be bad among the rest, in x and in y."""
+    def left(self, contamination: Shares) -> tuple[int, int]:
+        """The most units that may be bad among the rest, in x and in y."""
         x, y = (
             max(0, allowed(share, size) - dropped)
             for share, size, dropped in zip(contamination, self.sizes, self.dropped, strict=True)
         )
         return x, y
+
+    def tolerated(self, rejects: Callable[[Shares], bool], asked: Shares) -> float | None:
+        """The largest share below ½, the same in both samples, at which a test still rejects.
+
+        The search starts from the decision at the `asked` shares, so that it always agrees with it.
+        """
+        shares = np.concatenate([np.arange((size + 1) // 2) / size for size in self.sizes])
+        if rejects(asked):
+            found, shares = min(asked), shares[shares > min(asked)]
+        elif rejects((0.0, 0.0)):
+            found, shares = 0.0, shares[shares < max(asked)]
+        else:
+            return None
+        shares.sort(kind="stable")
+        count = bisect_left(shares, True, key=lambda share: not rejects((share, share)))
+        return float(shares[count - 1]) if count else found
 
 
 def _advice(needed: float) -> str:

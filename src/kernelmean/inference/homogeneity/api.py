@@ -1,118 +1,112 @@
-"""two_sample_test: checks its arguments and hands over to a method."""
+"""`two_sample_test`, which checks its arguments and hands them to one of the methods."""
 
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, warn
-from kernelmean.core.types import Seed
+from kernelmean.core.types import Data, Seed
 from kernelmean.data.partitioned import Partitioned
-from kernelmean.design.design import Units
+from kernelmean.design.arguments import design_for
+from kernelmean.design.design import Design
 from kernelmean.design.duplicates import hidden_copies
-from kernelmean.embedding.samples import Pooled, pool
+from kernelmean.embedding.samples import Samples
 from kernelmean.inference.homogeneity.corruption import corruption_test
+from kernelmean.inference.homogeneity.family import Family, kernel_list
+from kernelmean.inference.homogeneity.options import Options, contamination_shares
 from kernelmean.inference.homogeneity.ordinary import ordinary_test
 from kernelmean.inference.homogeneity.result import TwoSampleResult
-from kernelmean.inference.homogeneity.three_way import split_test
+from kernelmean.inference.homogeneity.three_way import three_way_test
 from kernelmean.inference.homogeneity.witness.procedure import witness_test
-from kernelmean.kernels.base import Kernel, as_kernel
+from kernelmean.kernels.base import Kernel
 
-_METHODS = ("auto", "permutation", "nystrom", "witness", "dc", "monk")
+
+class Method(NamedTuple):
+    """A test, whether it allows for bad rows, and whether it can leave Dask data in place."""
+
+    run: Callable[[Family, Design, Options], TwoSampleResult]
+    robust: bool = False
+    partitioned: bool = False
+
+
+METHODS = {
+    "auto": Method(ordinary_test, partitioned=True),
+    "permutation": Method(partial(ordinary_test, exact=True), partitioned=True),
+    "nystrom": Method(partial(ordinary_test, exact=False)),
+    "witness": Method(witness_test, robust=True),
+    "dc": Method(corruption_test, robust=True),
+    "monk": Method(three_way_test),
+}
 
 
 def two_sample_test(
-    x: Any,
-    y: Any,
+    x: Data,
+    y: Data,
     kernel: Kernel | Sequence[Kernel] | None = None,
     *,
     contamination: float | tuple[float, float] = 0.0,
     method: str = "auto",
     alpha: float = 0.05,
     n_resamples: int = 999,
-    groups: Any = None,
+    groups: Sequence[Data] | None = None,
     paired: bool = False,
     rng: Seed = None,
 ) -> TwoSampleResult:
-    """Test whether two samples come from one distribution.
+    """Test whether two samples come from the same distribution.
 
     Args:
-        x, y: The samples.
-        kernel: One kernel, a list to combine, or None for an adaptive family.
-        contamination: The share of each sample that may be bad, or a share for each.
+        x: The first sample: an array, a dataframe, or a list of items that have a kernel.
+        y: The second sample, of the same type.
+        kernel: One kernel, or a list of kernels whose evidence is combined. By default the test
+            is adaptive: it combines statistics for many kinds of difference.
+        contamination: The share of each sample that may be bad rows, or a pair of shares.
         method: "permutation", "nystrom", "witness", "dc" or "monk". "auto" is "witness" when
-            contamination is above 0; otherwise "permutation", or "nystrom" on large samples.
-        alpha: The level.
+            `contamination` is above 0. Otherwise it is "permutation", or "nystrom" for large
+            samples.
+        alpha: The significance level.
         n_resamples: The number of permutations.
-        groups: A pair of arrays. Rows that share a value count as one unit.
-        paired: Whether row i of x goes with row i of y.
-        rng: A seed or a Generator.
+        groups: A pair of arrays, with a group label for each row of x and of y. Rows in one group
+            may be dependent, and are permuted together.
+        paired: Whether row i of x and row i of y are two measurements of one thing.
+        rng: A seed or a NumPy Generator.
+
+    Returns:
+        The statistic, the p-value and the decision.
+
+    Examples:
+        >>> x, y = np.random.default_rng(0).normal(size=(2, 100, 3))
+        >>> km.two_sample_test(x, y + 1, rng=0).pvalue
+        0.001
     """
-    method = checks.one_of(method, "method", _METHODS)
-    shares = contamination_shares(contamination)
-    if any(shares) and method == "auto":
-        method = "witness"
-    robust = method in ("witness", "dc")
-    if any(shares) and not robust:
+    method = checks.one_of(method, "method", METHODS)
+    options = Options(
+        contamination=contamination_shares(contamination),
+        alpha=checks.fraction(alpha, "alpha"),
+        n_resamples=checks.whole(n_resamples, "n_resamples"),
+        rng=checks.generator(rng),
+    )
+    chosen = METHODS["witness" if method == "auto" and any(options.contamination) else method]
+    if any(options.contamination) and not chosen.robust:
         raise InputError(
             f"method={method!r} gives no guarantee under contamination. "
             "Use method='witness' or 'dc', or contamination=0."
         )
-    alpha = checks.fraction(alpha, "alpha")
-    n_resamples = checks.whole(n_resamples, "n_resamples")
-    rng = checks.generator(rng)
     kernels = kernel_list(kernel)
-    # Only the binned test of given kernels needs nothing but sums over the partitions.
-    in_place = method in ("auto", "permutation") and groups is None and paired is False
-    pooled = pool(x, y, kernels[0], drop_nonfinite=robust, partitioned=in_place)
-    family = None if kernel is None else family_of(pooled, kernels)
-    if partitioned := isinstance(pooled.sample, Partitioned):
-        if family is None:
-            warn(f"On Dask collections the test is not adaptive: it uses {pooled.kernel!r} alone.")
-        method, family = "permutation", family or [pooled]
-    units = Units.of(pooled.sizes, groups, paired)
-    if units.kind == "row" and not partitioned and hidden_copies(pooled) is not None:
+    samples = Samples.of(
+        {"x": x, "y": y},
+        kernels[0] if kernels else None,
+        drop_nonfinite=chosen.robust,
+        partitioned=chosen.partitioned and groups is None and paired is False,
+    )
+    design = design_for(samples, groups=groups, paired=paired)
+    if isinstance(samples.values, Partitioned):
+        if kernels is None:
+            warn(f"On Dask collections the test is not adaptive: it uses {samples.kernel!r} alone.")
+        chosen, kernels = METHODS["permutation"], kernels or [samples.kernel]
+    elif design.independent_rows and hidden_copies(samples) is not None:
         warn(
             "Rows repeat within the samples far more than across them, so they are not "
             "independent and the p-value may be too small. Pass groups, or drop the copies."
         )
-    options: dict[str, Any] = {"family": family, "alpha": alpha, "rng": rng}
-    if method == "witness":
-        result = witness_test(pooled, units, contamination=shares, **options)
-    elif method == "dc":
-        result = corruption_test(
-            pooled, units, contamination=shares, n_resamples=n_resamples, **options
-        )
-    elif method == "monk":
-        result = split_test(pooled, units, n_resamples=n_resamples, **options)
-    else:
-        result = ordinary_test(pooled, units, method=method, n_resamples=n_resamples, **options)
-    return result
-
-
-def contamination_shares(contamination: Any) -> tuple[float, float]:
-    """The `contamination` argument as a share for each sample."""
-    if isinstance(contamination, np.ndarray):
-        contamination = contamination.tolist()
-    pair = isinstance(contamination, tuple | list) and len(contamination) == 2
-    x, y = (
-        checks.fraction(share, "contamination", below=0.5, or_zero=True)
-        for share in (contamination if pair else [contamination] * 2)
-    )
-    return x, y
-
-
-def kernel_list(kernel: Any) -> list[Any]:
-    """The `kernel` argument as a list of kernels, or [None]."""
-    if kernel is None:
-        return [None]
-    kernels = list(kernel) if isinstance(kernel, list | tuple) else [kernel]
-    if not kernels:
-        raise InputError("kernel is an empty list. Give at least one kernel, or None.")
-    return [as_kernel(member) for member in kernels]
-
-
-def family_of(pooled: Pooled, kernels: list[Any]) -> list[Pooled]:
-    """The rows under each kernel, given them under the first."""
-    return [pooled, *map(pooled.with_kernel, kernels[1:])]
+    return chosen.run(Family.of(samples, kernels), design, options)

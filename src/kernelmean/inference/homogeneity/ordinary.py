@@ -1,72 +1,91 @@
-"""The permutation tests, on one kernel, on several, or on the adaptive family."""
+"""The permutation test that trusts every row, on given kernels or on the adaptive statistics."""
 
-import numpy as np
+from functools import cached_property
 
 from kernelmean.core.errors import InputError
-from kernelmean.design.design import Units
-from kernelmean.design.relabellings import BINS, Splits, bins_for_one_kernel
-from kernelmean.embedding.samples import Pooled
+from kernelmean.design.design import Design
+from kernelmean.design.permutations import subset
+from kernelmean.design.relabellings import BINS
+from kernelmean.embedding.landmarks import Landmarks
+from kernelmean.embedding.samples import Samples
 from kernelmean.engine import explicit
-from kernelmean.inference.homogeneity.adaptive import Member, adaptive_members
+from kernelmean.inference.homogeneity.adaptive import Member, column_members, kernel_members
+from kernelmean.inference.homogeneity.columns.evidence import ColumnTests
+from kernelmean.inference.homogeneity.family import Family
+from kernelmean.inference.homogeneity.options import Options
 from kernelmean.inference.homogeneity.result import TwoSampleResult
-from kernelmean.inference.homogeneity.sketch import Sketch, draw
-from kernelmean.inference.homogeneity.statistics import combine, exact_statistic
-from kernelmean.kernels.default import other_defaults
+from kernelmean.inference.homogeneity.sketch import Sketch
+from kernelmean.inference.homogeneity.statistics import exact_statistic, mmd_bins
+from kernelmean.inference.resampling import combine
+from kernelmean.kernels.vectors.kernels import VectorKernel
 
 _LANDMARKS = 512
-# The most rows for which "auto" uses the whole kernel, in tiles: a slow kernel has small ones.
-_EXACT_TILES, _EXACT_TILES_ADAPTIVE = 100, 16
-_SMALLEST_TILE = 64  # on few rows, landmarks save nothing
+# The most rows on which "auto" uses a whole Gaussian kernel. A costlier kernel gets fewer rows,
+# down to an eighth of these, below which landmarks save nothing.
+_EXACT_ROWS, _EXACT_ROWS_ADAPTIVE = 51_200, 8192
 
 
 def ordinary_test(
-    pooled: Pooled,
-    units: Units,
-    *,
-    family: list[Pooled] | None,
-    method: str,
-    n_resamples: int,
-    alpha: float,
-    rng: np.random.Generator,
+    family: Family, design: Design, options: Options, exact: bool | None = None
 ) -> TwoSampleResult:
-    """A test of exact level. `family` is the rows under each given kernel, or None for adaptive."""
-    bins = bins_for_one_kernel(pooled) if family else BINS
-    splits = Splits.of(pooled, units, n_resamples, rng, bins)
-    n, m = splits.sizes
-    if min(n, m) < 2:
-        noun = "groups" if units.kind == "group" else "rows"
-        raise InputError(f"The test needs 2 {noun} in each sample; x has {n:,} and y has {m:,}.")
-    given = family or [pooled, *map(pooled.with_kernel, other_defaults(pooled.sample))]
-    if method == "auto":
-        tiles = _EXACT_TILES if family else _EXACT_TILES_ADAPTIVE
-        quick = all(_is_quick(member, tiles) for member in given)
-        method = "permutation" if quick else "nystrom"
-    if family is None:
-        members = adaptive_members(given, splits, exact=method == "permutation", rng=rng)
-    elif method == "permutation":
-        members = [Member(exact_statistic(own, splits), kernel=own.kernel) for own in family]
-    else:
-        landmarks = draw(splits.movable_rows(), _LANDMARKS, rng)
-        members = [
-            Member(Sketch.of(own, splits, landmarks).plain(), kernel=own.kernel) for own in family
-        ]
-    statistic = members[0].statistic
-    if len(members) > 1:
-        statistic = combine([own.statistic for own in members], [own.weight for own in members])
-    with_kernels = (member for member in members if member.kernel is not None)
-    best = max(with_kernels, key=lambda member: member.statistic.evidence()[0].round(3))
-    return TwoSampleResult(
-        statistic=float(statistic.values[0]),
-        pvalue=statistic.pvalue,
-        reject=statistic.pvalue <= alpha,
-        method=method,
-        kernel=best.kernel or pooled.kernel,
-        null_distribution=splits.null(statistic.values),
-        alpha=alpha,
-        smallest_pvalue=splits.smallest_pvalue,
-    )
+    """Run the test. `exact` chooses between whole kernels and landmarks; by default, size does."""
+    return OrdinaryTest(family, design, options).result(exact)
 
 
-def _is_quick(pooled: Pooled, tiles: int) -> bool:
-    most = tiles * max(pooled.kernel.tile_size(pooled.items), _SMALLEST_TILE)
-    return len(pooled.rows) <= most or explicit.suits(pooled.kernel, pooled.items)
+class OrdinaryTest:
+    """One set of relabellings, shared by the overall test and the tests of single columns."""
+
+    def __init__(self, family: Family, design: Design, options: Options) -> None:
+        self.family, self.options, samples = family, options, family.samples
+        bins = BINS if family.adaptive else mmd_bins(samples)
+        self.relabellings = design.relabellings(samples, options.n_resamples, options.rng, bins)
+        (n, m), (x, y) = self.relabellings.sizes, samples.names
+        if min(n, m) < 2:
+            raise InputError(
+                f"The test needs 2 {design.unit}s in each sample; {x} has {n:,} and {y} has {m:,}."
+            )
+
+    @cached_property
+    def columns(self) -> ColumnTests | None:
+        """The tests of single columns, or None unless the rows are vectors or those of a table."""
+        samples = self.family.samples
+        frame = samples.columns
+        if self.family.adaptive and isinstance(samples.kernel, VectorKernel):
+            frame = samples.measures
+        return None if frame is None else ColumnTests(frame, self.relabellings, self.options.rng)
+
+    def result(self, exact: bool | None = None) -> TwoSampleResult:
+        if exact is None:
+            exact = all(map(self._is_affordable, self.family.members))
+        members = self._members(exact)
+        statistic = members[0].statistic
+        if len(members) > 1:
+            statistic = combine([own.statistic for own in members], [own.weight for own in members])
+        with_kernels = (member for member in members if member.kernel is not None)
+        best = max(with_kernels, key=lambda member: member.statistic.evidence()[0].round(3))
+        return TwoSampleResult(
+            statistic=float(statistic.values[0]),
+            pvalue=statistic.pvalue,
+            reject=statistic.pvalue <= self.options.alpha,
+            method="permutation" if exact else "nystrom",
+            kernel=best.kernel or self.family.samples.kernel,
+            null_distribution=self.relabellings.null(statistic.values),
+            alpha=self.options.alpha,
+            smallest_pvalue=self.relabellings.smallest_pvalue,
+        )
+
+    def _members(self, exact: bool) -> list[Member]:
+        given, relabellings, rng = self.family.members, self.relabellings, self.options.rng
+        if self.family.adaptive:
+            members = kernel_members(given, relabellings, exact=exact, rng=rng)
+            return [*members, *column_members(self.columns, rng)] if self.columns else members
+        if exact:
+            return [Member(exact_statistic(own, relabellings), kernel=own.kernel) for own in given]
+        rows = subset(relabellings.movable_rows(), _LANDMARKS, rng)
+        sketches = (Sketch.of(Landmarks(own, rows), relabellings) for own in given)
+        return [Member(one.plain(), kernel=one.landmarks.samples.kernel) for one in sketches]
+
+    def _is_affordable(self, samples: Samples) -> bool:
+        rows = _EXACT_ROWS_ADAPTIVE if self.family.adaptive else _EXACT_ROWS
+        most = max(samples.affordable_rows(rows), rows // 8)
+        return len(samples) <= most or explicit.suits(samples.kernel, samples.items)

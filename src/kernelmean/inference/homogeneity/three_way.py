@@ -6,18 +6,20 @@ approximate, and nothing is promised under contamination.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Array
-from kernelmean.design.design import Units
-from kernelmean.embedding.samples import Pooled
+from kernelmean.design.design import Design
+from kernelmean.design.permutations import permutations
+from kernelmean.embedding.samples import Samples
 from kernelmean.engine.weights import Blocks
+from kernelmean.inference.homogeneity.family import Family
+from kernelmean.inference.homogeneity.options import Options
 from kernelmean.inference.homogeneity.result import TwoSampleResult
+from kernelmean.inference.resampling import permutation_pvalue
 from kernelmean.kernels.base import finite
-from kernelmean.kernels.default import other_defaults
 from kernelmean.robust.monk.solvers import exact_values
 
 _BANDWIDTHS = (0.25, 0.5, 1.0, 2.0)
@@ -28,16 +30,9 @@ _BATCH = 64
 _TIES = 1e-12  # of squared statistics, relative to the largest squared norm of a typical bin
 
 
-def split_test(
-    pooled: Pooled,
-    units: Units,
-    *,
-    family: list[Pooled] | None,
-    n_resamples: int,
-    alpha: float,
-    rng: np.random.Generator,
-) -> TwoSampleResult:
-    """The test whose statistic is T − q. Its null distribution has q taken off too."""
+def three_way_test(family: Family, design: Design, options: Options) -> TwoSampleResult:
+    """The test whose statistic is T − q. Its null distribution also has q subtracted."""
+    n_resamples, alpha, rng = options.n_resamples, options.alpha, options.rng
     # The most resamples that may reach T when the p-value is at most alpha, plus one.
     rank = int(np.sum(np.arange(1, n_resamples + 2) / (n_resamples + 1) <= alpha))
     if not rank:
@@ -45,26 +40,32 @@ def split_test(
             f"{counted(n_resamples, 'resample')} cannot give the quantile for alpha={alpha:g}. "
             f"Use n_resamples={math.ceil(1 / alpha) - 1} or more."
         )
-    (tuning, resampled, held_out), sides = _thirds(pooled, units, rng)
-    family = family or _adaptive_family(pooled)
-    as_dealt = np.arange(sum(sides))[None]
-    if len(family) > 1:
-        scores = [split_statistics(*_bin_sums(one, tuning), sides, as_dealt)[0] for one in family]
-        family = [family[int(np.argmax(scores))]]
-    statistic = split_statistics(*_bin_sums(family[0], held_out), sides, as_dealt)[0]
-    sums, rows = _bin_sums(family[0], resampled)
-    batches = np.diff([*range(0, n_resamples, _BATCH), n_resamples])
-    orders = (_permutations(sides, units.kind == "pair", size, rng) for size in batches)
-    null = np.concatenate([split_statistics(sums, rows, sides, order) for order in orders])
+    (tuning, resampled, held_out), sides = _thirds(family.samples, design, rng)
+    candidates = _bandwidths(family) or family.members
+    as_dealt, samples = np.arange(sum(sides)), candidates[0]
+
+    def statistic_on(samples: Samples, third: Array) -> float:
+        return split_statistics(*_bin_sums(samples, third), sides, as_dealt[None])[0]
+
+    if len(candidates) > 1:
+        samples = max(candidates, key=lambda candidate: statistic_on(candidate, tuning))
+    statistic = statistic_on(samples, held_out)
+    sums, rows = _bin_sums(samples, resampled)
+    orders, _ = permutations(
+        as_dealt, as_dealt % sides[0] if design.paired else None, n_resamples, rng
+    )
+    orders = np.resize(orders[::-1], (n_resamples, len(as_dealt)))  # repeats a short enumeration
+    batches = np.split(orders, range(_BATCH, n_resamples, _BATCH))
+    null = np.concatenate([split_statistics(sums, rows, sides, batch) for batch in batches])
     slack = _TIES * np.median(np.abs(np.diag(sums)) / rows**2)
     null[np.abs(null**2 - statistic**2) <= slack] = statistic
     quantile = np.sort(null)[-rank]
     return TwoSampleResult(
         statistic=float(statistic - quantile),
-        pvalue=(1 + int(np.sum(null >= statistic))) / (n_resamples + 1),
+        pvalue=permutation_pvalue(np.append(statistic, null), statistic, tolerance=0),
         reject=bool(statistic > quantile),
         method="monk",
-        kernel=family[0].kernel,
+        kernel=samples.kernel,
         null_distribution=null - quantile,
         alpha=alpha,
         smallest_pvalue=1 / (n_resamples + 1),
@@ -97,53 +98,40 @@ def split_statistics(sums: Array, rows: Array, sides: tuple[int, int], orders: A
 
 
 def _thirds(
-    pooled: Pooled, units: Units, rng: np.random.Generator
+    samples: Samples, design: Design, rng: np.random.Generator
 ) -> tuple[list[Array], tuple[int, int]]:
     """For each third, the bin of each row or −1; and the numbers of bins in x and in y.
 
-    A bin is one unit, or on large samples a fixed number of them. The thirds are alike in shape.
+    A bin is one unit or, in large samples, a fixed number of units. The thirds have one shape.
     """
-    labels = units.labels(pooled)
-    own = [labels[: pooled.n], labels[pooled.n :] - labels[pooled.n :].min()]
-    counts = [int(side.max()) + 1 for side in own]
-    found = f"x has {counted(counts[0], units.kind)} and y has {counts[1]:,}"
+    counts, noun = design.population_sizes(samples), design.noun
+    found = f"x has {counted(counts[0], noun)} and y has {counts[-1]:,}"
     if min(counts) < _FEWEST_UNITS:
         raise InputError(
-            f"The three-way split needs {_FEWEST_UNITS} {units.kind}s in each sample; {found}. "
+            f"The three-way split needs {_FEWEST_UNITS} {noun}s in each sample; {found}. "
             "Use method='permutation'."
         )
     if min(counts) < _ADVISED_UNITS:
         warn(
-            f"Below {_ADVISED_UNITS} {units.kind}s in each sample the three-way split rejects far "
+            f"Below {_ADVISED_UNITS} {noun}s in each sample the three-way split rejects far "
             f"too often, and {found}. method='permutation' is exact."
         )
     size = math.ceil(min(counts) // 3 / _BINS)
-    bins_x, bins_y = (min(count // 3 // size, _MOST_BINS) for count in counts)
-    shuffle_x = rng.permutation(counts[0])
-    shuffle_y = shuffle_x if units.kind == "pair" else rng.permutation(counts[1])
-    third_x, bin_x = np.divmod(shuffle_x[own[0]] // size, bins_x)
-    third_y, bin_y = np.divmod(shuffle_y[own[1]] // size, bins_y)
-    thirds, bins = np.concatenate([third_x, third_y]), np.concatenate([bin_x, bins_x + bin_y])
-    return [np.where(thirds == third, bins, -1) for third in range(3)], (bins_x, bins_y)
+    bins = np.minimum(np.array(counts) // 3 // size, _MOST_BINS)
+    thirds = [np.full(len(samples), -1) for _ in range(3)]
+    for third, units in zip(thirds, design.holdout(samples, [size * bins] * 3, rng), strict=False):
+        places = np.argsort(np.argsort(units.populations, kind="stable"))
+        own = places // size - bins[0] * units.populations  # the bin within the unit's sample
+        third[units.rows] = np.repeat(own, units.lengths) + bins[0] * samples.labels[units.rows]
+    return thirds, (int(bins[0]), int(bins[-1]))
 
 
-def _bin_sums(pooled: Pooled, bins: Array) -> tuple[Array, Array]:
+def _bin_sums(samples: Samples, bins: Array) -> tuple[Array, Array]:
     rows = np.bincount(bins[bins >= 0]).astype(float)
-    return finite(pooled.sums(Blocks(bins, len(rows))), pooled.kernel), rows
+    return finite(samples.sums(Blocks(bins, len(rows))), samples.kernel), rows
 
 
-def _permutations(
-    sides: tuple[int, int], paired: bool, count: int, rng: np.random.Generator
-) -> Array:
-    if not paired:
-        return rng.permuted(np.tile(np.arange(sum(sides)), (count, 1)), axis=1)
-    size = sides[0]
-    pairs = rng.permuted(np.tile(np.arange(size), (count, 1)), axis=1)
-    swaps = size * rng.integers(2, size=pairs.shape)
-    return np.hstack([pairs + swaps, pairs + size - swaps])
-
-
-def _adaptive_family(pooled: Pooled) -> list[Pooled]:
-    rescaled = [kernel for factor in _BANDWIDTHS if (kernel := pooled.kernel.rescaled(factor))]
-    family = [replace(pooled, kernel=kernel) for kernel in rescaled]
-    return family or [pooled, *map(pooled.with_kernel, other_defaults(pooled.sample))]
+def _bandwidths(family: Family) -> list[Samples]:
+    """Several bandwidths of the default kernel, if the choice is left to the test."""
+    factors = _BANDWIDTHS if family.adaptive else ()
+    return [found for factor in factors if (found := family.samples.rescaled(factor)) is not None]

@@ -1,8 +1,8 @@
 """Dealing rows into blocks, and choosing how many by Lepski's rule."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Array
 from kernelmean.data.partitioned import Partitioned
-from kernelmean.data.sample import Sample, as_sample, is_numeric
-from kernelmean.engine.items import Items
+from kernelmean.data.sample import as_sample, is_numeric
+from kernelmean.embedding.samples import Samples
 from kernelmean.kernels.base import Kernel
 from kernelmean.robust.centre import medoid
 from kernelmean.robust.monk.solvers import majority, sound_blocks
@@ -23,7 +23,7 @@ FINEST = 243
 Estimate = TypeVar("Estimate")
 
 
-def block_count(blocks: Any, sizes: dict[str, int], most: int = MOST_BLOCKS) -> int:
+def block_count(blocks: object, sizes: dict[str, int], most: int = MOST_BLOCKS) -> int:
     """The count of blocks that the user asked for, if each named sample can fill them."""
     count = checks.whole(blocks, "blocks")
     for name, size in sizes.items():
@@ -37,7 +37,7 @@ def block_count(blocks: Any, sizes: dict[str, int], most: int = MOST_BLOCKS) -> 
     return count
 
 
-def given_labels(blocks: Any, name: str, size: int) -> Array:
+def given_labels(blocks: object, name: str, size: int) -> Array:
     """The block that the user gave to each row of the named sample."""
     labels = as_sample(blocks, f"blocks for {name}")
     if not is_numeric(labels) or labels.dtype.kind not in "iu" or labels.shape != (size,):
@@ -48,7 +48,7 @@ def given_labels(blocks: Any, name: str, size: int) -> Array:
     return np.asarray(labels, dtype=np.int64)
 
 
-def deal(sizes: list[int], count: int, rng: np.random.Generator) -> Array:
+def deal(sizes: Sequence[int], count: int, rng: np.random.Generator) -> Array:
     """A random block for each row of one or two samples, as evenly as can be.
 
     Samples of one size share their shuffle, so that a bad pair of rows spoils only one block.
@@ -83,8 +83,7 @@ def require_majority(sound: Array, kernel: Kernel) -> None:
 
 
 def spoiled_blocks(
-    kernel: Kernel,
-    samples: list[tuple[Sample, Items]],
+    samples: Samples,
     labels: Array,
     advice: str,
     rng: np.random.Generator,
@@ -94,10 +93,10 @@ def spoiled_blocks(
     It warns if half of the blocks hold a gross outlier. This looks at rows, since blocks that are
     mostly spoiled set their own idea of what is far.
     """
-    spoiled = np.zeros(labels.max() + 1, dtype=bool)
-    if kernel.bounds and isinstance(samples[0][0], Partitioned):  # its columns are out of reach
+    kernel, spoiled = samples.kernel, np.zeros(labels.max() + 1, dtype=bool)
+    if kernel.bounds and isinstance(samples.values, Partitioned):  # its columns are out of reach
         return spoiled
-    far = np.concatenate([flagged_rows(kernel, *sample, rng) for sample in samples])
+    far = np.concatenate([flagged_rows(sample, rng) for sample in samples.each])
     spoiled[labels[far]] = True
     if np.sum(~spoiled) < majority(len(spoiled)):
         warn(

@@ -11,7 +11,7 @@ import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.embedding.embedding import weighted_norm
-from kernelmean.embedding.samples import Pooled
+from kernelmean.embedding.samples import Samples
 from kernelmean.engine.sums import kernel_sums
 from kernelmean.engine.weights import Blocks
 from kernelmean.robust.centre import LARGEST
@@ -22,19 +22,19 @@ BCD_ITERATIONS = 50
 FAST_SHUFFLES = 3
 
 
-def bcd(pooled: Pooled, shuffles: Iterable[Blocks]) -> tuple[float, Array]:
+def bcd(samples: Samples, shuffles: Iterable[Blocks]) -> tuple[float, Array]:
     """For each shuffle, set f to the unit difference of the block that is the median under f.
 
     Returns the last median, and f's weights on the rows.
     """
-    overflows = ~(pooled.diagonal() < LARGEST)
+    overflows = ~(samples.diagonal() < LARGEST)
     weights, witness = np.zeros(len(overflows)), np.zeros(len(overflows))
     for blocks in shuffles:
         sound = intact_blocks(blocks, overflows)
-        require_majority(sound, pooled.kernel)
+        require_majority(sound, samples.kernel)
         rows, signed = _block(blocks, _median_block(_differences(blocks, witness, sound)))
         left = Blocks.column(signed)
-        values = kernel_sums(pooled.kernel, pooled.items[rows], pooled.items, left=left)[0]
+        values = kernel_sums(samples.kernel, samples.items[rows], samples.items, left=left)[0]
         if (square := signed @ values[rows]) > 0:
             weights[:] = 0.0
             with np.errstate(over="ignore"):
@@ -43,19 +43,21 @@ def bcd(pooled: Pooled, shuffles: Iterable[Blocks]) -> tuple[float, Array]:
     return max(float(differences[_median_block(differences)]), 0.0), weights
 
 
-def bcd_fast(pooled: Pooled, shuffles: Iterable[Blocks]) -> tuple[float, Array]:
+def bcd_fast(samples: Samples, shuffles: Iterable[Blocks]) -> tuple[float, Array]:
     """Keep a witness c_q·d_q for each block, and normalise the median block's until it settles.
 
     Only kernel values within a block are used. Returns the last median, and the weights of the
     median block's witness on the rows.
     """
-    overflows = ~(pooled.diagonal() < LARGEST)
+    overflows = ~(samples.diagonal() < LARGEST)
     scales = None
     for blocks in shuffles:
         sound = intact_blocks(blocks, overflows)
-        require_majority(sound, pooled.kernel)
+        require_majority(sound, samples.kernel)
         scales = np.zeros(blocks.count) if scales is None else scales
-        norms = np.array([_norm(pooled, blocks, q) if sound[q] else 0 for q in range(blocks.count)])
+        norms = np.array(
+            [_norm(samples, blocks, q) if sound[q] else 0 for q in range(blocks.count)]
+        )
         wanted = np.divide(1.0, norms, out=np.zeros(len(norms)), where=norms > 0)
         while True:
             with np.errstate(over="ignore"):
@@ -81,9 +83,9 @@ def _block(blocks: Blocks, block: int) -> tuple[Array, Array]:
     return rows, np.asarray(blocks.weights)[rows]
 
 
-def _norm(pooled: Pooled, blocks: Blocks, block: int) -> float:
+def _norm(samples: Samples, blocks: Blocks, block: int) -> float:
     rows, signed = _block(blocks, block)
-    return weighted_norm(pooled.kernel, pooled.items[rows], signed)
+    return weighted_norm(samples.kernel, samples.items[rows], signed)
 
 
 def _differences(blocks: Blocks, witness: Array, sound: Array) -> Array:

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Sized
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.optimize import nnls
 
 from kernelmean.core import checks
-from kernelmean.core.types import Array, Seed
+from kernelmean.core.types import Array, Data, Seed
 from kernelmean.embedding.embedding import Embedding
-from kernelmean.engine.sums import kernel_sums
+from kernelmean.embedding.samples import Samples
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel
 from kernelmean.robust.centre import medoid, spatial_median
@@ -26,7 +25,6 @@ from kernelmean.robust.monk.blocks import (
     spoiled_blocks,
 )
 from kernelmean.robust.monk.solvers import majority, maximise_median, sound_blocks
-from kernelmean.robust.single import single
 
 _MOST_BLOCKS = 1000
 _MOST_EXACT = 15
@@ -45,7 +43,7 @@ class MonkEmbedding(Embedding):
 
 
 def monk_embed(
-    x: Any, kernel: Kernel | None = None, *, blocks: Any = "auto", rng: Seed = None
+    x: Data, kernel: Kernel | None = None, *, blocks: int | Data = "auto", rng: Seed = None
 ) -> MonkEmbedding:
     """argmin_f sup_g of the median over blocks of ‖f − m_q‖² − ‖g − m_q‖², m_q a block's mean.
 
@@ -61,23 +59,22 @@ def monk_embed(
         rng: A seed or a Generator, for the shuffle.
     """
     rng = checks.generator(rng)
-    rows = single(x, kernel)
-    size, automatic = len(rows.sample), isinstance(blocks, str)
+    rows = Samples.of({"x": x}, kernel, drop_nonfinite=True)
+    size, automatic = len(rows), isinstance(blocks, str)
     if automatic:
         checks.one_of(blocks, "blocks, if not a count or an array,", ["auto"])
     if isinstance(blocks, Sized) and not automatic:
-        given = given_labels(blocks, "x", len(rows.finite))[rows.finite]
+        given = given_labels(blocks, "x", rows.given_sizes[0])[rows.rows]
         names, labels = np.unique(given, return_inverse=True)
         count = block_count(len(names), {}, _MOST_BLOCKS)
     else:
         count = finest_count(size) if automatic else block_count(blocks, {"x": size}, _MOST_BLOCKS)
         labels = deal([size], count, rng)
     means = Blocks.means(labels, count)
-    gram = kernel_sums(rows.kernel, rows.items, left=means)
+    gram = rows.sums(means)
     require_majority(sound_blocks(gram), rows.kernel)
     if automatic:
-        samples = [(rows.sample, rows.items)]
-        spoiled = spoiled_blocks(rows.kernel, samples, means.labels, "robust_embed", rng)
+        spoiled = spoiled_blocks(rows, means.labels, "robust_embed", rng)
         count = _lepski_count(gram, spoiled)
     weights = central_weights(coarsen(gram, count))[means.labels % count] * means.weights
     found = rows.embedding(weights / weights.sum())

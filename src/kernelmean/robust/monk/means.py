@@ -1,17 +1,15 @@
 """The median of means, for numbers."""
 
-from typing import Any
-
 import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Seed
+from kernelmean.core.types import Data, Seed
 from kernelmean.data.sample import as_sample, is_numeric
 from kernelmean.robust.monk.blocks import block_count, deal
 
 
-def median_of_means(values: Any, *, blocks: int, rng: Seed = None) -> float:
+def median_of_means(values: Data, *, blocks: int, rng: Seed = None) -> float:
     """Shuffle the numbers into blocks, and return the median of the blocks' means.
 
     Fewer than `blocks`/2 bad values cannot move it far. NaN and infinities are left out. The

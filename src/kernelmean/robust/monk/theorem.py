@@ -7,19 +7,20 @@ N_c/(½ − δ) < Q < N/2, the error of the MONK MMD is, with probability 1 − 
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted
-from kernelmean.core.types import Seed
-from kernelmean.embedding.samples import pool
+from kernelmean.core.types import Data, Seed
+from kernelmean.embedding.nystrom import centre
+from kernelmean.embedding.samples import Samples
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel, finite
-from kernelmean.robust.trimming import own_items, row_distances
+from kernelmean.robust.centre import centre_distances
+from kernelmean.robust.trimming import recentred
 
 _SPECTRUM_ROWS = 1000
 
@@ -39,8 +40,8 @@ def monk_blocks(rows: int, *, bad_rows: int = 0, eta: float = 0.05) -> int:
 
 
 def monk_bound(
-    x: Any,
-    y: Any,
+    x: Data,
+    y: Data,
     kernel: Kernel | None = None,
     *,
     bad_rows: int = 0,
@@ -53,15 +54,15 @@ def monk_bound(
     their norms from 1,000 random rows of those. The other arguments are as for `monk_blocks`.
     """
     rng = checks.generator(rng)
-    pooled = pool(x, y, kernel, drop_nonfinite=True)
-    rows = min(pooled.n, pooled.m)
+    samples = Samples.of({"x": x, "y": y}, kernel, drop_nonfinite=True)
+    rows = min(samples.sizes)
     _, delta = _conditions(rows, bad_rows, eta)
-    distances = np.split(row_distances(pooled, rng), [pooled.n])
     norm = trace = 0.0
-    for items, own in zip(own_items(pooled), distances, strict=True):
+    for items in (recentred(sample).items for sample in samples.each):
+        own = centre_distances(samples.kernel, items, rng)
         nearest = np.sort(np.argsort(own)[: len(own) - bad_rows])
-        norm += _covariance_norm(pooled.kernel, items[nearest], rng)
-        trace += _covariance_trace(pooled.kernel, items[nearest])
+        norm += _covariance_norm(samples.kernel, items[nearest], rng)
+        trace += _covariance_trace(samples.kernel, items[nearest])
     deviation = math.sqrt(norm * math.log(1 / eta) / (delta * rows))
     return 12 / delta * max(deviation, 2 * math.sqrt(trace / rows))
 
@@ -89,6 +90,4 @@ def _covariance_trace(kernel: Kernel, items: Items) -> float:
 def _covariance_norm(kernel: Kernel, items: Items, rng: np.random.Generator) -> float:
     chosen = np.sort(rng.permutation(len(items))[:_SPECTRUM_ROWS])
     gram = finite(kernel_sums(kernel, items[chosen]), kernel)
-    gram = gram - gram.mean(axis=0)
-    gram -= gram.mean(axis=1, keepdims=True)
-    return max(float(np.linalg.eigvalsh(gram)[-1]), 0.0) / len(gram)
+    return max(float(np.linalg.eigvalsh(centre(gram))[-1]), 0.0) / len(gram)

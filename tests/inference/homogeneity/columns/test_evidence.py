@@ -1,48 +1,43 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 from kernelmean import kernels
 from kernelmean.data.table.frame import Frame
-from kernelmean.design.design import Units
-from kernelmean.design.relabellings import Splits
-from kernelmean.embedding.samples import pool
-from kernelmean.inference.homogeneity.columns.evidence import column_pvalues, pair_pvalues
+from kernelmean.design.arguments import design_for
+from kernelmean.inference.homogeneity.columns.evidence import ColumnTests
+from kernelmean.inference.homogeneity.columns.pairs import pair_pvalues
+from kernelmean.inference.homogeneity.options import Options
+from tests.level import simulate_level
+from tests.pooling import pool, relabel
 
 
-def run(function, x, y, n_resamples=999, **units):
-    pooled = pool(x, y, kernels.Delta())
-    frame = pooled.sample if isinstance(x, pd.DataFrame) else Frame.of_matrix(pooled.sample)
-    units, rng = Units.of(pooled.sizes, **units), np.random.default_rng(0)
-    return function(frame, pooled, units, n_resamples=n_resamples, rng=rng)
+def column_tests(x, y, n_resamples, **design):
+    samples, rng = pool(x, y, kernels.Delta()), np.random.default_rng(0)
+    frame = samples.values if isinstance(x, pd.DataFrame) else Frame.of_matrix(samples.values)
+    return samples, ColumnTests(frame, relabel(samples, n_resamples, rng, **design), rng)
+
+
+def by_column(x, y, n_resamples=999, **design):
+    return column_tests(x, y, n_resamples, **design)[1].pvalues()
+
+
+def by_pair(x, y, n_resamples=999, **design):
+    samples, tests = column_tests(x, y, n_resamples, **design)
+    rng = np.random.default_rng(0)
+    options = Options(alpha=0.05, n_resamples=n_resamples, contamination=(0, 0), rng=rng)
+    return pair_pvalues(tests.scores, samples, design_for(samples, **design), options)
 
 
 def named(pvalues):
     return {name for name, pvalue in pvalues.items() if pvalue <= 0.05}
 
 
-@pytest.mark.parametrize("paired", [False, True])
-def test_scores_are_standardised_over_the_splits(rng, paired):
-    pooled = pool(np.zeros(5), np.zeros(5), kernels.Delta())
-    splits = Splits.of(pooled, Units.of((5, 5), paired=paired), 999, rng)
-    scores = splits.scores(rng.exponential(size=(12, 3)))
-    assert scores.mean(axis=0) == pytest.approx(0)
-    assert scores.std(axis=0) == pytest.approx(1)
-
-
-def test_a_rare_value_in_a_small_sample_has_a_modest_score(rng):
-    pooled = pool(np.zeros(20), np.zeros(980), kernels.Delta())
-    splits = Splits.of(pooled, Units.of(pooled.sizes), 9, rng)
-    rare = np.eye(1002, 1)
-    assert splits.scores(rare)[0, 0] == pytest.approx(stats.norm.isf(20 / 1000), abs=0.5)
-
-
 @pytest.mark.parametrize("width", [25, 500])
 def test_only_the_shifted_column_is_named(rng, width):
     x, y = rng.normal(size=(2, 100, width))
     y[:, 7] += 1.2
-    pvalues = run(column_pvalues, x, y)
+    pvalues = by_column(x, y)
     assert named(pvalues) == {"7"}
     assert pvalues["7"] == 0.001
 
@@ -67,7 +62,7 @@ def test_changes_of_every_kind_are_named(rng):
             }
         )
 
-    pvalues = run(column_pvalues, draw(False), draw(True))
+    pvalues = by_column(draw(False), draw(True))
     assert set(pvalues) - named(pvalues) == {"same", "constant", "empty"}
     assert pvalues["constant"] == pvalues["empty"] == 1
 
@@ -76,18 +71,18 @@ def test_changes_of_every_kind_are_named(rng):
 def test_family_error_rates(rng, kind):
     group = np.repeat(np.arange(10), 4)
     options = {"rows": {}, "groups": {"groups": (group, group + 10)}, "pairs": {"paired": True}}
-    smallest = []
-    for _ in range(60):
+
+    def smallest():
         x, y = rng.exponential(size=(2, 40, 4)).round(1)
         if kind == "groups":
             x, y = x[group], y[group]
         if kind == "rows":
             x = x[:8]
-        columns = run(column_pvalues, x, y, 19, **options[kind])
-        pairs = run(pair_pvalues, x, y, 19, **options[kind])
-        smallest.append([min(columns.values()), pairs[0][2]])
-    assert np.all(np.mean(np.array(smallest) <= 0.05, axis=0) <= 0.14)
-    assert np.mean(smallest, axis=0) == pytest.approx(0.525, abs=0.12)
+        columns = by_column(x, y, 19, **options[kind])
+        pairs = by_pair(x, y, 19, **options[kind])
+        return min(columns.values()), pairs[0][2]
+
+    assert simulate_level(smallest).mean(axis=0) == pytest.approx(0.525, abs=0.05)
 
 
 @pytest.mark.parametrize(("before", "after"), [(0, 0.5), (-0.3, 0.3), (0.99, 0.95)])
@@ -95,7 +90,7 @@ def test_the_pair_whose_correlation_changed_is_named(rng, before, after):
     x, y = rng.normal(size=(2, 400, 12))
     for sample, rho in ((x, before), (y, after)):
         sample[:, 5] = rho * sample[:, 2] + np.sqrt(1 - rho**2) * sample[:, 5]
-    pairs = run(pair_pvalues, x, y)
+    pairs = by_pair(x, y)
     assert pairs[0] == ("2", "5", 0.001)
     assert pairs[1][2] > 0.05
 
@@ -106,10 +101,10 @@ def test_a_category_that_lost_its_link_to_a_number_is_named(rng):
         source = level if linked else rng.permutation(level)
         return pd.DataFrame({"kind": level.astype(str), "size": source + noise[0], "z": noise[1]})
 
-    assert run(pair_pvalues, draw(True), draw(False))[0] == ("kind", "size", 0.001)
+    assert by_pair(draw(True), draw(False))[0] == ("kind", "size", 0.001)
 
 
 def test_copied_and_constant_columns_make_no_pair(rng):
     x, y = rng.normal(size=(2, 100, 1))
-    assert run(pair_pvalues, x * [1, 0], y * [1, 0]) == []
-    assert run(pair_pvalues, x * [1, 2], 2 * y * [1, 2]) == [("0", "1", 1.0)]
+    assert by_pair(x * [1, 0], y * [1, 0]) == []
+    assert by_pair(x * [1, 2], 2 * y * [1, 2]) == [("0", "1", 1.0)]

@@ -3,18 +3,16 @@ import pandas as pd
 import pytest
 
 import kernelmean as km
-from kernelmean.data.table.frame import Frame
-from kernelmean.design.design import Units
-from kernelmean.design.relabellings import Splits
-from kernelmean.embedding.samples import pool
-from kernelmean.inference.homogeneity.columns.far import far_statistic, squared_distances
+from kernelmean.inference.homogeneity.columns.far import far_statistic
+from kernelmean.robust.centre import robust_distances
+from tests.pooling import pool, relabel
 
 
 def far(x, y, rng):
-    pooled = pool(x, y, None)
-    splits = Splits.of(pooled, Units.of(pooled.sizes), 199, rng)
-    squares = squared_distances(Frame.of_matrix(pooled.sample), splits.movable_rows())
-    return far_statistic(squares, splits)
+    samples = pool(x, y, None)
+    relabellings = relabel(samples, 199, rng)
+    squares = robust_distances(samples.columns) ** 2
+    return far_statistic(squares, relabellings)
 
 
 @pytest.mark.parametrize("wild", [30, 1e300])

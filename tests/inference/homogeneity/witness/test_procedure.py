@@ -1,13 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import kernelmean as km
 from kernelmean import kernels
 from kernelmean.core.errors import InputError, KernelMeanWarning
-from kernelmean.inference.homogeneity.witness import plan as witness_split
-from kernelmean.inference.homogeneity.witness import procedure as witness
+from kernelmean.inference.homogeneity.allowance import Allowance
+from kernelmean.inference.homogeneity.witness import procedure, split
+from tests.level import simulate_level
 
 
 def robust(x, y, kernel=None, *, contamination=0.01, rng=0, **options):
@@ -64,14 +64,14 @@ def pairs(rng):
     "null", [opposite, adaptive, binary, unequal, groups, groups_of_unlike_length, pairs]
 )
 def test_level(null, rng, monkeypatch):
-    monkeypatch.setattr(witness, "_tolerated", lambda *_: None)  # most of a small test's work
-    monkeypatch.setattr(witness, "_CURVE_POINTS", 0)
-    runs, pvalues = 50 if null is adaptive else 100, []
-    for _ in range(runs):
+    monkeypatch.setattr(Allowance, "tolerated", lambda *_: None)  # most of a small test's work
+    monkeypatch.setattr(procedure, "_CURVE_POINTS", 0)
+
+    def pvalue():
         x, y, options = null(rng)
-        pvalues.append(robust(x, y, **{"contamination": 0.1, **options}, rng=rng).pvalue)
-    for level in 0.05, 0.25:
-        assert np.sum(np.array(pvalues) <= level) <= stats.binom.ppf(0.995, runs, level)
+        return robust(x, y, **{"contamination": 0.1, **options}, rng=rng).pvalue
+
+    simulate_level(pvalue)
 
 
 def one_column(x, y):
@@ -155,7 +155,7 @@ def test_pairs_show_a_change_far_below_the_spread_between_them(rng):
 
 
 def test_groups_count_as_units(rng, monkeypatch):
-    monkeypatch.setattr(witness_split, "_MOST_LEARNED", 40)  # so that the groups are thinned
+    monkeypatch.setattr(split, "_MOST_LEARNED", 40)  # so that the groups are thinned
     x, y = rng.normal(size=(2, 300, 2))
     result = robust(x, y + 3, groups=np.arange(600).reshape(2, -1) // 15, contamination=0)
     assert result.pvalue == pytest.approx(1 / 184_756)  # C(20, 10): half of the 20 + 20 groups
@@ -239,7 +239,7 @@ def test_column_order_category_names_and_units_do_not_matter(rng):
 
 
 def test_large_samples_find_what_their_allowance_cannot_explain(rng, monkeypatch):
-    monkeypatch.setattr(witness_split, "_MOST_LEARNED", 500)
+    monkeypatch.setattr(split, "_MOST_LEARNED", 500)
     x, y = rng.normal(size=(2, 12_000))
     with km.config(threads=2):
         result = robust(x, y + 0.5)

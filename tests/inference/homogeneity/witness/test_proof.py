@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from kernelmean.design.design import Units
-from kernelmean.embedding.samples import pool
+from kernelmean.design.design import Design
+from kernelmean.inference.homogeneity.family import Family
 from kernelmean.inference.homogeneity.witness import ranks as witness_ranks
 from kernelmean.inference.homogeneity.witness.level import Draw, robust_pvalue
-from kernelmean.inference.homogeneity.witness.plan import Members, Split
 from kernelmean.inference.homogeneity.witness.ranks import (
     Run,
     fisher,
@@ -19,6 +18,7 @@ from kernelmean.inference.homogeneity.witness.ranks import (
     signed_rank,
 )
 from kernelmean.inference.homogeneity.witness.score import learn_score
+from tests.pooling import pool
 
 TESTS = {
     "ranks": lambda above, m, high: mann_whitney(above, m),
@@ -110,14 +110,14 @@ def test_the_level_holds_when_the_statistic_is_chosen_knowing_the_counts(draws, 
 
 def test_the_score_ignores_which_sample_the_second_part_came_from(rng):
     rows = rng.normal(size=(120, 3))
-    first, second = Split((60, 60), (30, 30), False).deal(rng)
-    moved, order = rows.copy(), rng.permutation(second)
-    moved[order] = rows[second]
+    samples = pool(rows[:60], rows[60:])
+    second, first = Design.of_rows(samples).holdout(samples, [(30, 30)], rng)
+    moved, order = rows.copy(), rng.permutation(second.rows)
+    moved[order] = rows[second.rows]
     scores = []
-    for sample, tested in (rows, second), (moved, order):
-        pooled, seeded = pool(sample[:60], sample[60:], None), np.random.default_rng(1)
-        parts = Members(pooled, Units.of(pooled.sizes), seeded).parts(first, tested)
-        scores.append(learn_score(pooled, None, parts[0], seeded)(parts[1].rows))
+    for sample, tested in (rows, second.rows), (moved, order):
+        family = Family.of(pool(sample[:60], sample[60:]), None)
+        scores.append(learn_score(family, first, np.random.default_rng(1))(tested))
     assert np.array_equal(*scores)
 
 

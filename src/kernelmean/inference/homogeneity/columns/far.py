@@ -7,11 +7,8 @@ faintly. This counts them. The distances and the cuts come from the pooled rows 
 import numpy as np
 
 from kernelmean.core.types import Array
-from kernelmean.data.scaling import robust_scale
-from kernelmean.data.table.frame import Frame
-from kernelmean.design.relabellings import Splits
-from kernelmean.inference.homogeneity.columns.evidence import surprise
-from kernelmean.inference.homogeneity.statistics import Permuted, log_mean_exp
+from kernelmean.design.relabellings import Relabellings
+from kernelmean.inference.resampling import Permuted, log_mean_exp, normal_evidence, z_scores
 
 _FEWEST, _LARGEST_SHARE = 3, 0.15  # of the rows, beyond a cut
 _CUTS = 12
@@ -19,19 +16,7 @@ _DISTINCT = 1e-6  # logarithms of distances that are closer may differ by roundi
 _CLEAR = 8.0  # a smooth tail shows a gap this far past the usual largest about once in e⁸
 
 
-def squared_distances(frame: Frame, rows: Array) -> Array:
-    """Of each row from the medians of the number columns, in robust scales taken from `rows`."""
-    squares = np.zeros(len(frame))
-    for name in sorted(frame.columns):
-        if frame[name].kind != "category":
-            values = frame[name].values
-            centre, scale = robust_scale(values[rows])
-            with np.errstate(over="ignore"):
-                squares += np.fmax(((values - centre) / scale) ** 2, 0.0)  # 0 if missing
-    return squares
-
-
-def far_statistic(squares: Array, splits: Splits) -> tuple[Permuted, bool] | None:
+def far_statistic(squares: Array, relabellings: Relabellings) -> tuple[Permuted, bool] | None:
     """How unevenly the farthest rows are shared, and whether a clear gap sets some rows apart.
 
     In a smooth tail, k times the step from the k-th largest log distance to the next is about
@@ -55,7 +40,7 @@ def far_statistic(squares: Array, splits: Splits) -> tuple[Permuted, bool] | Non
     else:
         wanted = np.geomspace(counts[0], counts[-1], _CUTS).round()
         cuts = np.unique(counts[np.searchsorted(counts, wanted)])
-    far = [splits.bins[order[:cut]] for cut in cuts]
+    far = [relabellings.bins[order[:cut]] for cut in cuts]
     sums = np.column_stack([np.bincount(own.labels, own.weights, own.count) for own in far])
-    evidence = log_mean_exp(surprise(splits.scores(sums)), np.ones(len(cuts)))
+    evidence = log_mean_exp(normal_evidence(z_scores(relabellings, sums)), np.ones(len(cuts)))
     return Permuted(evidence), bool(apart.any())

@@ -1,6 +1,6 @@
 """A column cut into a few dozen cells, and the scores on them that column tests compare.
 
-Cells depend only on the pooled column's order or on its categories' frequencies, so scores ignore
+Cells depend only on the order of the pooled column or on its frequencies, so scores ignore
 labels, units of measurement, wild values and the names of categories.
 """
 
@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from kernelmean.core.types import Array
+from kernelmean.data.binning import Intervals, category_cells, present
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.engine.threads import run_tasks
 
@@ -27,52 +28,53 @@ _LOCATION, _SPREAD, _TAIL, _MODE, _MISSING, _SHAPE = 0.5, 0.15, 0.02, 0.05, 0.2,
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class ColumnScores:
     """One column. Each table has a row for each cell and a column of mean 0 for each score.
 
     Attributes:
-        codes: The cell of each row.
+        cells: The cell of each row.
         scores: What the tests compare. For numbers, the first is the normal score of the rank.
         weights: The shares of the level for the first few scores alone, and last for all at once.
         joint: The weights of the scores in a sum of squares that is χ² with their total as degrees.
         pairing: Scores of variance 1 whose products with other columns' measure dependence.
     """
 
-    codes: Array
+    cells: Array
     scores: Array
     weights: Array
     joint: Array
     pairing: Array
 
 
-def cut_frame(frame: Frame, rng: np.random.Generator) -> dict[str, Cells]:
+def score_columns(frame: Frame, rng: np.random.Generator) -> dict[str, ColumnScores]:
     """The cells of the columns that are not constant, in order of name."""
     names = sorted(frame.columns)
     categories = any(column.kind == "category" for column in frame.columns.values())
     lots = rng.random(len(frame) * categories)
-    found: list[Cells | None] = []
+    found: list[ColumnScores | None] = []
 
-    def cut(name: str) -> Cells | None:
+    def cut(name: str) -> ColumnScores | None:
         column = frame[name]
-        return _cut_categories(column, lots) if column.kind == "category" else _cut_numbers(column)
+        return (
+            _score_categories(column, lots) if column.kind == "category" else _score_numbers(column)
+        )
 
     run_tasks(cut, names, found.append, description="Columns", threaded=len(frame) > 10_000)
     return {name: cells for name, cells in zip(names, found, strict=True) if cells}
 
 
-def _cut_numbers(column: Column) -> Cells | None:
+def _score_numbers(column: Column) -> ColumnScores | None:
     values = np.ascontiguousarray(column.values)
-    present = np.sort(values)
-    present = present[: np.searchsorted(present, np.nan)]
-    if not len(present):
-        return None
-    edges, mode = _edges(present)
-    counts = np.diff([0, *np.searchsorted(present, edges, side="right"), len(values)])
-    tops, counts = np.append(edges, np.nan)[counts > 0], counts[counts > 0]  # NaN sorts last
+    ordered = np.sort(values)
+    mode = _common_value(present(ordered))
+    intervals = Intervals.at_quantiles(ordered, _QUANTILES, mode)
+    counts = intervals.counts(ordered)
+    tops, counts = np.append(intervals.edges, np.nan)[counts > 0], counts[counts > 0]
+    count = len(present(ordered))
     if len(tops) == 1:
         return None
     missing = np.isnan(tops)
-    shares, known = counts / len(values), np.where(missing, 0, counts) / len(present)
+    shares, known = counts / len(values), np.where(missing, 0, counts) / count
     ranks = np.where(missing, 0.5, np.cumsum(known) - known / 2)
 
     def among_known(scores: Array) -> Array:
@@ -81,19 +83,19 @@ def _cut_numbers(column: Column) -> Cells | None:
     location = among_known(ndtri(ranks))
     squares = among_known(location**2)
     spread = squares - location * (known @ (squares * location)) / (known @ location**2 or 1.0)
-    tails = [share for share in _TAILS if share * len(present) >= _FEWEST_ROWS]
+    tails = [share for share in _TAILS if share * count >= _FEWEST_ROWS]
     singles = [
         (location, _LOCATION),
         (spread * (np.count_nonzero(known) > 2), _SPREAD),
         (missing - shares @ missing, _MISSING),
-        (among_known(tops == mode), _MODE),
+        (among_known(np.isin(tops, mode)), _MODE),
         *((among_known(side < share), _TAIL) for share in tails for side in (ranks, 1 - ranks)),
     ]
     singles = [(scores, weight) for scores, weight in singles if scores.any()]
     waves = [among_known(np.cos(np.pi * j * ranks)) for j in range(1, _WAVES + 1)]
     joint = _orthonormal(np.column_stack([location, spread, *waves, missing]), shares)
-    return Cells(
-        np.searchsorted(tops[:-1], values).astype(np.uint8),
+    return ColumnScores(
+        Intervals(tops[:-1]).cells(values),
         np.column_stack([*(scores for scores, _ in singles), joint]),
         np.array([*(weight for _, weight in singles), _SHAPE]),
         np.repeat([0.0, 1.0], [len(singles), joint.shape[1]]),
@@ -101,36 +103,23 @@ def _cut_numbers(column: Column) -> Cells | None:
     )
 
 
-def _edges(ordered: Array) -> tuple[Array, float]:
-    """The upper edges of the cells, and the commonest value, or NaN if none is common.
-
-    That value, and any that fills several quantiles, gets a cell to itself.
-    """
+def _common_value(ordered: Array) -> Array:
+    """The commonest of some sorted values, as an array that is empty if no value is common."""
     starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
     runs = np.diff(starts, append=len(ordered))
-    modes = ordered[starts[[runs.argmax()]]][: int(runs.max() >= _FEWEST_ROWS)]
-    edges, repeats = np.unique(ordered[(_QUANTILES * len(ordered)).astype(int)], return_counts=True)
-    with np.errstate(all="ignore"):
-        below = np.nextafter([*edges[repeats > 1], *modes], -np.inf)
-    return np.unique([*edges, *modes, *below, np.inf]), modes[0] if len(modes) else np.nan
+    return ordered[starts[runs.argmax()] :][: int(runs.max() >= _FEWEST_ROWS)]
 
 
-def _cut_categories(column: Column, lots: Array) -> Cells | None:
-    levels = np.maximum(column.values, -1) + 1
-    counts = np.bincount(levels)
-    # Levels of equal frequency are ordered by their rows' lots, not by their names.
-    order = np.lexsort([np.bincount(levels, lots), -counts])[: np.count_nonzero(counts)]
-    if len(order) == 1:
+def _score_categories(column: Column, lots: Array) -> ColumnScores | None:
+    table = category_cells(column.values, len(column.levels), lots, _OWN_CELLS, _SHARED_CELLS)
+    cells = table[column.values]
+    shares = np.bincount(cells) / len(cells)
+    if len(shares) == 1:
         return None
-    cell = np.zeros(len(counts), dtype=np.uint8)
-    cell[order[:_OWN_CELLS]] = np.arange(min(len(order), _OWN_CELLS))
-    rare = order[_OWN_CELLS:]
-    cell[rare] = _OWN_CELLS + np.arange(len(rare)) * min(len(rare), _SHARED_CELLS) // len(rare)
-    shares = np.bincount(cell, counts) / len(levels)
     indicators = np.eye(len(shares)) - shares
     pairing = indicators[:, : 1 if len(shares) == 2 else _PAIRED_LEVELS]
     weights = np.append(np.full(len(shares), 0.4 / len(shares)), 0.6)
-    return Cells(cell[levels], indicators, weights, 1 - shares, _standardised(pairing, shares))
+    return ColumnScores(cells, indicators, weights, 1 - shares, _standardised(pairing, shares))
 
 
 def _standardised(scores: Array, shares: Array) -> Array:

@@ -11,11 +11,11 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from kernelmean.core.types import Array
+from kernelmean.data.binning import Intervals, category_cells
 from kernelmean.data.scaling import robust_scale
-from kernelmean.data.table.frame import Frame
-from kernelmean.embedding.samples import Pooled
+from kernelmean.data.table.frame import Column, Frame
+from kernelmean.design.units import Units
 from kernelmean.inference.homogeneity.witness.kernel_features import Basis, Features
-from kernelmean.inference.homogeneity.witness.plan import Part
 
 _QUANTILES = ndtr(np.linspace(-2.5, 2.5, 21))
 _STEPS = np.array([0.02, 0.06, 0.16, 0.5, 0.84, 0.94, 0.98])  # where a column is cut in two
@@ -68,9 +68,11 @@ class _Reader:
         return read
 
 
-def column_bases(pooled: Pooled, first: Part, contrast: Array) -> list[Basis]:
+def column_bases(
+    frame: Frame, first: Units, contrast: Array, rng: np.random.Generator
+) -> list[Basis]:
     """The bases from the columns, if there are any. `contrast` weighs x's rows against y's."""
-    rows, columns = first.rows, _columns(pooled, first.rows)
+    rows, columns = first.rows, _columns(frame, first.rows, rng)
     if not columns:
         return []
     reader = _Reader(columns)
@@ -142,28 +144,21 @@ def _shortlist(merits: Array) -> Array:
     return np.argsort(-merits, kind="stable")[:_SHORTLIST]
 
 
-def _columns(pooled: Pooled, rows: Array) -> list[_Binned]:
-    """The columns that the kernel reads and that vary on these rows."""
-    sample, columns = pooled.sample, []
-    if isinstance(sample, Frame):
-        for name in getattr(pooled.kernel, "columns", None) or ():
-            binned = _category if sample[name].kind == "category" else _number
-            columns.append(binned(sample[name].values, rows))
-    elif (matrix := pooled.kernel.coordinates(sample)) is not None:
-        columns = [_number(values, rows) for values in matrix.T]
+def _columns(frame: Frame, rows: Array, rng: np.random.Generator) -> list[_Binned]:
+    """The columns that vary on these rows."""
+    lots = rng.random(len(rows) * any(c.kind == "category" for c in frame.columns.values()))
+    columns = (
+        _category(column, rows, lots) if column.kind == "category" else _number(column.values, rows)
+        for column in frame.columns.values()
+    )
     return [column for column in columns if column.main.size]
 
 
 def _number(values: Array, rows: Array) -> _Binned:
     seen = np.sort(values[rows])
-    present = len(seen) - np.count_nonzero(np.isnan(seen))
-    edges = seen[(_QUANTILES * present).astype(int)] if present else np.empty(0)
-    # A value that fills two edges gets a bin to itself. NaN sorts past infinity, into the last.
-    atoms = edges[1:][edges[1:] == edges[:-1]]
-    with np.errstate(over="ignore"):
-        edges = np.unique(np.concatenate([edges, np.nextafter(atoms, -np.inf), [np.inf]]))
-    ends = np.searchsorted(seen, edges, side="right")
-    counts = ends - np.append(0, ends[:-1])
+    intervals = Intervals.at_quantiles(seen, _QUANTILES)
+    edges, counts = intervals.edges, intervals.counts(seen)[:-1]
+    ends, present = np.cumsum(counts), counts.sum()
     main, others = [], []
     if np.count_nonzero(counts) > 1:
         level = ndtri(np.clip((ends - counts / 2) / present, 0.002, 0.998))
@@ -175,19 +170,18 @@ def _number(values: Array, rows: Array) -> _Binned:
     if 0 < present < len(seen):
         main.append(2 * (np.append(np.zeros(len(edges)), 1) - 1 + present / len(seen)))
     return _Binned(
-        lambda at: np.searchsorted(edges, values[at]).astype(np.uint8),
+        lambda at: intervals.cells(values[at]),
         np.reshape(main, (-1, len(edges) + 1)).T,
         np.reshape(others, (-1, len(edges) + 1)).T,
         values,
     )
 
 
-def _category(codes: Array, rows: Array) -> _Binned:
-    """A bin for each common level and one for the rest, in an order that ignores their names."""
-    levels, first, counts = np.unique(codes[rows], return_index=True, return_counts=True)
-    order = np.lexsort((first, -counts))[:_MOST_LEVELS]
-    table = np.full(codes.max() + 2, len(order), np.uint8)  # its last entry is for missing, −1
-    table[levels[order]] = np.arange(len(order))
-    width = len(order) if len(levels) > 2 else len(levels) - 1
-    main = 2 * (np.eye(len(order) + 1, width) - counts[order[:width]] / len(rows))
+def _category(column: Column, rows: Array, lots: Array) -> _Binned:
+    """An indicator for each common level. With two levels, one indicator says everything."""
+    codes = column.values
+    table = category_cells(codes[rows], len(column.levels), lots, _MOST_LEVELS, shared=1)
+    shares = np.bincount(table[codes[rows]]) / len(rows)
+    width = min(len(shares), _MOST_LEVELS) if len(shares) > 2 else len(shares) - 1
+    main = 2 * (np.eye(len(shares) + 1, width) - shares[:width])
     return _Binned(lambda at: table[codes[at]], main, main[:, :0], codes)

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelmean.core.types import Array
-from kernelmean.embedding.samples import Pooled
+from kernelmean.embedding.nystrom import orthonormal_basis
+from kernelmean.embedding.samples import Samples
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.kernels.base import Kernel, finite
 
@@ -39,12 +40,12 @@ class Basis:
     kernel: Kernel | None = None
 
 
-def kernel_bases(pooled: Pooled, candidates: Array, prior: float) -> list[Basis]:
+def kernel_bases(samples: Samples, candidates: Array, prior: float) -> list[Basis]:
     """The kernel's values at landmarks: whitened into Nyström features, and one at a time.
 
     The landmarks are the first of the candidate rows whose own features are not wild.
     """
-    kernel, items, reach = pooled.kernel, pooled.items, np.inf
+    kernel, items, reach = samples.kernel, samples.items, np.inf
     if kernel.bounds is None:
         candidates = candidates[: 4 * _LANDMARKS]
         norms = _norms(kernel, items[candidates])
@@ -67,10 +68,8 @@ def kernel_bases(pooled: Pooled, candidates: Array, prior: float) -> list[Basis]
             matrix[~np.isfinite(matrix)] = 0
         return matrix
 
-    spectrum, vectors = np.linalg.eigh(values(candidates[:_LANDMARKS]))
-    kept = spectrum > max(1e-10 * spectrum[-1], 1e-300)
-    whitener = vectors[:, kept] / np.sqrt(spectrum[kept])
-    each = np.full(len(spectrum), prior * _ONE_PLACE / len(spectrum))
+    whitener = orthonormal_basis(values(candidates[:_LANDMARKS]))
+    each = np.full(len(whitener), prior * _ONE_PLACE / len(whitener))
     return [
         Basis(values, prior * (1 - _ONE_PLACE), whitener, kernel),
         Basis(values, each, None, kernel),

@@ -5,49 +5,43 @@ the split is uniformly random, and nothing before the final count sees which sam
 second part came from.
 """
 
-from bisect import bisect_left
-from collections.abc import Callable
 from functools import cache
 from itertools import takewhile
 
 import numpy as np
 
-from kernelmean.core.errors import counted, warn
+from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Array
-from kernelmean.design.design import Units
-from kernelmean.embedding.samples import Pooled
+from kernelmean.design.design import Design
+from kernelmean.design.units import Units
 from kernelmean.inference.homogeneity.allowance import Allowance, allowed
+from kernelmean.inference.homogeneity.family import Family
+from kernelmean.inference.homogeneity.options import Options, Shares
 from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.inference.homogeneity.witness import ranks
 from kernelmean.inference.homogeneity.witness.level import Pvalues, robust_pvalue
-from kernelmean.inference.homogeneity.witness.plan import Members, Part, Split
 from kernelmean.inference.homogeneity.witness.score import Score, learn_score
+from kernelmean.inference.homogeneity.witness.split import Split
 from kernelmean.kernels.base import Kernel
 
 _CURVE_POINTS = 25
 
-Shares = tuple[float, float]
 
-
-def witness_test(
-    pooled: Pooled,
-    units: Units,
-    *,
-    family: list[Pooled] | None,
-    contamination: Shares,
-    alpha: float,
-    rng: np.random.Generator,
-) -> TwoSampleResult:
-    """Test whether the samples differ by more than `contamination` of bad units could explain.
+def witness_test(family: Family, design: Design, options: Options) -> TwoSampleResult:
+    """Test whether the samples differ by more than the allowed bad units could explain.
 
     The statistic is the share of comparisons in the second part in which x scores above y.
     """
-    allowance = Allowance.of(pooled, contamination, units)
-    members, bad = Members(pooled, units, rng), allowance.left(contamination)
-    split = Split.plan(members.sizes, bad, alpha, members.paired)
+    if design.strata.any() and not design.paired:
+        raise InputError("The robust test cannot compare within strata, unless they are pairs.")
+    contamination, alpha = options.contamination, options.alpha
+    allowance = Allowance.of(family.samples, design, contamination)
+    sizes, bad = design.population_sizes(family.samples), allowance.left(contamination)
+    n, m = (*sizes, 0) if design.paired else sizes
+    split = Split.plan((n, m), bad, alpha, design.paired)
     if (smallest := split.smallest(bad)) > alpha:
-        warn(_too_small(split, units.kind, contamination, alpha))
-    statistic, pvalues, kernel = _learn_and_test(pooled, family, members, split, bad, rng)
+        warn(_too_small(split, design.noun, contamination, alpha))
+    statistic, pvalues, kernel = _learn_and_test(family, design, split, bad, options.rng)
 
     @cache
     def allowing(bad: tuple[int, int]) -> float:
@@ -56,7 +50,7 @@ def witness_test(
     def pvalue(shares: Shares) -> float:
         return allowing(allowance.left(shares))
 
-    tolerated = _tolerated(lambda shares: pvalue(shares) <= alpha, allowance.sizes, contamination)
+    tolerated = allowance.tolerated(lambda shares: pvalue(shares) <= alpha, contamination)
     end = min(0.5, max(0.05, 1.5 * (tolerated or 0), 2 * max(contamination)))
     shares = np.linspace(0, end, _CURVE_POINTS)
     curve = list(takewhile(lambda p: p < 1, (pvalue((share, share)) for share in shares)))
@@ -75,29 +69,27 @@ def witness_test(
 
 
 def _learn_and_test(
-    pooled: Pooled,
-    family: list[Pooled] | None,
-    members: Members,
+    family: Family,
+    design: Design,
     split: Split,
     bad: tuple[int, int],
     rng: np.random.Generator,
 ) -> tuple[float, Pvalues, Kernel]:
     if not split.usable:
-        return 0.5, ranks.no_evidence, pooled.kernel
-    first, second = split.deal(rng)
-    learned, tested = members.parts(first, second)
-    score = learn_score(pooled, family, learned, rng)
-    scores = _scores(score, tested, rng)
+        return 0.5, ranks.no_evidence, family.samples.kernel
+    first, second = split.deal(family.samples, design, rng)
+    score = learn_score(family, first, rng)
+    scores = _scores(score, second, rng)
     rates = np.array([draw.bad / max(draw.size, 1) for draw in split.draws(bad)])
     if split.paired:
         return *ranks.paired(scores, rates[0], rng), score.kernel
-    first_in_x, in_x = first < split.sizes[0], second < split.sizes[0]
+    first_in_x, in_x = first.populations == 0, second.populations == 0
     chances = _reweigh(scores, first_in_x.mean(), in_x.mean())
     run = ranks.Run.find(score.fitted, first_in_x, rates)
     return *ranks.unpaired(chances, in_x, rates, run, rng), score.kernel
 
 
-def _scores(score: Score, part: Part, rng: np.random.Generator) -> Array:
+def _scores(score: Score, part: Units, rng: np.random.Generator) -> Array:
     """Each unit's score. Rounding can depend on a row's place in an array, so rows are scored in
     random order, which keeps the level, and cut to single precision, so that equal ones tie."""
     order, scores = rng.permutation(len(part.rows)), np.empty(len(part.rows))
@@ -109,22 +101,6 @@ def _reweigh(scores: Array, before: float, after: float) -> Array:
     """Chances of being from x, moved from one share of x to another; linear outside [0, 1]."""
     chances, odds = np.clip(scores, 0, 1), after * (1 - before) / (before * (1 - after))
     return odds * chances / (1 + (odds - 1) * chances) + (scores - chances)
-
-
-def _tolerated(
-    rejects: Callable[[Shares], bool], sizes: tuple[int, int], asked: Shares
-) -> float | None:
-    """The largest share below ½, the same for both samples, at which the test rejects."""
-    shares = np.concatenate([np.arange((size + 1) // 2) / size for size in sizes])
-    if rejects(asked):
-        found, shares = min(asked), shares[shares > min(asked)]
-    elif rejects((0.0, 0.0)):
-        found, shares = 0.0, shares[shares < max(asked)]
-    else:
-        return None
-    shares.sort(kind="stable")
-    count = bisect_left(shares, True, key=lambda share: not rejects((share, share)))
-    return float(shares[count - 1]) if count else found
 
 
 def _too_small(split: Split, noun: str, contamination: Shares, alpha: float) -> str:

@@ -7,13 +7,14 @@ weak. The score is a sum of a few effects, each fitted to what the others leave,
 can take up one without hiding the real difference. Nothing here bears on the test's level.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from kernelmean.core.progress import progress
 from kernelmean.core.types import Array
-from kernelmean.embedding.samples import Pooled
+from kernelmean.design.units import Units
+from kernelmean.inference.homogeneity.family import Family
 from kernelmean.inference.homogeneity.witness.column_features import column_bases
 from kernelmean.inference.homogeneity.witness.kernel_features import (
     Basis,
@@ -21,9 +22,7 @@ from kernelmean.inference.homogeneity.witness.kernel_features import (
     kernel_bases,
     usual_reach,
 )
-from kernelmean.inference.homogeneity.witness.plan import Part
 from kernelmean.kernels.base import Kernel
-from kernelmean.kernels.default import other_defaults
 
 _BANDWIDTHS = {1.0: 0.1, 0.5: 0.1, 0.25: 0.1, 0.1: 0.08}  # times the default, and their priors
 _SIGNALS = 4.0 ** np.arange(1, 13)  # prior sizes of an effect, as a χ² on the first part
@@ -60,61 +59,52 @@ class Score:
         return scores
 
 
-def learn_score(
-    pooled: Pooled, family: list[Pooled] | None, first: Part, rng: np.random.Generator
-) -> Score:
-    """The score fitted to the first part. `family` is the kernels to use, or None for adaptive."""
-    in_x = first.rows < pooled.n
+def learn_score(family: Family, first: Units, rng: np.random.Generator) -> Score:
+    """Fit the score to the first part."""
+    in_x = family.samples.labels[first.rows] == 0
     target = first.reduce(in_x.astype(float))
     base = 0.0 if first.paired else target.mean()
     target = target - base
     contrast = in_x - 0.5 if first.paired else np.repeat(target / first.lengths, first.lengths)
-    designs: dict[Features, _Design] = {}
+    tables: dict[Features, _Regressors] = {}
     models = []
-    for basis in _bases(pooled, family, first, contrast, rng):
-        if basis.features not in designs:
-            designs[basis.features] = _Design(basis, first)
-        models.append(_Model(basis, designs[basis.features]))
+    for basis in _bases(family, first, contrast, rng):
+        if basis.features not in tables:
+            tables[basis.features] = _Regressors(basis, first)
+        models.append(_Model(basis, tables[basis.features]))
     totals = _fit_effects(models, target)
-    fits = {design: design.times(weights) for design, weights in totals.items()}
-    sizes = {design: np.linalg.norm(fit) for design, fit in fits.items()}
+    fits = {table: table.times(weights) for table, weights in totals.items()}
+    sizes = {table: np.linalg.norm(fit) for table, fit in fits.items()}
     least = _NEGLIGIBLE * max(sizes.values())
-    if len(pooled.rows) > _MANY_ROWS:  # scoring is dear: skip what is no larger than the noise
+    if len(family.samples) > _MANY_ROWS:  # scoring is dear: skip what is no larger than the noise
         least = max(least, min(np.sqrt(np.mean(target**2)), 0.9 * max(sizes.values())))
-    used = [design for design in totals if sizes[design] > least]
+    used = [table for table in totals if sizes[table] > least]
     kernels = [d.basis.kernel for d in sorted(totals, key=lambda d: -sizes[d]) if d.basis.kernel]
     return Score(
-        terms={design.basis.features: totals[design] for design in used},
-        offset=float(base - sum(design.mean @ totals[design] for design in used)),
-        fitted=sum((fits[design] for design in used), np.zeros(len(target))),
+        terms={table.basis.features: totals[table] for table in used},
+        offset=float(base - sum(table.mean @ totals[table] for table in used)),
+        fitted=sum((fits[table] for table in used), np.zeros(len(target))),
         kernel=kernels[0],
     )
 
 
-def _bases(
-    pooled: Pooled,
-    family: list[Pooled] | None,
-    first: Part,
-    contrast: Array,
-    rng: np.random.Generator,
-) -> list[Basis]:
+def _bases(family: Family, first: Units, contrast: Array, rng: np.random.Generator) -> list[Basis]:
     candidates = rng.choice(first.rows, min(len(first.rows), 1024), replace=False)
-    if family is not None:
-        return [b for member in family for b in kernel_bases(member, candidates, 1 / len(family))]
+    bandwidths = _BANDWIDTHS if family.adaptive else {1.0: 1 / len(family.members)}
     bases = []
-    for member in pooled, *map(pooled.with_kernel, other_defaults(pooled.sample)):
-        bases += column_bases(member, first, contrast)
-        for factor, prior in _BANDWIDTHS.items():
-            kernel = member.kernel if factor == 1 else member.kernel.rescaled(factor)
-            if kernel is not None:
-                bases += kernel_bases(replace(member, kernel=kernel), candidates, prior)
+    for member in family.members:
+        if family.adaptive and member.measures is not None:
+            bases += column_bases(member.measures, first, contrast, rng)
+        for factor, prior in bandwidths.items():
+            if (rescaled := member.rescaled(factor)) is not None:
+                bases += kernel_bases(rescaled, candidates, prior)
     return bases
 
 
-class _Design:
+class _Regressors:
     """A basis's features on the first part, a row for each unit; centred, except for pairs."""
 
-    def __init__(self, basis: Basis, first: Part) -> None:
+    def __init__(self, basis: Basis, first: Units) -> None:
         matrix = basis.features(first.rows)
         self.basis, self.resolution = basis, 10 * np.finfo(matrix.dtype).resolution
         rounding = float(max(self.resolution, 1e-10) * max(matrix.max(), -matrix.min()))
@@ -155,9 +145,9 @@ class _Model:
     v/(1 + v) of the target's projection, and the evidence pays ½ log(1 + v).
     """
 
-    def __init__(self, basis: Basis, design: _Design) -> None:
-        self.design, self.single = design, isinstance(basis.prior, np.ndarray)
-        shares, self.turn = design.singles() if self.single else design.directions(basis.whitener)
+    def __init__(self, basis: Basis, table: _Regressors) -> None:
+        self.table, self.single = table, isinstance(basis.prior, np.ndarray)
+        shares, self.turn = table.singles() if self.single else table.directions(basis.whitener)
         variances = np.outer(_SIGNALS, shares)
         self.kept = variances / (1 + variances)
         cost = self._by_fit(np.log1p(variances)) / 2
@@ -172,21 +162,21 @@ class _Model:
         return terms if self.single else terms.sum(axis=1, keepdims=True)
 
 
-def _fit_effects(models: list[_Model], target: Array) -> dict[_Design, Array]:
+def _fit_effects(models: list[_Model], target: Array) -> dict[_Regressors, Array]:
     """The sum of the effects, each refitted in turn to what the others leave of the target."""
     effects, fits = {}, np.zeros((_EFFECTS, len(target)))
     for i in [*range(_EFFECTS)] * _SWEEPS:
         fits[i] = 0
         effects[i] = _fit_effect(models, target - fits.sum(axis=0))
-        fits[i] = sum(design.times(weights) for design, weights in effects[i].items())
-    return {design: np.sum([own[design] for own in effects.values()], 0) for design in effects[0]}
+        fits[i] = sum(table.times(weights) for table, weights in effects[i].items())
+    return {table: np.sum([own[table] for own in effects.values()], 0) for table in effects[0]}
 
 
-def _fit_effect(models: list[_Model], target: Array) -> dict[_Design, Array]:
-    """The posterior mean of one effect, as coefficients for each design."""
-    designs = dict.fromkeys(model.design for model in models)
-    sums = {design: target.astype(design.matrix.dtype) @ design.matrix for design in designs}
-    projections = [sums[model.design] @ model.turn for model in models]
+def _fit_effect(models: list[_Model], target: Array) -> dict[_Regressors, Array]:
+    """The posterior mean of one effect, as coefficients for each table."""
+    tables = dict.fromkeys(model.table for model in models)
+    sums = {table: target.astype(table.matrix.dtype) @ table.matrix for table in tables}
+    projections = [sums[model.table] @ model.turn for model in models]
     length = np.linalg.norm(target) + 1e-9
     logs = [
         m.log_evidence(p / length, len(target)) for m, p in zip(models, projections, strict=True)
@@ -194,7 +184,7 @@ def _fit_effect(models: list[_Model], target: Array) -> dict[_Design, Array]:
     top = max(_ABSENT, *(own.max() for own in logs))
     chances = [np.exp(own - top) for own in logs]
     total = np.exp(_ABSENT - top) + sum(own.sum() for own in chances)
-    weights = {design: np.zeros(len(own)) for design, own in sums.items()}
+    weights = {table: np.zeros(len(own)) for table, own in sums.items()}
     for model, own, projection in zip(models, chances, projections, strict=True):
-        weights[model.design] += model.turn @ ((own * model.kept).sum(axis=0) * projection / total)
+        weights[model.table] += model.turn @ ((own * model.kept).sum(axis=0) * projection / total)
     return weights

@@ -1,0 +1,71 @@
+"""Cutting a column into cells: intervals of numbers, or sets of categories.
+
+Cells depend only on the order of the numbers or the frequencies of the categories. Whatever is
+computed from them ignores units of measurement, wild values and the names of categories.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelmean.core.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """Cell i holds the numbers in (edges[i − 1], edges[i]]. A last cell holds missing values."""
+
+    edges: Array
+
+    @classmethod
+    def at_quantiles(
+        cls, ordered: Array, levels: Array, isolated: Array | None = None
+    ) -> Intervals:
+        """Cut sorted values at their quantiles.
+
+        A value that spans several quantiles gets a cell to itself, as does each one in `isolated`.
+        """
+        values = present(ordered)
+        marks = values[(levels * len(values)).astype(int)] if len(values) else values
+        alone = np.append(marks[1:][marks[1:] == marks[:-1]], [] if isolated is None else isolated)
+        return cls(np.union1d(marks, cls.around(alone).edges))
+
+    @classmethod
+    def around(cls, marks: Array) -> Intervals:
+        """Give each sorted mark a cell: cell 2i + 1 holds the values equal to `marks[i]`."""
+        with np.errstate(all="ignore"):
+            below = np.nextafter(marks, -np.inf)
+        return cls(np.append(np.column_stack([below, marks]), np.inf))
+
+    def cells(self, values: Array) -> Array:
+        """The cell of each value. NaN sorts after infinity, and so falls into the last cell."""
+        return np.searchsorted(self.edges, values).astype(np.min_scalar_type(len(self.edges)))
+
+    def counts(self, ordered: Array) -> Array:
+        """The number of sorted values in each cell, the missing ones last."""
+        return np.diff([0, *np.searchsorted(ordered, self.edges, side="right"), len(ordered)])
+
+
+def present(ordered: Array) -> Array:
+    """Sorted values without the NaNs at their end."""
+    return ordered[: np.searchsorted(ordered, np.nan)]
+
+
+def category_cells(codes: Array, levels: int, lots: Array, own: int, shared: int) -> Array:
+    """The cell of each of `levels` codes, and last that of the missing code, −1.
+
+    The `own` commonest codes get a cell each, and the rest are spread over `shared` further cells
+    in order of frequency. Codes that are equally frequent are ordered by `lots`, a random number
+    for each row. Codes that do not occur go into a cell after all the others.
+    """
+    codes = np.where(codes < 0, levels, codes)
+    counts = np.bincount(codes, minlength=levels + 1)
+    order = np.lexsort([np.bincount(codes, lots, levels + 1), -counts])[: np.count_nonzero(counts)]
+    rare = max(len(order) - own, 0)
+    pooled = own + np.arange(rare) * min(rare, shared) // max(rare, 1)
+    cells = np.append(np.arange(len(order) - rare), pooled)
+    table = np.full(levels + 1, cells[-1] + 1, dtype=np.uint8)
+    table[order] = cells
+    return table

@@ -1,0 +1,52 @@
+"""The kernels that a test uses, each with the rows prepared for it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kernelmean.core.errors import InputError
+from kernelmean.core.types import Array
+from kernelmean.embedding.samples import Samples
+from kernelmean.kernels.base import Kernel, as_kernel
+from kernelmean.kernels.default import other_defaults
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """The same rows under one or more kernels.
+
+    Attributes:
+        members: A `Samples` for each kernel.
+        adaptive: Whether the user left the choice of kernel to the test. The members are then the
+            default kernels of the data's domain, and a test may add other statistics to them.
+    """
+
+    members: list[Samples]
+    adaptive: bool
+
+    @classmethod
+    def of(cls, samples: Samples, kernels: Sequence[Kernel] | None) -> Family:
+        """Add the other kernels to `samples`, which is prepared for the first or the default."""
+        others = other_defaults(samples.values) if kernels is None else kernels[1:]
+        return cls([samples, *map(samples.with_kernel, others)], adaptive=kernels is None)
+
+    @property
+    def samples(self) -> Samples:
+        """The rows under the first kernel."""
+        return self.members[0]
+
+    def on_rows_of(self, samples: Samples) -> Family:
+        """Keep only the rows of `samples`, which is a selection from the first member."""
+        keep: Array = self.samples.rows.searchsorted(samples.rows)
+        return replace(self, members=[samples, *(other.take(keep) for other in self.members[1:])])
+
+
+def kernel_list(kernel: Kernel | Sequence[Kernel] | None) -> list[Kernel] | None:
+    """Check the `kernel` argument of a test, and return it as a list unless it is None."""
+    if kernel is None:
+        return None
+    kernels = list(kernel) if isinstance(kernel, list | tuple) else [kernel]
+    if not kernels:
+        raise InputError("kernel is an empty list. Give at least one kernel, or None.")
+    return [as_kernel(member) for member in kernels]
