@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -15,3 +17,9 @@ def test_a_single_item_is_not_a_sample(item):
 def test_non_finite_values_are_found_inside_ragged_items():
     sample = as_sample([[1.0], [2.0, np.nan], np.array([np.inf, 1, 2]), ["NaN"]], "x")
     assert nonfinite_rows(sample).tolist() == [False, True, True, False]
+
+
+@pytest.mark.parametrize("paths", [Path("a.csv"), [Path("a.nwk"), Path("b.nwk")]])
+def test_a_path_is_not_a_sample(paths):
+    with pytest.raises(km.InputError, match=r"x holds the path 'a\..*km\.read"):
+        as_sample(paths, "x")

@@ -1,7 +1,6 @@
 """Which items of a sample are equal to each other."""
 
-from collections.abc import Hashable, Mapping, Set
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Set
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from kernelmean.data.table.frame import Frame
 
 
 def equality_codes(sample: Sample) -> Array:
-    """Integers from 0 that are equal exactly where the items are."""
+    """Number the distinct items from 0, and give each item its number."""
     if isinstance(sample, Frame):
         return _row_codes([column.values for column in sample.columns.values()], len(sample))
     if is_numeric(sample):
@@ -21,7 +20,7 @@ def equality_codes(sample: Sample) -> Array:
     return np.array([seen.setdefault(_key(item), len(seen)) for item in sample], dtype=np.int64)
 
 
-def _row_codes(columns: Any, count: int) -> Array:
+def _row_codes(columns: Iterable[Array], count: int) -> Array:
     """Refine the codes a column at a time, looking only at the rows that are still tied."""
     codes, tied = np.zeros(count, dtype=np.int64), np.arange(count)
     for values in columns:
@@ -35,7 +34,7 @@ def _row_codes(columns: Any, count: int) -> Array:
     return np.unique(codes, return_inverse=True)[1]
 
 
-def _key(item: Any) -> Hashable:
+def _key(item: object) -> Hashable:
     if isinstance(item, np.ndarray):
         item = item.tolist()
     if isinstance(item, list | tuple):

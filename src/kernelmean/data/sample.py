@@ -1,27 +1,29 @@
-"""Samples: ordered collections of anything.
+"""Converts what the user passes into a sample, and stacks and checks samples.
 
-Whatever the user passes becomes a numeric array, a 1-D array of objects, or a `Frame`. Each has
-a length, and gives a smaller sample when indexed with a slice or an array of positions.
+A sample is a numeric array, a 1-D array of objects, or a `Frame`. Each has a length, and gives a
+smaller sample when indexed with a slice or an array of positions.
 """
 
 import sys
 from collections.abc import Iterable, Mapping, Set
 from functools import partial
 from numbers import Real
+from pathlib import PurePath
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, warn
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Data
 from kernelmean.data.partitioned import Partitioned, is_dask_collection
+from kernelmean.data.table.column_types import typed_alike
 from kernelmean.data.table.frame import Frame, stack_frames
 
 Sample: TypeAlias = Any
 
 
-def as_sample(data: Any, name: str, *, partitioned: bool = False) -> Sample:
-    """The sample that `data` stands for. `name` is what errors call it.
+def as_sample(data: Data, name: str, *, partitioned: bool = False) -> Sample:
+    """Convert the user's data to a sample. Messages call it `name`.
 
     A Dask collection stays in its partitions if `partitioned`, and is gathered otherwise.
     """
@@ -40,11 +42,11 @@ def as_sample(data: Any, name: str, *, partitioned: bool = False) -> Sample:
 
 
 def head(sample: Sample) -> Sample:
-    """A sample that can be looked into: itself, or the first rows of a partitioned one."""
+    """The sample itself or, if it is partitioned, its first rows gathered on this machine."""
     return sample[:100].gather() if isinstance(sample, Partitioned) else sample
 
 
-def objects(items: Iterable[Any]) -> Array:
+def objects(items: Iterable[object]) -> Array:
     """A 1-D array of the items, whatever each of them is."""
     return np.fromiter(items, dtype=object)
 
@@ -54,7 +56,7 @@ def is_numeric(sample: Sample) -> bool:
 
 
 def stack(samples: Mapping[str, Sample]) -> Sample:
-    """The named samples one after another."""
+    """Concatenate the named samples. The columns of tables are typed jointly."""
     parts = list(samples.values())
     if len(parts) == 1:
         return parts[0]
@@ -65,7 +67,7 @@ def stack(samples: Mapping[str, Sample]) -> Sample:
         return sum(rest, first)
     tables = [name for name, sample in samples.items() if isinstance(sample, Frame)]
     if len(tables) == len(parts):
-        return stack_frames(samples)
+        return stack_frames(typed_alike(samples))
     if tables:
         other = next(name for name in samples if name not in tables)
         raise InputError(f"{tables[0]} is a dataframe and {other} is not. Pass both the same way.")
@@ -109,7 +111,7 @@ def require_finite(sample: Sample, name: str, advice: str = "Remove or mend that
     raise InputError(f"{name} has {found} at row {row}{column} (counted from 0){others}. {advice}")
 
 
-def _is_nonfinite(item: Any, depth: int = 3) -> bool:
+def _is_nonfinite(item: object, depth: int = 3) -> bool:
     if isinstance(item, float | np.floating):
         return not np.isfinite(item)
     if isinstance(item, np.ndarray) and item.dtype.kind == "f":
@@ -119,21 +121,22 @@ def _is_nonfinite(item: Any, depth: int = 3) -> bool:
     return any(_is_nonfinite(part, depth - 1) for part in item if not isinstance(part, str))
 
 
-def _is_a(data: Any, module: str, kind: str) -> bool:
-    """isinstance, without importing the module."""
+def _is_a(data: object, module: str, kind: str) -> bool:
+    """Test for a type of another library without importing that library."""
     return isinstance(data, getattr(sys.modules.get(module), kind, ()))
 
 
-def _convert(data: Any, name: str) -> Sample:
+def _convert(data: Data, name: str) -> Sample:
     if isinstance(data, Frame):
         return data
+    _refuse_path(data, name)
     if _is_a(data, "pyarrow", "RecordBatch"):
         data = sys.modules["pyarrow"].table(data)
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(float), np.nan)
-    elif _is_a(data, "torch", "Tensor"):
-        data = data.detach().cpu()
-        data = (data.double() if data.is_floating_point() else data).numpy()
+    elif _is_a(data, "torch", "Tensor") and hasattr(data, "detach"):
+        tensor = data.detach().cpu()
+        data = (tensor.double() if tensor.is_floating_point() else tensor).numpy()
     elif hasattr(data, "toarray"):
         data = data.toarray()
     elif not isinstance(data, np.ndarray | list | tuple):
@@ -156,6 +159,14 @@ def _convert(data: Any, name: str) -> Sample:
     return _from_items(list(data), name)
 
 
+def _refuse_path(value: object, name: str) -> None:
+    if isinstance(value, PurePath):
+        raise InputError(
+            f"{name} holds the path {str(value)!r}, and not the data in it. "
+            "Read it with km.read(path), and pass the result."
+        )
+
+
 def _from_array(array: Array, name: str) -> Sample:
     if array.ndim == 0:
         raise InputError(f"{name} is a single value, not a sample. Put it in a list.")
@@ -164,7 +175,8 @@ def _from_array(array: Array, name: str) -> Sample:
     return array if is_numeric(array) else _from_items(array.tolist(), name)
 
 
-def _from_items(items: list[Any], name: str) -> Sample:
+def _from_items(items: list[object], name: str) -> Sample:
+    _refuse_path(items[0] if items else None, name)
     if items and _looks_numeric(items[0]):
         try:
             array = np.asarray(items)
@@ -175,7 +187,7 @@ def _from_items(items: list[Any], name: str) -> Sample:
     return objects(items)
 
 
-def _looks_numeric(item: Any) -> bool:
+def _looks_numeric(item: object) -> bool:
     while isinstance(item, list | tuple) and item:
         item = item[0]
     return isinstance(item, Real | complex | np.bool_ | np.ndarray)

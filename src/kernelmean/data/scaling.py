@@ -1,4 +1,4 @@
-"""A centre and a scale for numbers that neither ties nor a few wild values upset."""
+"""A centre and a scale that are robust to ties and to outliers."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What a user may say about how a table was saved. Importing this loads no table reader."""
+"""The options that say how a table was saved. Importing them does not load Polars."""
 
 from dataclasses import dataclass
 

@@ -23,6 +23,7 @@ def selected(x, y, columns=None):
     return [frame.columns.get("c") for frame in (values[: len(x)], values[len(x) :])]
 
 
+@pytest.mark.filterwarnings("ignore:.*the day or the month first")
 @pytest.mark.parametrize(
     "cells",
     [
@@ -80,10 +81,17 @@ def test_measurements_in_text_are_numbers_with_or_without_a_word():
     assert "of y is not stored as numbers" in str(notes[1].message)
 
 
-@pytest.mark.parametrize("kind", [bool, str, "category"])
-def test_a_column_takes_the_type_of_the_other_table_s_numbers(kind):
+@pytest.mark.parametrize(
+    ("kind", "note"),
+    [
+        (bool, "read as true and false"),
+        (str, "of x is not stored as numbers"),
+        ("category", "of x is not stored as numbers"),
+    ],
+)
+def test_a_column_takes_the_type_of_the_other_table_s_numbers(kind, note):
     flags = pd.Series([0, 1, 1] * 10)
-    with pytest.warns(km.KernelMeanWarning, match="of x is not stored as numbers"):
+    with pytest.warns(km.KernelMeanWarning, match=note):
         x, y = selected(flags.astype(kind), flags)
     assert list(x.values) == list(y.values)
     with pytest.raises(km.InputError, match="a category in x but a number in y"):

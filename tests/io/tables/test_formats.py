@@ -97,6 +97,18 @@ def test_json_lines(tmp_path, monkeypatch, block):
     assert "Left out 'l'" in notes
 
 
+def test_json_lines_as_python_writes_them(tmp_path):
+    content = f'{{"x": NaN, "n": {2**60 + 1}, "t": "a\\ud83d"}}\n{{"x": 1.5, "n": {2**200}}}'
+    table, _ = read_saved(tmp_path, content, suffix=".jsonl")
+    assert table == {"x": [None, 1.5], "n": [str(2**60 + 1), str(2**200)], "t": ["a\\ud83d", None]}
+
+
+def test_partitions_keep_their_zeros_and_start_at_the_folder(tmp_path):
+    (part := tmp_path / "year=2024" / "zip=02134").mkdir(parents=True)
+    pl.DataFrame({"x": [1]}).write_parquet(part / "part.parquet")
+    assert read(part.parent) == ({"x": [1], "zip": ["02134"]}, "")
+
+
 @pytest.mark.parametrize("depth", [20, 100_000])
 def test_deep_json_is_refused(tmp_path, depth):
     with pytest.raises(InputError, match=r"line 2.*nested"):

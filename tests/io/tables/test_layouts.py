@@ -153,6 +153,7 @@ def test_headers(tmp_path, content, names, note):
         ('x\n1\n""\n2\n', [1, None, 2], ""),
         ("x\n1\n\n2\n\n", [1, 2], "--ragged pad"),
         ("Survey\nx\n1\n2\n3\n", [1, 2, 3], "above the table"),
+        ("x\n" + "BDL\n1.5\n2\n3\n" * 3, [None, 1.5, 2, 3] * 3, "'BDL'"),
         ("x\nAnn Lee\nBo Ray\nBo Ray\n", ["Ann Lee", "Bo Ray", "Bo Ray"], ""),
         ("x\nroom 1\nroom 2\nroom 2\nroom 2\n", ["room 1", "room 2", "room 2", "room 2"], ""),
     ],

@@ -1,28 +1,143 @@
-"""Decides the type of each column."""
+"""Holds back the typing of a dataframe's text until all the samples of a call are known."""
 
-from kernelmean.data.table.frame import Frame
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+
+from kernelmean.core.errors import InputError
+from kernelmean.data.table.frame import Column, Frame, Notation
+from kernelmean.data.table.spellings import spelled_alike
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from kernelmean.data.table.cells import RawTable
 
 
-def typed_alike(frames: dict[str, Frame]) -> dict[str, Frame]:
-    """Numbers that one table holds as text, categories or booleans match the other's numbers."""
-    numeric = {
-        title
-        for frame in frames.values()
-        for title, column in frame.columns.items()
-        if column.kind == "number" and not column.missing.all()
-    }
-    if not any(f[title].kind == "category" for f in frames.values() for title in numeric):
-        return frames
-    from kernelmean.data.table.dataframes import as_numbers
+class Stored(NamedTuple):
+    """A dataframe's column as it is stored. Only text can change its type by itself."""
 
-    return {
-        name: Frame(
-            {
-                title: as_numbers(column, f"Column {title!r} of {name}", beside_numbers=True)
-                if title in numeric and column.kind == "category"
-                else column
-                for title, column in frame.columns.items()
-            }
-        )
-        for name, frame in frames.items()
-    }
+    column: Column
+    storage: Literal["declared", "text", "nested"] = "declared"
+
+
+@dataclass(frozen=True, eq=False)
+class _UntypedColumns(Mapping[str, Column]):
+    """Knows the names at once, and types the columns when the first one is asked for."""
+
+    label: str
+    stored: Mapping[str, Stored]
+
+    @cached_property
+    def _typed(self) -> dict[str, Column]:
+        return _typed_jointly([self], {})[0]
+
+    def __getitem__(self, name: str) -> Column:
+        return self._typed[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.stored
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.stored)
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class UntypedFrame(Frame):
+    """A dataframe that waits for `typed_alike`. If it is read before that, it is typed alone."""
+
+    columns: _UntypedColumns
+
+    @classmethod
+    def of(cls, label: str, stored: Mapping[str, Stored]) -> UntypedFrame:
+        return cls(_UntypedColumns(label, stored))
+
+    def __len__(self) -> int:
+        return next((len(column.values) for column, _ in self.columns.stored.values()), 0)
+
+    def select(self, names: Iterable[str]) -> Frame:
+        return self.of(self.columns.label, {name: self.columns.stored[name] for name in names})
+
+
+def typed_alike(frames: Mapping[str, Frame]) -> dict[str, Frame]:
+    """Give each column one type, and each level one spelling, in all the named frames.
+
+    Frames that are typed already keep their types, and the others are read as those were.
+    """
+    untyped = {name: f.columns for name, f in frames.items() if isinstance(f, UntypedFrame)}
+    tables = {name: dict(frame.columns) for name, frame in frames.items() if name not in untyped}
+    known = {t: c for table in tables.values() for t, c in table.items() if not c.missing.all()}
+    tables |= zip(untyped, _typed_jointly(list(untyped.values()), known), strict=True)
+    for title in known:
+        owners = [own for own in tables.values() if title in own and own[title].levels]
+        if len({own[title].levels for own in owners}) > 1:
+            alike = spelled_alike(title, [own[title] for own in owners])
+            for own, column in zip(owners, alike, strict=True):
+                own[title] = column
+    return {name: Frame(tables[name]) for name in frames}
+
+
+def typed_like(known: Frame, frame: Frame) -> Frame:
+    """Read a frame as an earlier one was read, such as the one that a model was fitted on."""
+    return typed_alike({"known": Frame(dict(known.columns)), "new": frame})["new"]
+
+
+def _typed_jointly(
+    tables: list[_UntypedColumns], known: Mapping[str, Column]
+) -> list[dict[str, Column]]:
+    """Apply the policy to the columns that hold text, or differ in type between the tables."""
+    kinds: dict[str, set[str]] = {}
+    for table in tables:
+        for title, (column, storage) in table.stored.items():
+            if storage == "nested":
+                raise InputError(
+                    f"Column {title!r} of {table.label} holds lists or records. "
+                    "Spread it over columns, or leave it out."
+                )
+            kinds.setdefault(title, set()).add(column.kind)
+    typed = [{title: column for title, (column, _) in t.stored.items()} for t in tables]
+    unsettled = {title for title, own in kinds.items() if own not in ({"number"}, {"date"})}
+    if not unsettled:
+        return typed
+    from kernelmean.data.table.policy import type_like, type_tables  # these load Polars
+
+    new = type_tables([_raw(table, unsettled - known.keys()) for table in tables], Notation())
+    for table, own, columns in zip(tables, typed, new, strict=True):
+        texts = {title for title in known.keys() & own if own[title].kind == "category"}
+        own |= columns | type_like(known, _raw(table, texts))
+    return typed
+
+
+def _raw(table: _UntypedColumns, titles: set[str]) -> RawTable:
+    from kernelmean.data.table.cells import RawTable
+
+    columns, rows, marks = {}, 0, set()
+    for title, (column, storage) in table.stored.items():
+        rows, first = len(column.values), column.values[:500]
+        if title in titles:
+            columns[title] = to_series(column, as_text=storage == "text")
+        if column.kind == "number" and np.any(first > np.floor(first)):
+            marks.add(".")  # as the same numbers would show in a file
+    return RawTable(table.label, columns, range(rows), "position", "dataframe", marks=marks)
+
+
+def to_series(column: Column, *, as_text: bool = False) -> pl.Series:
+    """Convert a column to floats, datetimes, or an enum or text, with null for missing."""
+    import polars as pl
+
+    if column.kind == "category":
+        levels = [level.encode(errors="backslashreplace").decode() for level in column.levels]
+        dtype = pl.String if as_text else pl.Enum(levels)
+        return pl.Series([*levels, None], dtype=dtype).gather(column.values)
+    values = pl.Series(column.values, nan_to_null=True)
+    if column.kind == "date":
+        return (values * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
+    return values

@@ -1,10 +1,11 @@
-"""Tables as plain NumPy columns, whichever library or file they came from."""
+"""Tables as typed NumPy columns, whichever library or file they came from."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from datetime import datetime
+from typing import Literal, overload
 
 import numpy as np
 
@@ -12,23 +13,45 @@ from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.core.types import Array
 
 Kind = Literal["number", "category", "date"]
+Cell = float | str | datetime | None
+
+EXACT_INTEGERS = 2**53  # a float holds every integer below this
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a column's text is read: as the user said, or as was found when it was typed.
+
+    Attributes:
+        decimal: The decimal mark.
+        date_order: 'dmy', 'mdy' or 'ymd'.
+        missing: The words for a missing value.
+        percent: The value of 1%, which is 0.01 or 1.
+    """
+
+    decimal: str | None = None
+    date_order: str | None = None
+    missing: tuple[str, ...] | None = None
+    percent: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One column.
+    """One typed column.
 
     Numbers are float64 and dates are float64 seconds since 1970, with NaN for missing.
-    Categories are int32 positions in the sorted `levels`, with -1 for missing.
+    Categories are int32 positions in the sorted `levels`, with -1 for missing. The `notation`
+    lets a later table be read in the same way.
     """
 
     kind: Kind
     values: Array
     levels: tuple[str, ...] = ()
+    notation: Notation = Notation()
 
     @classmethod
     def of_text(cls, cells: Iterable[str | None]) -> Column:
-        """A category column from its cells, None being missing."""
+        """A category column from its cells, in which None is missing."""
         cells = list(cells)
         levels = sorted({cell for cell in cells if cell is not None})
         code: dict[str | None, int] = {level: i for i, level in enumerate(levels)}
@@ -39,11 +62,16 @@ class Column:
     def missing(self) -> Array:
         return self.values < 0 if self.kind == "category" else np.isnan(self.values)
 
+    def renamed(self, names: Iterable[str | None]) -> Column:
+        """Give each level a new name. Levels with one name merge, and None makes one missing."""
+        coded = Column.of_text([*names, None])
+        return replace(self, values=coded.values[self.values], levels=coded.levels)
+
     def texts(self, missing: str | None = None) -> Array:
         """A category column's cells, as an array of objects."""
         return np.array([*self.levels, missing], dtype=object)[self.values]
 
-    def cell(self, row: int) -> Any:
+    def cell(self, row: int) -> Cell:
         """One value as a Python float, string or datetime; None if it is missing."""
         value = self.values[row]
         if self.kind == "category":
@@ -64,7 +92,13 @@ class Frame:
     def __len__(self) -> int:
         return next((len(column.values) for column in self.columns.values()), 0)
 
-    def __getitem__(self, key: Any) -> Any:
+    @overload
+    def __getitem__(self, key: str) -> Column: ...
+    @overload
+    def __getitem__(self, key: int) -> dict[str, Cell]: ...
+    @overload
+    def __getitem__(self, key: slice | Array) -> Frame: ...
+    def __getitem__(self, key: str | int | slice | Array) -> Column | dict[str, Cell] | Frame:
         if isinstance(key, str):
             return self.columns[key]
         if isinstance(key, int | np.integer):
@@ -106,7 +140,7 @@ def shared_columns(frames: Mapping[str, Frame]) -> list[str]:
 
 
 def stack_frames(frames: Mapping[str, Frame]) -> Frame:
-    """One frame under another, matched by column name, with one coding of each category."""
+    """Concatenate frames from `typed_alike`, matching columns by name and categories by level."""
     return Frame(
         {
             column: _stack(column, {name: frame[column] for name, frame in frames.items()})
@@ -120,20 +154,20 @@ def _stack(title: str, parts: Mapping[str, Column]) -> Column:
     if len(set(kinds.values())) > 1:
         found = " but ".join(f"a {kind} in {name}" for name, kind in kinds.items())
         raise InputError(f"Column {title!r} is {found}. Give it one type, or leave it out.")
-    kind: Kind = next(iter(kinds.values()), "number")
-    if kind == "category":
-        return _stack_categories(list(parts.values()))
+    model = parts[next(iter(kinds))] if kinds else Column("number", np.empty(0))
+    if model.kind == "category":
+        return _stack_categories(list(parts.values()), model.notation)
     values = [
-        p.values if p.kind == kind else np.full(len(p.values), np.nan) for p in parts.values()
+        p.values if p.kind == model.kind else np.full(len(p.values), np.nan) for p in parts.values()
     ]
-    return Column(kind, np.concatenate(values))
+    return replace(model, values=np.concatenate(values))
 
 
-def _stack_categories(parts: Sequence[Column]) -> Column:
+def _stack_categories(parts: Sequence[Column], notation: Notation) -> Column:
     levels = sorted({level for part in parts for level in part.levels})
     code = {level: i for i, level in enumerate(levels)}
     values = []
     for part in parts:
         recode = np.array([*(code[level] for level in part.levels), -1], np.int32)
         values.append(recode[part.values if part.kind == "category" else [-1] * len(part.values)])
-    return Column("category", np.concatenate(values), tuple(levels))
+    return Column("category", np.concatenate(values), tuple(levels), notation)

@@ -1,4 +1,4 @@
-"""Columns that name or date a row, and so differ between any two tables."""
+"""Chooses the typed columns to compare. Ids and dates differ between any two tables."""
 
 import re
 
@@ -13,14 +13,6 @@ _ID_NAME = re.compile(
     r"|.*[a-z]I[dD]"
 )
 _DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|datetime|timestamp)([\W_].*)?|ts|time|.*_(at|ts))")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    r"((19|20)\d\d(-[01]\d|([-/.])[01]?\d\4[0-3]?\d)"
-    r"|[0-3]?\d([-/.])[0-3]?\d\5(19|20)\d\d|[0-3]?\d/[0-3]?\d/\d\d"
-    rf"|[0-3]?\d[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} [0-3]?\d,? \d{{4}})"
-    r"((t|,? +)\d\d?:\d\d.*)?",
-    re.IGNORECASE,
-)
 _FREE_TEXT = "ids or free text"
 _DISTINCT = 0.45  # an id is distinct in at least half the pooled rows: both tables may use it
 
@@ -45,21 +37,20 @@ def is_free_text(name: str, column: Column) -> bool:
     return _reason(name, column) == _FREE_TEXT
 
 
-def _holds_dates(name: str, column: Column, values: Array) -> bool:
-    """Dates kept as text or, under a name that says so, as 20240131 or a Unix time."""
-    seen = values[:: len(values) // 200 + 1]
-    if column.kind == "category":
-        dated = [_DATE.fullmatch(column.levels[code].strip()) is not None for code in seen]
-        return bool(np.mean(dated) >= 0.9)
-    if not _DATE_NAME.fullmatch(re.sub("(?<=[a-z])(?=[A-Z])", "_", name.strip())):
+def _holds_timestamps(name: str, values: Array) -> bool:
+    """Whether numbers are dates such as 20240131, or Unix times, under a name that says so."""
+    if not len(values) or not _DATE_NAME.fullmatch(
+        re.sub("(?<=[a-z])(?=[A-Z])", "_", name.strip())
+    ):
         return False
     spans = [(1900_01_01, 2100_01_01), *((6e8 * unit, 4e9 * unit) for unit in (1, 1e3, 1e6, 1e9))]
-    return any(np.mean((low <= seen) & (seen <= high)) >= 0.9 for low, high in spans)
+    return any(np.mean((low <= values) & (values <= high)) >= 0.9 for low, high in spans)
 
 
 def _reason(name: str, column: Column) -> str | None:
+    """Why a column is left out by default, or None if it is kept."""
     values = column.values[~column.missing]
-    if column.kind == "date" or (len(values) and _holds_dates(name, column, values)):
+    if column.kind == "date" or (column.kind == "number" and _holds_timestamps(name, values)):
         return "dates"
     if column.kind == "number" and np.any(values != np.round(values)):
         return None

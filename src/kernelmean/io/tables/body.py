@@ -1,22 +1,23 @@
-"""The rows under a header: empty and ragged rows, repeated headers and footers.
+"""Cleans the rows under a header of empty and ragged rows, repeated headers and footers.
 
-Rows come in blocks of text, with the columns '0', '1', ..., 'line' and 'fields'. Bare numbers
-are converted block by block, so that a large file is never held as text.
+Rows arrive in blocks of text, with the columns '0', '1', ..., 'line' and 'fields' (how many the
+row had). Bare numbers are converted block by block, so a large file is never held as text.
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import dropwhile
 
 import polars as pl
 
-from kernelmean.core.errors import InputError, counted
+from kernelmean.core.errors import InputError, counted, warn
+from kernelmean.data.table.cells import RawTable, as_text
+from kernelmean.data.table.numbers import PADDING, parse_plain, plain_mark
 from kernelmean.io.options import ReadOptions
 from kernelmean.io.tables.layout import COMMENT, Layout, Row, is_value, is_word
-from kernelmean.io.tables.numbers import parse_plain, plain_mark
-from kernelmean.io.tables.source import PADDING, Cells, Source, trim
+from kernelmean.io.tables.source import Source
 
 _FOOTER_ROWS, _GAPS_SEEN = 30, 20
 _TOTAL = re.compile(
@@ -37,71 +38,79 @@ _SKIPPED = {
 
 @dataclass(eq=False)
 class Body:
-    """Loads the rows that `blocks` yields. `mark` is the decimal mark, if the format fixes it."""
+    """Loads the rows that `blocks` yields. Lines of a file and rows of a sheet are its `unit`."""
 
     blocks: Callable[[], Iterator[pl.DataFrame]]
     layout: Layout
     options: ReadOptions
     label: str
     unit: str
-    mark: str | None = None
+    delimiter: str | None = None  # None for a sheet, whose numbers have a decimal point
+    _reported: bool = False
 
-    def source(self, delimiter: str | None = None) -> Source:
-        titles, named = self.layout.titles, self.layout.named
+    def source(self) -> Source:
+        titles = self.layout.titles
         margin = len(titles) - self.layout.needed
-        return Source(self.label, titles, self._load, named, margin, self.unit, False, delimiter)
+        return Source(self.label, titles, self._load, self.layout.named, margin)
 
-    def _load(self, wanted: Mapping[int, bool]) -> Cells:
-        names = [str(j) for j in wanted]
-        cells = self._pass(names, [str(j) for j, text in wanted.items() if not text])
-        if spoiled := [name for name in names if int(name) not in cells.columns]:
-            cells.columns |= self._pass(spoiled, []).columns
-        for j in wanted:
-            if self._is_margin(j, cells.columns[j]):
-                del cells.columns[j]
-        return cells
+    def _load(self, names: Mapping[int, str], text: set[str]) -> RawTable:
+        keys = [str(j) for j in names]
+        table = self._read(keys, [str(j) for j, name in names.items() if name not in text])
+        for note in () if self._reported else self.layout.notes + self._notes(table.lines):
+            warn(note)
+        self._reported = True
+        if dropped := [key for key in keys if key not in table.columns]:
+            table.columns |= self._read(dropped, []).columns
+        columns = {j: table.columns[str(j)] for j in names}
+        table.columns = {names[j]: c for j, c in columns.items() if not self._is_margin(j, c)}
+        return table
 
     def _is_margin(self, j: int, column: pl.Series) -> bool:
         nameless = not self.layout.titles[j] and (self.layout.named or j >= self.layout.needed)
-        return nameless and column.null_count() == len(column)
+        return nameless and not column.count()
 
-    def _pass(self, names: list[str], free: list[str]) -> Cells:
-        """These columns, less any of the `free` that begin as bare numbers and end otherwise."""
-        self._skipped: Counter[str] = Counter()
-        self._first: dict[str, int] = {}
+    def _read(self, keys: list[str], convertible: list[str]) -> RawTable:
+        """Read columns in one pass, but drop any that starts as bare numbers and ends as text."""
+        self._skipped: dict[str, list[pl.Series]] = defaultdict(list)
         self._padded = 0
-        self._second: Row | None = None
+        self._second_header: Row | None = None
+        fixed_mark = self.delimiter is None and self.options.decimal != ","
         pieces: list[pl.DataFrame] = []
         marks: dict[str, str] = {}
-        cells = Cells({}, range(0))
+        missing_words: set[str] = set()
         complete = {str(j) for j, title in enumerate(self.layout.titles) if title}
         for block in self._data():
             if not pieces:
-                marks = {name: self.mark or plain_mark(block[name]) for name in free}
-            numbers = parse_plain(block, marks, self.options.missing, cells)
+                marks = {key: "." if fixed_mark else plain_mark(block[key]) for key in convertible}
+            numbers, words = parse_plain(block, marks, self.options.missing)
             if pieces:
-                names = [name for name in names if name in numbers or name not in marks]
-            marks = {name: marks[name] for name in numbers}
-            text = [name for name in names if name not in numbers]
-            piece = block.select("line", "empty", trim(pl.col(text)))
-            pieces.append(piece.hstack(list(numbers.values())))
+                keys = [key for key in keys if key in numbers or key not in marks]
+            marks = {key: marks[key] for key in numbers}
+            missing_words |= words
+            columns = [numbers[key] if key in numbers else as_text(block[key]) for key in keys]
+            pieces.append(block.select("line", "empty").hstack(columns))
             empty = block["empty"].sum()
-            complete = {name for name in complete if block[name].null_count() <= empty}
+            complete = {key for key in complete if block[key].null_count() <= empty}
         if not pieces:
             raise InputError(f"{self.label} has a header but no rows. Check the export.")
-        table = pl.concat(piece[["line", "empty", *names]] for piece in pieces)
-        # Where each of several columns has gaps of its own, a row of gaps is a record too.
+        rows = pl.concat(piece[["line", "empty", *keys]] for piece in pieces)
+        # Where every column has empty cells of its own, an empty row is a record too.
         records = self.layout.named and self.layout.needed > 1 and not complete
-        if table["empty"].any() and self.options.ragged != "pad" and not records:
-            self._skip("empty", table["line"].filter(table["empty"]))
-            table = table.filter(~pl.col("empty"))
-        cells.columns, cells.lines = {int(name): table[name] for name in names}, table["line"]
-        cells.marks = {mark for mark in marks.values() if mark and not self.mark}
-        cells.notes = self.layout.notes + self._notes(table["line"][-1] if len(table) else 0)
-        return cells
+        if rows["empty"].any() and self.options.ragged != "pad" and not records:
+            rows = self._without(rows, rows["empty"], "empty")
+        return RawTable(
+            self.label,
+            {key: rows[key] for key in keys},
+            rows["line"],
+            self.unit,
+            "text",
+            semicolons=self.delimiter == ";",
+            marks=set() if fixed_mark else set(marks.values()) - {""},
+            missing_words=missing_words,
+        )
 
     def _data(self) -> Iterator[pl.DataFrame]:
-        """The blocks without what is not data. One is held back, as the footer may be in it."""
+        """Yield the blocks of data. The latest is held back, because it may hold the footer."""
         reserve = _FOOTER_ROWS + (self.options.skip_footer or 0)
         held = None
         for block in map(self._marked, self.blocks()):
@@ -113,38 +122,35 @@ class Body:
             yield from self._regular(self._without_footer(held))
 
     def _marked(self, block: pl.DataFrame) -> pl.DataFrame:
-        """Drop comments and repeats of the header, and mark the empty rows."""
-        titles, first = self.layout.titles, block["0"].str.strip_chars(PADDING).fill_null("")
-        odd = block["fields"] != len(titles)
-        comment = first.str.contains("^(#|//|```)")
-        if comment.any():
-            lone = pl.all_horizontal(True, *(_blank(j) for j in range(1, len(titles))))
-            remark = first.str.contains("^(# |// |```)") & block.select(lone).to_series()
-            comment &= odd | remark
-            self._skip("comment", block["line"].filter(comment & ~first.str.starts_with("```")))
-        repeat = (first == titles[0]) & self.layout.named
-        if repeat.any():
-            same = (_text(j).fill_null("") == title for j, title in enumerate(titles))
-            repeat = block.select(pl.all_horizontal(same)).to_series()
-            repeat &= len(titles) > 1 or bool(self.layout.typed)
-            self._skip("header", block["line"].filter(repeat))
-        empty = first == ""
-        if len(titles) == 1:
-            empty = block["fields"] == 0
-        elif empty.any():
-            blank = pl.all_horizontal(_blank(j) for j in range(len(titles)))
-            empty = block.select(blank).to_series()
-        block = block.with_columns(empty=empty)
-        block = block.filter(~(comment | repeat)) if (comment | repeat).any() else block
-        self._second = self._second or self._second_header(block)
-        return block
+        """Drop comments and repeats of the header, and add a column that marks the empty rows."""
+        titles, typed = self.layout.titles, self.layout.typed
+        block, first = block.with_columns(first=_text(0)), pl.col("first")
 
-    def _second_header(self, block: pl.DataFrame) -> Row | None:
-        """A row under a gap with a word above each column of numbers, as a new table starts."""
-        typed = self.layout.typed
-        under_gap = (block["line"].diff() > 1) | block["empty"].shift()
-        rows = _rows(block[under_gap.arg_true().head(_GAPS_SEEN)]) if typed else []
-        return next((row for row in rows if all(is_word(row.cell(j)) for j in typed)), None)
+        def rows_where(hint: pl.Expr, test: Callable[[], pl.Expr]) -> pl.Series:
+            """Test whole rows only if the first column gives a reason to."""
+            found = block.select(hint).to_series()
+            return block.select(hint & test()).to_series() if found.any() else found
+
+        def blank_from(start: int) -> pl.Expr:
+            return pl.all_horizontal(True, *(_text(j) == "" for j in range(start, len(titles))))
+
+        odd, remark = pl.col("fields") != len(titles), first.str.contains("^(# |// )")
+        block = block.filter(~rows_where(first.str.starts_with("```"), lambda: odd | blank_from(1)))
+        comment = rows_where(first.str.contains("^(#|//)"), lambda: odd | remark & blank_from(1))
+        block = self._without(block, comment, "comment")
+        if self.layout.named and (len(titles) > 1 or typed):
+            same = (_text(j) == title for j, title in enumerate(titles))
+            repeat = rows_where(first == titles[0], lambda: pl.all_horizontal(same))
+            block = self._without(block, repeat, "header")
+        empty = rows_where(first == "", lambda: blank_from(1) if len(titles) > 1 else odd)
+        block = block.drop("first").with_columns(empty=empty)
+        if typed and not self._second_header:
+            # A second table starts under a gap, with a word above each column of numbers.
+            under_gap = (block["line"].diff() > 1) | block["empty"].shift()
+            rows = _rows(block[under_gap.arg_true().head(_GAPS_SEEN)])
+            headers = (row for row in rows if all(is_word(row.cell(j)) for j in typed))
+            self._second_header = next(headers, None)
+        return block
 
     def _without_footer(self, block: pl.DataFrame) -> pl.DataFrame:
         filled = (~block["empty"]).arg_true()
@@ -168,6 +174,7 @@ class Body:
             )
 
     def _is_footer(self, row: Row, above: Row) -> bool:
+        """Whether a row near the end is a total, or a remark that is unlike the first rows."""
         layout = self.layout
         filled = [(j, cell) for j, cell in enumerate(row.cells) if cell]
         if not filled or COMMENT.match(filled[0][1]):
@@ -187,7 +194,7 @@ class Body:
         return j == 0 and is_word(cell) and rare and bool(remark or _REMARK.match(cell))
 
     def _regular(self, block: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """The block, once its rows of another width are dealt with, if any rows are left."""
+        """Pad, skip or refuse the rows of another width, and yield the block unless it is empty."""
         fields, how = block["fields"], self.options.ragged
         short = (fields < self.layout.needed) & ~block["empty"]
         wrong = fields > len(self.layout.titles)
@@ -205,28 +212,26 @@ class Body:
                 f"{self.layout.needed:,}. Mend the row, or {remedy}, or pass --ragged skip to "
                 "leave such rows out. If all rows are so, check --delimiter and --header."
             )
-        if wrong.any():
-            self._skip("ragged", block["line"].filter(wrong))
-            block = block.filter(~wrong)
-        if len(block):
+        if len(block := self._without(block, wrong, "ragged")):
             yield block
 
-    def _skip(self, reason: str, lines: pl.Series) -> None:
-        if len(lines):
-            self._skipped[reason] += len(lines)
-            self._first.setdefault(reason, lines[0])
+    def _without(self, block: pl.DataFrame, rows: pl.Series, reason: str) -> pl.DataFrame:
+        if not rows.any():
+            return block
+        self._skipped[reason].append(block["line"].filter(rows))
+        return block.filter(~rows)
 
-    def _notes(self, last: int) -> list[str]:
+    def _notes(self, kept: pl.Series | range) -> list[str]:
         notes = [
-            f"Skipped rows of {self.label} {_SKIPPED[reason]}: {count:,}, the first at "
-            f"{self.unit} {self._first[reason]:,}."
-            for reason, count in self._skipped.items()
+            f"Skipped rows of {self.label} {_SKIPPED[reason]}: {sum(map(len, lines)):,}, the first "
+            f"at {self.unit} {lines[0][0]:,}."
+            for reason, lines in self._skipped.items()
         ]
-        if self._second and self._second.line <= last:
+        if (second := self._second_header) and len(kept) and second.line <= kept[-1]:
             notes.append(
-                f"{self.label}, {self.unit} {self._second.line:,}: {self._second.quoted} looks "
-                "like the header of a second table. Its rows are read as data of the first; "
-                "to leave them out, use --skip-footer."
+                f"{self.label}, {self.unit} {second.line:,}: {second.quoted} looks like the header "
+                "of a second table. Its rows are read as data of the first; to leave them out, "
+                "use --skip-footer."
             )
         if self._padded:
             notes.append(f"Padded {counted(self._padded, 'short row')} of {self.label}.")
@@ -241,8 +246,4 @@ def _rows(block: pl.DataFrame) -> list[Row]:
 
 
 def _text(j: int) -> pl.Expr:
-    return pl.col(str(j)).str.strip_chars(PADDING)
-
-
-def _blank(j: int) -> pl.Expr:
-    return _text(j).fill_null("") == ""
+    return pl.col(str(j)).str.strip_chars(PADDING).fill_null("")

@@ -1,36 +1,29 @@
-"""CSV and its kin. The csv module defines the reading; Polars reads the blocks that are regular."""
+"""Reads CSV and other delimited text with the csv module, once the delimiter is found."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
-from typing import Any
 
+import numpy as np
 import polars as pl
 
 from kernelmean.core.errors import InputError
+from kernelmean.core.types import Array
+from kernelmean.data.table.numbers import PADDING
 from kernelmean.io.options import ReadOptions
 from kernelmean.io.tables.body import Body
 from kernelmean.io.tables.layout import COMMENT, HEAD_ROWS, Layout, Row, find_layout, is_value
-from kernelmean.io.tables.source import (
-    MOST_LINE,
-    PADDING,
-    File,
-    Source,
-    check_size,
-    next_line,
-    text_blocks,
-)
+from kernelmean.io.tables.source import MOST_LINE, File, Source, check_size, next_line, text_blocks
 
 BLOCK = 2**22  # characters
 _HEAD = 2**22
 _NONE = "\x1f"  # the delimiter of a file with one column
 _ALIGNED = "  "  # two blanks or more, so that a cell may hold single ones
-_BLANKS = {" ": r"[ \t]+", _ALIGNED: r"[ \t]{2,}|\t"}
+_BLANKS = (" ", _ALIGNED)
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"[-+−]?([0-9.]+(,[0-9]+)?|[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?)")
 
@@ -41,16 +34,16 @@ def open_delimited(file: File, options: ReadOptions, asked: Collection[str]) -> 
     delimiter = options.delimiter or declared or _find_delimiter(lines, options)
     head = [
         Row(first + skipped, last + skipped, [cell.strip(PADDING) for cell in cells])
-        for first, last, cells in _records(lines, delimiter)
+        for first, last, cells in _head_rows(lines, delimiter)
     ]
     check_size(file.label, 0, max((len(row.cells) for row in head), default=0))
     layout = find_layout(head, options, asked, file.label, "line")
     blocks = partial(_blocks, file, options, delimiter, layout)
-    return Body(blocks, layout, options, file.label, "line").source(delimiter)
+    return Body(blocks, layout, options, file.label, "line", delimiter).source()
 
 
 def _head(file: File, options: ReadOptions) -> tuple[int, list[str], str | None]:
-    """The count of lines passed over, the lines after them, and the delimiter of a 'sep=' line."""
+    """The number of lines skipped, the first lines after them, and any 'sep=' line's delimiter."""
     with file.text(options.encoding) as stream:
         source = iter(partial(next_line, stream, file.label), "")
         first = next(source, "").removeprefix("\ufeff")
@@ -88,7 +81,7 @@ def _find_delimiter(lines: Sequence[str], options: ReadOptions) -> str:
         return _NONE
     if scores[best] > 0.9:
         return best
-    for blanks in (" ", _ALIGNED):
+    for blanks in _BLANKS:
         rows = _cells(lines, blanks)
         scores[blanks] = _agreement(rows) if _is_spaced(rows, lines) else 0
     best = max(scores, key=scores.__getitem__)
@@ -98,10 +91,11 @@ def _find_delimiter(lines: Sequence[str], options: ReadOptions) -> str:
 
 
 def _cells(lines: Sequence[str], delimiter: str) -> list[list[str]]:
-    return [cells for _, _, cells in _records(lines, delimiter)]
+    return [row.cells for row in _head_rows(lines, delimiter)]
 
 
 def _agreement(rows: Sequence[list[str]]) -> float:
+    """The share of rows that have the commonest width above 1."""
     widths = Counter(map(len, rows))
     split = {width: count for width, count in widths.items() if width > 1}
     if not split or (2 * widths[1] > len(rows) and len(rows[-1]) == 1):
@@ -110,14 +104,14 @@ def _agreement(rows: Sequence[list[str]]) -> float:
 
 
 def _is_one_column(lines: Sequence[str], rows: Sequence[list[str]], options: ReadOptions) -> bool:
-    """One name above numbers whose commas are their own."""
+    """Whether the commas all lie within the numbers of a single column."""
     numbers = [line.strip() for line in lines[1:] if "," in line]
     alone = len(rows[0]) == 1 or options.decimal == ","
     return alone and all(map(_COMMA_NUMBER.fullmatch, numbers))
 
 
 def _is_spaced(rows: Sequence[list[str]], lines: Sequence[str]) -> bool:
-    """Whether blanks part columns, and not the words of a name, a date or a number."""
+    """Whether blanks separate columns, and not the words of a name, a date or a number."""
     if not rows:
         return False
     later = slice(len(rows) // 2, None)
@@ -129,113 +123,97 @@ def _is_spaced(rows: Sequence[list[str]], lines: Sequence[str]) -> bool:
     return 2 * max(numeric, aligned) > len(rows[later]) and _agreement(rows) > 0.6
 
 
-def _records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, int, list[str]]]:
-    """Each record's first and last line, from 1, and its cells."""
-    reader = _reader(lines, delimiter)
-    last = 0
-    with suppress(csv.Error):  # a cell that never ends, which `_irregular` reports
-        for cells in reader:
-            yield last + 1, reader.line_num, cells
-            last = reader.line_num
+def _head_rows(lines: Iterable[str], delimiter: str) -> list[Row]:
+    rows = []
+    with suppress(csv.Error):  # a quote that is never closed, which `_parsed` reports
+        for row in _records(lines, delimiter):
+            rows.append(row)
+    return rows
 
 
-def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
+def _records(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Iterator[Row]:
+    """Parse lines into records. Their lines are counted from 1."""
     if delimiter in _BLANKS:
         # A no-break space ties the # of '# x y' to the first name, so that it is not a field.
         lines = (re.sub(r"^#\s+", "#\xa0", line.strip()) + "\n" for line in lines)
     if delimiter == _ALIGNED:
-        lines, delimiter = (re.sub(_BLANKS[_ALIGNED], "\t", line) for line in lines), "\t"
+        lines, delimiter = (re.sub(r"[ \t]{2,}", "\t", line) for line in lines), "\t"
     elif delimiter == " ":
         lines = (line.replace("\t", " ") for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    reader, last = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict), 0
+    for cells in reader:
+        yield Row(last + 1, reader.line_num, cells)
+        last = reader.line_num
 
 
 def _blocks(
     file: File, options: ReadOptions, delimiter: str, layout: Layout
 ) -> Iterator[pl.DataFrame]:
-    width, line = len(layout.titles), layout.start
+    width, before = len(layout.titles), layout.start
     with file.text(options.encoding) as stream:
         more = iter(partial(next_line, stream, file.label), "")
         for _ in islice(more, layout.start):
             pass
         for text in text_blocks(stream, file.label, BLOCK * min(1 + width // 250, 16)):
-            text = text.removeprefix("\ufeff")
-            count = text.count("\n")
-            check_size(file.label, line + count, width)
-            block = _regular(text, count, delimiter, width)
-            if block is None:
-                block, count = _irregular(text, more, delimiter, layout, file.label, line)
-            yield block.with_columns(pl.col("line") + line)
-            line += count
+            lines = text.split("\n")
+            check_size(file.label, before + len(lines), width)
+            if '"' in text or delimiter in _BLANKS:
+                rows = _parsed(lines, more, delimiter, f"{file.label}, line", before)
+                starts = np.array([row.line - 1 for row in rows])
+                counts = np.array([len(row.cells) or 1 for row in rows])
+                cells = pl.Series(list(chain.from_iterable(row.cells or [""] for row in rows)))
+            else:  # without quotes, parsing is no more than splitting, which is much faster
+                split = pl.Series(lines).str.split(delimiter)
+                starts, counts = np.arange(len(lines)), split.list.len().to_numpy().astype(int)
+                cells = split.explode()
+            blank = (counts != width) | (width == 1)
+            blank[blank] = [not lines[start].strip(PADDING) for start in starts[blank]]
+            yield _grid(cells.replace("", None), counts, blank, starts + before + 1, layout)
+            before += len(lines)
 
 
-def _regular(text: str, count: int, delimiter: str, width: int) -> pl.DataFrame | None:
-    """The block, if each of its lines is one record of the right width."""
-    quoted = '"' in text
-    if delimiter in _BLANKS:
-        if quoted or "#" in text:
-            return None
-        spaced = pl.Series([text]).str.replace_all(r"(?m)^[ \t]+|[ \t]+$", "")
-        text, delimiter = spaced.str.replace_all(_BLANKS[delimiter], "\t").item(), "\t"
-    if not delimiter.isascii() or (width == 1 and re.search(r"(?m)^[ \t]*\n", text)):
-        return None
-    if quoted and not _is_well_quoted(text, delimiter):
-        return None
-    schema = dict.fromkeys(map(str, range(width)), pl.String)
-    try:
-        block = pl.read_csv(text.encode(), has_header=False, separator=delimiter, schema=schema)
-    except pl.exceptions.PolarsError:
-        return None
-    if len(block) != count:
-        return None
-    if block[:, -1].has_nulls():  # Polars fills short rows without a word
-        inside = pl.all().str.count_matches(delimiter, literal=True).sum()
-        held = sum(block.select(inside).row(0)) if quoted else 0
-        if text.count(delimiter) != count * (width - 1) + held:
-            return None
-    return block.with_columns(line=pl.int_range(1, count + 1), fields=pl.lit(width, pl.Int64))
-
-
-def _is_well_quoted(text: str, delimiter: str) -> bool:
-    mark = f"\\x{ord(delimiter):02x}"
-    cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
-    return bool(pl.Series([text]).str.contains(rf"\A(?:{cell}[{mark}\n])*\z").item())
-
-
-def _irregular(
-    text: str, more: Iterator[str], delimiter: str, layout: Layout, label: str, before: int
-) -> tuple[pl.DataFrame, int]:
-    """The block, and the lines that it took: a quoted cell may run on into `more`."""
-    lines = io.StringIO(text).readlines()
-    count, width = len(lines), len(layout.titles)
+def _parsed(
+    lines: list[str], more: Iterator[str], delimiter: str, where: str, before: int
+) -> list[Row]:
+    """Parse a block. A quoted cell may run on into `more`, whose lines are added to `lines`."""
 
     def feed() -> Iterator[str]:
-        yield from islice(lines, count)
+        yield from [line + "\n" for line in lines]
         for line in chain(more, ["\n"]):
-            lines.append(line)
+            lines.append(line.removesuffix("\n"))
             yield line
 
-    rows, places, last = [], [], 0
-    reader = _reader(feed(), delimiter)
+    rows, count = [Row(0, 0, [])], len(lines)
     try:
-        while last < count:
-            cells = next(reader)
-            first, last = last + 1, reader.line_num
-            if last > first:  # so that a stray quote cannot swallow the rows after it
-                list(_reader(lines[first - 1 : last], delimiter, strict=True))
-            fields = len(cells) if lines[first - 1].strip(PADDING) or last > first else 0
-            if fields > width and not "".join(cells[layout.needed :]).strip(PADDING):
-                fields = width
-            if fields or width == 1:
-                rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
-                places.append((first, fields))
+        for row in _records(feed(), delimiter):
+            if row.last > row.line:  # parse it again strictly, as a stray quote swallows rows
+                own = [line + "\n" for line in lines[row.line - 1 : row.last]]
+                list(_records(own, delimiter, strict=True))
+            rows.append(row)
+            if row.last >= count:
+                break
     except csv.Error:
-        line = before + (first if last == reader.line_num else last + 1)
         raise InputError(
-            f'{label}, line {line:,}: a quote (") opens a cell and is not closed as it should be. '
-            'Close it; a quote within a quoted cell is written twice ("").'
+            f'{where} {before + rows[-1].last + 1:,}: a quote (") opens a cell and is not closed '
+            'as it should be. Close it; a quote within a quoted cell is written twice ("").'
         ) from None
-    columns = zip(*rows, strict=True) if rows else [()] * width
-    block = pl.DataFrame([pl.Series(str(j), c, pl.String) for j, c in enumerate(columns)])
-    where = pl.DataFrame(places, {"line": pl.Int64, "fields": pl.Int64}, orient="row")
-    return block.select(pl.all().replace("", None)).hstack(where), last
+    return rows[1:]
+
+
+def _grid(
+    cells: pl.Series, counts: Array, blank: Array, lines: Array, layout: Layout
+) -> pl.DataFrame:
+    """Arrange the cells of records, which have `counts` fields each, as a block for `Body`."""
+    width, ends = len(layout.titles), np.cumsum(counts)
+    starts, fields = ends - counts, counts.copy()
+    if (counts > width).any():  # trailing delimiters do not make a row too long
+        filled = np.cumsum(cells.str.strip_chars(PADDING).fill_null("").ne("").to_numpy())
+        last_needed = np.minimum(starts + layout.needed, ends) - 1
+        fields[(counts > width) & (filled[ends - 1] == filled[last_needed])] = width
+    fields[blank] = 0
+    kept = (fields > 0) | (width == 1)  # in a single column, a blank line may be a missing value
+    positions = np.arange(width)[:, None]
+    index = np.where(positions < counts[kept], starts[kept] + positions, len(cells))
+    padded = cells.extend_constant(None, 1).rechunk()
+    columns = {str(j): padded.gather(own) for j, own in enumerate(index)}
+    return pl.DataFrame({**columns, "line": lines[kept], "fields": fields[kept]})

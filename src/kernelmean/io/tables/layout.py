@@ -1,4 +1,4 @@
-"""Where a table starts in a text file or a sheet, and whether it has a header."""
+"""Finds where a table starts in a text file or a sheet, and whether it has a header."""
 
 import re
 from collections import Counter
@@ -8,11 +8,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from kernelmean.core.errors import InputError, counted
+from kernelmean.data.missing import is_missing_word
+from kernelmean.data.table.dates import looks_like_date
+from kernelmean.data.table.numbers import looks_like_number
 from kernelmean.io.options import ReadOptions
-from kernelmean.io.tables.dates import looks_like_date
-from kernelmean.io.tables.missing import USUAL
 from kernelmean.io.tables.names import key
-from kernelmean.io.tables.numbers import looks_like_number
 
 HEAD_ROWS = 200
 COMMENT = re.compile(r"\s*(#(?![\w/]+[!?]?$)|//|%\s|```)")
@@ -21,7 +21,7 @@ _SEEN_COLUMNS = 200
 
 
 class Row(NamedTuple):
-    """Trimmed cells, and the first and last line that they take up."""
+    """The first and last line of a record, and its cells."""
 
     line: int
     last: int
@@ -46,10 +46,12 @@ class Layout:
 
     Attributes:
         titles: One for each field of a row; empty strings where there is no name.
-        start: The lines before the data.
-        needed: The fields that a row must have; any more are empty.
+        named: Whether there is a header.
+        start: The number of lines before the data.
+        needed: The number of fields that a row must have. Any further ones are empty.
         typed: The columns that hold mostly numbers or dates.
         body: The first rows of data.
+        notes: Warnings about what was skipped or guessed.
     """
 
     titles: list[str]
@@ -62,11 +64,11 @@ class Layout:
 
 
 def is_value(cell: str) -> bool:
-    return looks_like_number(cell) or looks_like_date(cell) or cell.lower() in ("inf", "-inf")
+    return looks_like_number(cell) or looks_like_date(cell)
 
 
 def is_word(cell: str) -> bool:
-    return bool(cell) and cell.lower() not in USUAL and not is_value(cell)
+    return bool(cell) and not is_missing_word(cell) and not is_value(cell)
 
 
 def find_layout(
@@ -124,7 +126,7 @@ def find_layout(
 
 
 def _refuse_narrow_header(above: Row, data: Row, label: str) -> None:
-    """Names above wider rows are no title: decimal commas may have split the cells."""
+    """Refuse names directly above wider rows, since decimal commas may have split the cells."""
     names = len(above.cells) > 1 and all(map(is_word, above.cells))
     if names and data.line == above.last + 1 and not COMMENT.match(above.cells[0]):
         raise InputError(
@@ -139,7 +141,7 @@ def _usual_width(rows: Sequence[Row]) -> int:
 
 
 def _has_row_names(header: Row, body: Sequence[Row]) -> bool:
-    """R writes no name above the row names."""
+    """Whether the header is one name short, as when R writes row names."""
     width = len(header.cells) + 1
     return (
         len(body) > 2
@@ -151,7 +153,11 @@ def _has_row_names(header: Row, body: Sequence[Row]) -> bool:
 
 
 class _Shape:
-    """What the later rows say about each column, against which the first rows are judged."""
+    """Judges the first rows against the later ones.
+
+    The later rows give the table's `width`, the columns that are `used`, and those that are
+    `typed`, which hold more numbers or dates than words.
+    """
 
     def __init__(self, rows: list[Row], missing: Collection[str]) -> None:
         self.rows, self.missing = rows, missing
@@ -175,7 +181,7 @@ class _Shape:
         return sum(is_value(row.cell(j)) for j in self.typed)
 
     def _filled(self, row: Row) -> int:
-        """Counts the blank above a column of row names as filled."""
+        """The number of cells that are filled, counting a blank above a column of row names."""
         corner = 0 in self.used and not row.cell(0) and bool(row.cell(1))
         return corner + sum(bool(row.cell(j)) for j in self.used)
 
@@ -212,11 +218,13 @@ class _Shape:
         if COMMENT.match(above.cell(0)) or len(above.cells) < min(self.width, below.extent) - 1:
             return True
         if len(self.used) == 1:
-            return bool(self.typed) or (self._after_gap(lower) and " " in above.cell(0))
+            if self.typed:  # a word such as BDL recurs among the numbers, and a name does not
+                return self._after_gap(lower) or sum(r.cells == below.cells for r in self.rows) < 3
+            return self._after_gap(lower) and " " in above.cell(0)
         return self._filled(below) > self._filled(above) and not self.holds_units(below)
 
     def holds_units(self, row: Row) -> bool:
-        """A row of words above the numbers, such as kg, with none above the text; or a rule."""
+        """Whether a row is a rule, or has words such as kg above the numbers and nowhere else."""
         if len(self.used) > 1 and _RULE.fullmatch("".join(row.cells)):
             return True
         text = [row.cell(j) for j in self.used if j not in self.typed]
@@ -234,7 +242,7 @@ class _Shape:
             distinct = len(set(top.cells)) == len(top.cells)
             return (labelled and distinct) or self._counts_columns(top, body), False
         others = [row for row in body if row.cells != top.cells or len(self.used) == 1]
-        # A name is not found again below it, where a value in a column of few levels is.
+        # In a column of few levels, a value recurs further down, but a name does not.
         columns = {j: [row.cell(j) for row in others if row.cell(j)] for j in self.used}
         recurs = sum(top.cell(j) in cells for j, cells in columns.items())
         repetitive = sum(len(set(cells)) < 0.8 * len(cells) for cells in columns.values())

@@ -1,4 +1,4 @@
-"""Column names, matched regardless of letter case, spaces and underscores."""
+"""Names columns, and matches names regardless of letter case, spaces and underscores."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ def key(name: str) -> str:
 
 
 def matching(titles: Iterable[str], names: Iterable[str]) -> set[str]:
-    """The titles that the names mean: the very one if it is there, or else all that are like it."""
+    """For each name, the title that equals it, or else all the titles that resemble it."""
     alike = defaultdict(set)
     for title in titles:
         alike[key(title)].add(title)
@@ -58,6 +58,7 @@ def _distinct(source: Source) -> list[str]:
 
 
 def _borrowed(source: Source, model: Source | None) -> list[str]:
+    """Names for a table without a header: those of another table, or numbers."""
     width = len(source.titles)
     if model is None:
         return [f"column{j + 1}" for j in range(width)]

@@ -1,22 +1,21 @@
-"""The one way in for tables: files as people save them, to frames."""
+"""Reads table files of any format, and hands their cells to the typing policy."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from kernelmean.core.errors import InputError, listing, warn
-from kernelmean.data.table.frame import Column, Frame, Kind
+from kernelmean.data.table.cells import RawTable
+from kernelmean.data.table.frame import Frame, Notation
+from kernelmean.data.table.policy import type_tables
 from kernelmean.io.options import FORMATS, TABLE_EXTENSIONS, ReadOptions
-from kernelmean.io.tables.categories import read_categories
-from kernelmean.io.tables.columns import decide_kind, read_dates, read_numbers
 from kernelmean.io.tables.delimited import open_delimited
 from kernelmean.io.tables.names import column_names, matching
-from kernelmean.io.tables.raw_column import Part
 from kernelmean.io.tables.records import open_json_lines, open_parquet, open_parquet_folder
 from kernelmean.io.tables.source import File, Source
 from kernelmean.io.text import extension
@@ -46,7 +45,7 @@ def read_tables(
 
     Args:
         paths: Files, folders of Parquet parts, or '-' for standard input.
-        options: What the files themselves do not settle.
+        options: What the user said about how the files were saved.
         text: Columns to keep as categories, with their cells as written. They are always read.
         only: The other columns to read, if not all.
         ignore: Columns not to read.
@@ -63,39 +62,16 @@ def read_tables(
     asked, as_written = matching(every, only or ()), matching(every, text)
     wanted = (every if only is None else asked) - matching(every, ignore) | as_written
 
-    parts: dict[str, list[Part]] = defaultdict(list)
-    for source, own in zip(sources, names, strict=True):
-        table = source.load({j: n in as_written for j, n in enumerate(own) if n in wanted})
-        for note in table.notes:
-            warn(note)
-        for j in table.columns:
-            parts[own[j]].append(Part(own[j], j, source, table, options))
-
-    kinds: dict[str, Kind] = {
-        name: "category" if name in as_written else decide_kind(shares)
-        for name, shares in parts.items()
-    }
-    _share_evidence([part for name in parts if kinds[name] == "number" for part in parts[name]])
-    _restore_text([part for name in parts if kinds[name] == "category" for part in parts[name]])
-    columns: dict[Source, dict[str, Column]] = {source: {} for source in sources}
-    for name, kind in kinds.items():
-        shares = parts.pop(name)
-        if kind == "number":
-            read = read_numbers(shares, len(sources) > 1)
-        elif kind == "date":
-            read = read_dates(shares, name in asked)
-        else:
-            read = read_categories(shares, name in as_written)
-        for part, column in zip(shares, read, strict=True):
-            columns[part.source][name] = column
-            del part.table.columns[part.position]
-
+    positions = [{j: name for j, name in enumerate(own) if name in wanted} for own in names]
+    tables = _load(sources, positions, as_written)
+    notation = Notation(options.decimal, options.date_order, options.missing)
+    typed = type_tables(tables, notation, keys=as_written, asked=asked)
     frames: list[Frame] = []
-    for (source, found), own in zip(columns.items(), names, strict=True):
+    for table, columns, own in zip(tables, typed, names, strict=True):
         unread = tuple(name for name in own if name not in wanted)
-        frames.append(_Table({name: found[name] for name in own if name in found}, unread))
-        if options.skip_footer is None and not source.typed:
-            _check_totals(frames[-1], source.label)
+        frames.append(_Table({name: columns[name] for name in own if name in columns}, unread))
+        if options.skip_footer is None and table.storage == "text":
+            _check_totals(frames[-1], table.label)
     return frames
 
 
@@ -117,7 +93,7 @@ def _open(path: Path, options: ReadOptions, asked: Collection[str]) -> Source:
         return open_parquet_folder(path)
     file = File(path)
     known = FORMATS.get(extension(path))
-    # --format is for the file whose name does not say, if the other's does.
+    # --format does not override an extension that names a binary format or JSON Lines.
     kind = known if known and known != "csv" else options.format or known
     if extension(path) == ".json" and kind is None:
         kind = "jsonl"
@@ -134,26 +110,22 @@ def _open(path: Path, options: ReadOptions, asked: Collection[str]) -> Source:
     return open_delimited(file, options, asked)
 
 
-def _share_evidence(numeric: Sequence[Part]) -> None:
-    """Let each file's numbers tell its other columns its decimal mark and its words for missing."""
-    for part in numeric:
-        if part.spelled:
-            part.table.marks |= part.spelled.marks
-            part.table.gaps.update(part.cells.filter(part.present.is_null()).drop_nulls().unique())
-
-
-def _restore_text(categorical: Sequence[Part]) -> None:
-    """Read again, as written, the columns that were numbers in one file and are not in another."""
-    by_source = defaultdict(list)
-    for part in categorical:
-        if not part.is_text:
-            by_source[part.source].append(part)
-    for source, parts in by_source.items():
-        parts[0].table.columns |= source.load({part.position: True for part in parts}).columns
+def _load(
+    sources: Sequence[Source], positions: Sequence[Mapping[int, str]], as_written: set[str]
+) -> list[RawTable]:
+    tables = [source.load(own, as_written) for source, own in zip(sources, positions, strict=True)]
+    # A column that is text in one file may turn out to be categories, and then 01 is not 1.
+    texts = {n for table in tables for n, c in table.columns.items() if c.dtype == pl.String}
+    for source, own, table in zip(sources, positions, tables, strict=True):
+        converted = {n for n, c in table.columns.items() if n in texts and c.dtype != pl.String}
+        if converted and table.storage == "text":
+            again = {j: name for j, name in own.items() if name in converted}
+            table.columns |= source.load(again, converted).columns
+    return tables
 
 
 def _check_totals(frame: Frame, label: str) -> None:
-    """Warn of totals among the rows, and of a last row of totals that no label gave away."""
+    """Warn about rows labelled as totals, and about a last row that sums the others."""
     for name, column in islice(frame.columns.items(), 3):
         if found := next(filter(_TOTAL.fullmatch, column.levels), None):
             warn(

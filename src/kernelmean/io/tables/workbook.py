@@ -1,22 +1,22 @@
-"""Excel workbooks."""
+"""Reads a sheet of an Excel workbook with fastexcel."""
 
-import io
 import posixpath
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
-from pathlib import Path
-from typing import Any
+from typing import IO, Literal
 from xml.etree import ElementTree
 
 import fastexcel
 import polars as pl
+from fastexcel import ExcelReader, ExcelSheet
 
 from kernelmean.core.errors import InputError, counted, listing, warn
+from kernelmean.data.table.numbers import PADDING
 from kernelmean.io.options import ReadOptions
 from kernelmean.io.tables.body import Body
 from kernelmean.io.tables.layout import HEAD_ROWS, Row, find_layout
-from kernelmean.io.tables.source import PADDING, File, Source, check_size
+from kernelmean.io.tables.source import File, Source, check_size
 
 MOST_UNPACKED = 2 * 2**30
 MOST_SPAN = 50_000_000  # cells in the rectangle around all of a sheet's values
@@ -29,12 +29,11 @@ _CELL = r"""\sr=["'][A-Z]+[0-9]+["'](?:[^<>]*[^/<>])?>"""
 
 
 def open_workbook(file: File, options: ReadOptions, asked: Collection[str]) -> Source:
-    content = file.whole()
     try:
-        errors = _check_package(content, file.label)
-        book = fastexcel.read_excel(content)
-        name, sheet = _choose_sheet(book, options.sheet, file.label)
-        grid = _grid(book, name, sheet, options.decimal == ",")
+        errors = _check_package(file)
+        book = fastexcel.read_excel(file.content)
+        name = _choose_sheet(book, options.sheet, file.label)
+        grid = _grid(book, name, options.decimal == ",")
     except _UNREADABLE as e:
         raise InputError(
             f"Cannot read {file.label} as a workbook ({str(e).splitlines()[0]}). Save it again "
@@ -55,21 +54,17 @@ def open_workbook(file: File, options: ReadOptions, asked: Collection[str]) -> S
         for *cells, line, _ in top.head(HEAD_ROWS).iter_rows()
     ]
     layout = find_layout(head, options, asked, label, "row")
-
-    def blocks() -> Iterator[pl.DataFrame]:
-        yield grid.slice(layout.start)
-
-    mark = None if options.decimal == "," else "."
-    return Body(blocks, layout, options, label, "row", mark).source()
+    return Body(lambda: iter([grid.slice(layout.start)]), layout, options, label, "row").source()
 
 
-def _check_package(content: Path | bytes, label: str) -> dict[str, list[str]]:
-    """Refuse what would fill memory: the reader unpacks all, and holds a sheet as a rectangle.
+def _check_package(file: File) -> dict[str, list[str]]:
+    """Refuse a workbook that would fill memory, and return each sheet's error cells.
 
-    Returns each sheet's error cells, which the reader makes empty without a word.
+    fastexcel does neither: it aborts the process on a sheet with a stray cell far from the
+    others, and it reports error cells only if PyArrow is installed.
     """
-    errors = {}
-    with zipfile.ZipFile(io.BytesIO(content) if isinstance(content, bytes) else content) as package:
+    errors, label = {}, file.label
+    with file.binary() as binary, zipfile.ZipFile(binary) as package:
         if sum(part.file_size for part in package.infolist()) > MOST_UNPACKED:
             raise InputError(
                 f"{label} unpacks to over the limit of {MOST_UNPACKED // 2**20:,} MiB. "
@@ -100,7 +95,7 @@ def _sheets(package: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
         yield sheet.get("name", ""), posixpath.join("/xl", targets.get(link, ""))[1:]
 
 
-def _scan(stream: Any) -> tuple[int, int, list[str]]:
+def _scan(stream: IO[bytes]) -> tuple[int, int, list[str]]:
     """The last row and column in which a sheet's XML has a value, and its error cells."""
     rows, columns, overlap = 0, 0, ""
     errors: dict[str, None] = {}
@@ -117,19 +112,19 @@ def _scan(stream: Any) -> tuple[int, int, list[str]]:
     return rows, columns, list(errors)
 
 
-def _load(book: Any, name: str, dtype: str) -> Any:
+def _load(book: ExcelReader, name: str, dtype: Literal["string", "float", "boolean"]) -> ExcelSheet:
     return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
 
-def _choose_sheet(book: Any, wanted: str | None, label: str) -> tuple[str, Any]:
+def _choose_sheet(book: ExcelReader, wanted: str | None, label: str) -> str:
+    """The sheet asked for by name or number, or else the first visible one with a table."""
     names = book.sheet_names
     if wanted is not None:
         alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
         numbered = [name for i, name in enumerate(names, 1) if str(i) == wanted]
         if not alike + numbered:
             raise InputError(f"{label} has no sheet {wanted!r}. Pass --sheet {listing(names)}.")
-        name = (alike + numbered)[0]
-        return name, _load(book, name, "string")
+        return (alike + numbered)[0]
     is_table = {}
     for name in names:
         sheet = _load(book, name, "string")
@@ -140,29 +135,27 @@ def _choose_sheet(book: Any, wanted: str | None, label: str) -> tuple[str, Any]:
     name = max(is_table, key=is_table.__getitem__)
     if others := [other for other in is_table if other != name]:
         warn(f"Read sheet {name!r} of {label}. Pass --sheet for {listing(others)}.")
-    return name, sheet if name == names[-1] else _load(book, name, "string")
+    return name
 
 
-def _grid(book: Any, name: str, sheet: Any, comma: bool) -> pl.DataFrame:
-    """Every cell as text.
+def _grid(book: ExcelReader, name: str, comma: bool) -> pl.DataFrame:
+    """Every cell of a sheet as text.
 
-    fastexcel's own text keeps nine decimals, so numbers are read apart; and as it makes numbers
-    of text too, a third reading, as truth values, tells which cells really are numbers.
+    fastexcel's own text keeps only nine decimals, so numbers are read separately. That reading
+    also converts text, so a third, as booleans, tells which cells really are numbers.
     """
-    readings = {"text": sheet, "number": _load(book, name, "float")}
-    readings["real"] = _load(book, name, "boolean")
-    table = pl.concat(
-        [read.to_polars().select(pl.all().name.prefix(kind)) for kind, read in readings.items()],
-        how="horizontal",
+    text, numbers, truths = (
+        _load(book, name, "string").to_polars(),
+        _load(book, name, "float").to_polars(),
+        _load(book, name, "boolean").to_polars(),
     )
-    width = sheet.width
-    return table.select(
-        _written(pl.nth(j), pl.nth(width + j), pl.nth(2 * width + j), comma).alias(str(j))
-        for j in range(width)
+    columns = zip(text, numbers, truths, strict=True)
+    return pl.select(
+        _written(*map(pl.lit, cells), comma=comma).alias(str(j)) for j, cells in enumerate(columns)
     )
 
 
-def _written(text: pl.Expr, number: pl.Expr, truth: pl.Expr, comma: bool) -> pl.Expr:
+def _written(text: pl.Expr, number: pl.Expr, truth: pl.Expr, *, comma: bool) -> pl.Expr:
     real = truth.is_not_null() & ~text.is_in(["true", "false"])
     exact = number.cast(pl.String).str.strip_suffix(".0")
     # Beside text such as 2,5 the number 1.234 is written 1.2340, which cannot be over a thousand.

@@ -1,4 +1,4 @@
-"""Dates as people write them, to seconds since 1970. A time without a zone is taken as UTC."""
+"""Parses dates as people write them, to seconds since 1970. A time without a zone is UTC."""
 
 import re
 
@@ -28,9 +28,9 @@ def looks_like_date(cell: str) -> bool:
 
 
 def parse_dates(cells: pl.Series, order: str | None) -> dict[str, pl.Series]:
-    """The readings that make the most cells dates, by order of day, month and year.
+    """Read text as dates, under the order of day, month and year that fits the most cells.
 
-    There are two when the cells do not settle it and `order` is not one of them.
+    There are two readings if the cells fit both 'dmy' and 'mdy', and `order` is neither.
     """
     if (iso := _iso(cells)) is not None:
         return {"ymd": iso}
@@ -101,7 +101,7 @@ def _time() -> pl.Expr:
 
 
 def numbers_as_dates(numbers: pl.Series) -> pl.Series | None:
-    """Seconds, if all are a spreadsheet's day numbers from 1927 to 2119, or all like 20240131."""
+    """Read spreadsheet day numbers (1927 to 2119) or numbers like 20240131, if all are such."""
     if numbers.is_between(10_000, 80_000).all():
         return (numbers - _SERIAL_1970) * _DAY
     days = numbers.cast(pl.String).str.to_date("%Y%m%d.0", strict=False).cast(pl.Float64)

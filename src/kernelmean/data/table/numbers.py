@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1.5, 1,5, 1 234,50 €, (12), 12%."""
+"""Parses numbers as people write them: 1.5, 1,5, 1 234,50 €, (12), 12%."""
 
 import re
 import unicodedata
@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from kernelmean.io.tables.missing import USUAL
-from kernelmean.io.tables.source import EXACT, Cells, trim
+from kernelmean.data.missing import is_missing_word
+from kernelmean.data.table.frame import EXACT_INTEGERS
+
+PADDING = " \t\n\r\0\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 
 _MONEY = r"(?:US|[ACR])?[$€£¥₹₩₽₺₪฿¢]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł"
 _MEASURE = r"%|°[CF]?|[kmμ]?g|lbs?|oz|[kcmμn]?m|ft|mi|m?[lL]|m?s|sec|min|h|[kMG]B"
@@ -18,15 +20,14 @@ _SPELLING = (
     rf"(?P<power>[eE][-+]?[0-9]+)? ?(?P<after>[-)]?) ?(?P<unit>{_MONEY}|{_MEASURE})?(?P<end>\)?)$"
 )
 _AMBIGUOUS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_STRAY_SHARE = 0.001
 _PROOF = re.compile(r"\s*[-+]?(?![1-9]\d{0,2}[.,]\d{3}\s*$)\d*([.,])\d+(?:[eE][-+]?\d+)?\s*")
 _SIGNS = {"−": "-", "–": "-", "’": "'", "∞": "inf"}
 _TO_PLAIN = str.maketrans(_SIGNS)
-_spelling = re.compile(_SPELLING)
+_number = re.compile(rf"{_SPELLING}|(?i:[-+]?inf(inity)?$)")
 
 
 def _valid(mark: str) -> str:
-    """Digits with this decimal mark, grouped or not by threes, or in the Indian way."""
+    """A pattern for digits with this decimal mark: ungrouped, in threes, or as in India."""
     other = "," if mark == "." else r"\."
     groups = "|".join(rf"(?:{gap}[0-9]{{3}})+" for gap in (other, " ", "'"))
     indian = rf"[1-9][0-9]?(?:{other}[0-9]{{2}})+{other}[0-9]{{3}}"
@@ -34,7 +35,7 @@ def _valid(mark: str) -> str:
 
 
 def looks_like_number(cell: str) -> bool:
-    return bool(_spelling.match(unicodedata.normalize("NFKC", cell).translate(_TO_PLAIN)))
+    return bool(_number.match(unicodedata.normalize("NFKC", cell).translate(_TO_PLAIN)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class Numbers:
     Attributes:
         point: The values if the mark is a point; null where a cell is no number.
         comma: The values if the mark is a comma.
-        marks: The marks that some cell proves.
+        marks: The marks that at least one cell proves.
         units: Each cell's currency or unit, or null.
     """
 
@@ -59,7 +60,7 @@ class Numbers:
 
 
 def parse_numbers(cells: pl.Series) -> Numbers:
-    """Read trimmed text in every way that it can be a number."""
+    """Read trimmed text as numbers, under both decimal marks."""
     bare = cells.cast(pl.Float64, strict=False).fill_nan(None)
     hard = (bare.is_null() | cells.str.contains(_AMBIGUOUS)).fill_null(False)
     rows, spelled = hard.arg_true(), _parse_spelled(cells.filter(hard))
@@ -104,49 +105,36 @@ def _reading(digits: pl.Expr, mark: str) -> pl.Expr:
 
 def plain_mark(cells: pl.Series) -> str:
     """The decimal mark that the first cells prove, or '' if they prove none."""
-    proofs = (_PROOF.fullmatch(cell) for cell in cells.slice(0, 500).to_list() if cell)
+    proofs = (_PROOF.fullmatch(cell) for cell in cells.head(500).to_list() if cell)
     return next((proof[1] for proof in proofs if proof), "")
 
 
 def parse_plain(
-    block: pl.DataFrame, marks: Mapping[str, str], words: tuple[str, ...] | None, table: Cells
-) -> dict[str, pl.Series]:
-    """The fast route: the columns that hold only bare numbers, missing values and a rare word.
+    block: pl.DataFrame, marks: Mapping[str, str], missing: tuple[str, ...] | None
+) -> tuple[dict[str, pl.Series], set[str]]:
+    """Convert the columns that hold only bare numbers and missing values, to save memory.
 
-    `marks` gives each column's decimal mark, or '' for integers. The words that are met go into
-    the `gaps` and `strays` of `table`.
+    `marks` gives each column's decimal mark, or '' for integers. Returns the columns that
+    qualify, and the words for a missing value that they use.
     """
     first = block.select(_cast(pl.col(name), mark) for name, mark in marks.items())
-    values = {column.name: column for column in first}
-    failed = [name for name in marks if values[name].null_count() > block[name].null_count()]
-    if failed:
-        cells = block.select(trim(pl.col(failed)))
-        second = cells.select(_cast(pl.col(name), marks[name]) for name in failed)
-        rest = cells.select(
-            pl.col(name).filter(second[name].is_null()).drop_nulls().unique().implode()
-            for name in failed
-        )
-        for name, unread in rest.row(0, named=True).items():
-            gaps = {w for w in unread if (w.lower() in USUAL if words is None else w in words)}
-            values[name] = second[name]
-            if others := [word for word in unread if word not in gaps]:
-                stray = cells[name].is_in(others).fill_null(False)
-                rare = marks[name] and stray.sum() <= _STRAY_SHARE * second[name].count()
-                if not rare or parse_numbers(pl.Series(others)).point.count():
-                    del values[name]
-                    continue
-                found = zip(cells[name].filter(stray), block["line"].filter(stray), strict=True)
-                table.strays.setdefault(int(name), []).extend(found)
-            table.gaps |= gaps
-    return values
+    columns, used = first.to_dict(), set()
+    for name in [name for name in marks if first[name].null_count() > block[name].null_count()]:
+        cells = block[name].str.strip_chars(PADDING)
+        columns[name] = pl.select(_cast(pl.lit(cells), marks[name]).alias(name)).to_series()
+        words = set(cells.filter(columns[name].is_null()).drop_nulls().unique()) - {""}
+        if all(is_missing_word(word, missing) for word in words):
+            used |= words
+        else:
+            del columns[name]
+    return columns, used
 
 
 def _cast(cells: pl.Expr, mark: str) -> pl.Expr:
     if not mark:
         whole = cells.cast(pl.Int64, strict=False).cast(pl.Float64)
-        return pl.when(whole.abs() < EXACT).then(whole)
+        return pl.when(whole.abs() < EXACT_INTEGERS).then(whole)
     if mark == ",":
         pointless = pl.when(~cells.str.contains(".", literal=True)).then(cells)
         cells = pointless.str.replace(",", ".", literal=True)
-    numbers = cells.cast(pl.Float64, strict=False)
-    return pl.when(numbers.is_not_nan()).then(numbers)
+    return cells.cast(pl.Float64, strict=False).replace(float("nan"), None)

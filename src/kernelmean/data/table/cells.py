@@ -1,0 +1,151 @@
+"""A table's cells before they have types, and the ways in which a column of them can be read."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import polars as pl
+
+from kernelmean.data.missing import USUALLY_MISSING
+from kernelmean.data.table.dates import looks_like_date, parse_dates
+from kernelmean.data.table.frame import EXACT_INTEGERS, Notation
+from kernelmean.data.table.numbers import PADDING, Numbers, looks_like_number, parse_numbers
+
+_PROBED_CELLS = 200
+
+
+@dataclass(eq=False)
+class RawTable:
+    """The cells of one file or dataframe.
+
+    Attributes:
+        label: The table's name in messages.
+        columns: The cells by column name, in whatever type the source holds them.
+        lines: The place of each row in the source, counted in `unit`s.
+        storage: A text file or a sheet has no types. A typed file, such as Parquet, tells text
+            from numbers. A dataframe's types were chosen by its user.
+        semicolons: Whether fields are separated by semicolons, which suggests decimal commas.
+        marks: The decimal marks that the table's numbers prove.
+        missing_words: The words that the table uses for a missing number.
+    """
+
+    label: str
+    columns: dict[str, pl.Series]
+    lines: pl.Series | range
+    unit: str
+    storage: Literal["text", "typed", "dataframe"]
+    semicolons: bool = False
+    marks: set[str] = field(default_factory=set)
+    missing_words: set[str] = field(default_factory=set)
+
+
+class Cells:
+    """One column of one table, as floats, datetimes or trimmed text. Empty cells are null."""
+
+    def __init__(self, name: str, values: pl.Series, table: RawTable, notation: Notation) -> None:
+        self.name, self.table, self.notation = name, table, notation
+        self.values = _normalised(values)
+        self.is_text = self.values.dtype == pl.String
+        self.declared = table.storage == "dataframe" and values.dtype != pl.String
+
+    @cached_property
+    def present(self) -> pl.Series:
+        """The cells, with null in place of the words for a missing number or date."""
+        if not self.is_text:
+            return self.without_codes(self.values) if self.values.dtype.is_float() else self.values
+        if (words := self.notation.missing) is None:
+            missing = self.values.str.to_lowercase().is_in(list(USUALLY_MISSING))
+        else:
+            missing = self.values.is_in(list(words))
+        return self.values.set(missing.fill_null(False), None)
+
+    def without_codes(self, numbers: pl.Series) -> pl.Series:
+        """Remove the numbers that the user named as missing, such as -999, however written."""
+        if not self.notation.missing:
+            return numbers
+        codes = pl.Series(self.notation.missing).cast(pl.Float64, strict=False).drop_nulls()
+        return numbers.set(numbers.is_in(codes.to_list()).fill_null(False), None)
+
+    @cached_property
+    def count(self) -> int:
+        return self.present.count()
+
+    @cached_property
+    def _probe(self) -> list[str]:
+        """Text from all over the column. It spares plain words a full search for values."""
+        step = 1 + self.count // _PROBED_CELLS
+        return self.present.drop_nulls().gather_every(step).to_list() if self.is_text else []
+
+    @cached_property
+    def spelled(self) -> Numbers | None:
+        """The text read as numbers, or None if it is not text or hardly any of it is numbers."""
+        return parse_numbers(self.present) if any(map(looks_like_number, self._probe)) else None
+
+    @cached_property
+    def numbers(self) -> pl.Series:
+        """The cells that are numbers, with a point as the decimal mark where it is in doubt."""
+        if self.values.dtype.is_float():
+            return self.present
+        return self.spelled.point if self.spelled else self._nulls()
+
+    @cached_property
+    def dates(self) -> dict[str, pl.Series]:
+        """Seconds since 1970, under each order of day and month that fits best."""
+        if self.values.dtype.is_temporal():
+            return {"ymd": self.values.dt.epoch("us") / 1e6}
+        dated = 2 * sum(map(looks_like_date, self._probe)) > len(self._probe)
+        if dated and 2 * self.numbers.count() <= self.count:
+            return parse_dates(self.present, self.notation.date_order)
+        return {"ymd": self._nulls()}
+
+    @property
+    def seconds(self) -> pl.Series:
+        """The first reading in `dates`."""
+        return next(iter(self.dates.values()))
+
+    def _nulls(self) -> pl.Series:
+        return pl.Series(dtype=pl.Float64).clear(len(self.values))
+
+    def unread(self, reading: pl.Series) -> pl.Series:
+        """Which cells hold something that a reading as numbers or dates leaves null."""
+        return self.present.is_not_null() & reading.is_null()
+
+    def words(self, reading: pl.Series) -> list[str]:
+        """The distinct text that a reading leaves null, including words for a missing value."""
+        if not self.is_text:
+            return []
+        return self.values.filter(reading.is_null()).drop_nulls().unique().to_list()
+
+    def first(self, where: pl.Series) -> str:
+        """Quote the first cell under a mask, with its place, for a message."""
+        row, table = where.arg_true()[0], self.table
+        cell = str(self.values[row])[:60]
+        return f"{cell!r}, at {table.unit} {table.lines[row]:,} of {table.label}"
+
+    def advice(self, for_file: str, for_dataframe: str) -> str:
+        """Choose the end of a message: reading options do not apply to a dataframe."""
+        return for_dataframe if self.table.storage == "dataframe" else for_file
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Write cells as a person would: 7 rather than 7.0, and a date without 00:00:00."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if cells.dtype == pl.Datetime:
+        return cells.cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
+    return cells.cast(pl.String).str.strip_chars(PADDING).replace("", None)
+
+
+def _normalised(cells: pl.Series) -> pl.Series:
+    dtype = cells.dtype
+    if dtype in (pl.Date, pl.Datetime):
+        return cells
+    if dtype == pl.Duration:
+        return cells.dt.total_microseconds() / 1e6
+    if dtype == pl.Float32:  # through text, so that 0.1 equals the 0.1 of a text file
+        cells = cells.cast(pl.String)
+    elif not dtype.is_numeric():
+        return as_text(cells)
+    numbers = cells.cast(pl.Float64).fill_nan(None)
+    too_long = dtype.is_integer() and (numbers.abs() >= EXACT_INTEGERS).any()
+    return as_text(cells) if too_long else numbers

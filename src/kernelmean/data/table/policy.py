@@ -1,0 +1,266 @@
+"""The one typing policy: whether a column holds numbers, dates or categories, and its values.
+
+Files and dataframes both arrive here as `RawTable`s. A column gets one type for all the samples,
+decided from all their cells. The `parts` of a column are its cells in each sample.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from kernelmean.core.errors import InputError, counted, listing, warn
+from kernelmean.data.missing import ALWAYS_MISSING
+from kernelmean.data.table.categories import read_categories
+from kernelmean.data.table.cells import Cells, RawTable, as_text
+from kernelmean.data.table.dates import numbers_as_dates
+from kernelmean.data.table.frame import EXACT_INTEGERS, Column, Kind, Notation
+from kernelmean.data.table.spellings import are_truths, spelled_alike
+
+_MOST_CODES = 12  # whole numbers with more distinct values than this are measurements
+_MOST_WORDS = 5  # the distinct words, such as BDL, that may stand among measurements
+
+
+def type_tables(
+    tables: Sequence[RawTable],
+    notation: Notation,
+    *,
+    keys: Collection[str] = (),
+    asked: Collection[str] = (),
+) -> list[dict[str, Column]]:
+    """Type the tables' columns jointly, by name. The tables are emptied, to save memory.
+
+    `keys` are columns that name rows or groups; they are categories, spelled as written. `asked`
+    are columns that the user named, in which an ambiguous date is an error and not a warning.
+    """
+    shares: dict[str, list[Cells]] = defaultdict(list)
+    for table in tables:
+        for name in list(table.columns):
+            values = table.columns.pop(name)
+            values = as_text(values) if name in keys else values
+            shares[name].append(Cells(name, values, table, notation))
+    kinds = {name: _kind(parts) for name, parts in shares.items() if name not in keys}
+    for part in (part for name in kinds if kinds[name] == "number" for part in shares[name]):
+        if part.spelled:  # what these numbers show also holds for their table's other columns
+            part.table.marks |= part.spelled.marks
+            part.table.missing_words.update(part.words(part.present))
+
+    typed: dict[RawTable, dict[str, Column]] = {table: {} for table in tables}
+    for name in list(shares):
+        parts = shares.pop(name)
+        if name in keys:
+            columns = read_categories(parts, are_keys=True)
+        elif kinds[name] == "number":
+            columns = _read_numbers(parts, several_tables=len(tables) > 1)
+        elif kinds[name] == "date":
+            columns = [_read_dates(part, strict=name in asked) for part in parts]
+        else:
+            columns = spelled_alike(name, read_categories(parts))
+        for part, column in zip(parts, columns, strict=True):
+            typed[part.table][name] = column
+    return list(typed.values())
+
+
+def type_like(known: Mapping[str, Column], table: RawTable) -> dict[str, Column]:
+    """Read a table's text as the columns of an earlier table were read."""
+    columns = {}
+    for name, values in table.columns.items():
+        model, text = known[name], as_text(values)
+        usual = tuple(ALWAYS_MISSING - {*model.levels}) if model.kind == "category" else None
+        text = text.set(text.is_in(list(model.notation.missing or ())).fill_null(False), None)
+        part = Cells(name, text, table, replace(model.notation, missing=usual))
+        reading = part.seconds if model.kind == "date" else part.numbers
+        new_percent = _units([part]) == ["%"] and model.notation.percent is None
+        if model.kind == "category" or (part.count and not reading.count()) or new_percent:
+            [columns[name]] = read_categories([part])  # a change of type is refused by the caller
+        elif model.kind == "date":
+            columns[name] = _read_dates(part, strict=False)
+        else:
+            [columns[name]] = _read_numbers([part], several_tables=False)
+    return columns
+
+
+def _kind(parts: Sequence[Cells]) -> Kind:
+    """Numbers or dates if nearly all the cells are such, and otherwise categories."""
+    parts = [part for part in parts if part.count]
+    if all(part.values.dtype.is_float() for part in parts):
+        return "number"
+    if dated := [part for part in parts if _nearly_all(part.seconds.count(), part.count, 0.1)]:
+        for part in parts:
+            if part not in dated and _day_numbers(part) is None:
+                raise _mismatch(parts, dated[0], "date", part)
+        return "date"
+    numeric = [part for part in parts if 2 * part.numbers.count() >= part.count]
+    if not numeric or all(part.declared and part.is_text for part in parts):
+        return "category"
+    return "number" if _are_numbers(parts, numeric[0]) else "category"
+
+
+def _are_numbers(parts: Sequence[Cells], numeric: Cells) -> bool:
+    """Decide a column that is mostly numbers in the sample `numeric`, with a warning if not."""
+    name, numbers = numeric.name, pl.concat(part.numbers.drop_nulls() for part in parts)
+    whole = (numbers == numbers.round()).all()
+    if whole and _are_codes(parts, numbers):
+        return False
+    if len(units := _units(parts)) > 1:
+        warn(f"Column {name!r} is read as text, because it mixes the units {listing(units)}.")
+        return False
+    words = {str(word) for p in parts for word in p.present.filter(p.unread(p.numbers)).unique()}
+    wordy = [part for part in parts if 10 * part.numbers.count() < part.count]
+    binary = wordy and numbers.is_in([0.0, 1.0]).all()
+    if binary and are_truths([words, {f"{bit:.0f}" for bit in numbers.unique()}]):
+        return False
+    measured = not whole or numbers.n_unique() > _MOST_CODES
+    if wordy and (measured or (numeric.declared and not numeric.is_text)):
+        raise _mismatch(parts, numeric, "number", wordy[0])
+    total = sum(part.count for part in parts)
+    if _nearly_all(len(numbers), total, 0.1 if measured else 0.01):
+        return True
+    if measured and len(words) <= _MOST_WORDS:
+        return True
+    part = next(part for part in parts if part.numbers.count() < part.count)
+    warn(
+        f"Column {name!r} is read as categories: it has {counted(total - len(numbers), 'word')} "
+        f"among its numbers, such as {part.first(part.unread(part.numbers))}. If they mean a "
+        f"missing value, {part.advice('list them in --missing', 'replace them with one')}."
+    )
+    return False
+
+
+def _nearly_all(count: int, total: int, share: float) -> bool:
+    """Whether the count falls short of the total by at most a share, or by one of several."""
+    return total - count <= max(share * total, total > 3)
+
+
+def _mismatch(parts: Sequence[Cells], good: Cells, kind: Kind, bad: Cells) -> InputError:
+    other = "number" if kind == "date" and bad.numbers.count() else "category"
+    kinds = {good: kind, bad: "date" if kind == "number" and bad.seconds.count() else other}
+    found = " but ".join(f"a {kinds[p]} in {p.table.label}" for p in parts if p in kinds)
+    example = bad.first(bad.unread(bad.numbers if kind == "number" else bad.seconds))
+    return InputError(
+        f"Column {good.name!r} is {found}: see {example}. "
+        f"Give it one type, or leave it out{bad.advice(' with --ignore', '')}."
+    )
+
+
+def _are_codes(parts: Sequence[Cells], numbers: pl.Series) -> bool:
+    """Whether whole numbers are labels: too long for a float, or stored as text to keep zeros."""
+    if not all(part.present.str.contains("^[-+]?[0-9]+$").all() for part in parts if part.is_text):
+        return False
+    if 2 * (numbers.abs() >= EXACT_INTEGERS).sum() > len(numbers):
+        warn(f"Column {parts[0].name!r} is read as text: its integers are too long to be exact.")
+        return True
+    stored_as_text = all(part.table.storage != "text" and part.is_text for part in parts)
+    return stored_as_text and any(part.present.str.contains("^0[0-9]").any() for part in parts)
+
+
+def _units(parts: Sequence[Cells]) -> list[str]:
+    return sorted({u for p in parts if p.spelled for u in p.spelled.units.drop_nulls().unique()})
+
+
+def _read_numbers(parts: Sequence[Cells], *, several_tables: bool) -> list[Column]:
+    marks = [_decimal_mark(part, several_tables) for part in parts]
+    readings = [
+        part.spelled.comma if part.spelled and mark == "," else part.numbers
+        for part, mark in zip(parts, marks, strict=True)
+    ]
+    percent = parts[0].notation.percent
+    if percent is None and _units(parts) == ["%"]:
+        percent = _percent(parts, readings)
+    columns = []
+    for part, mark, numbers in zip(parts, marks, readings, strict=True):
+        if part.spelled and percent == 0.01:
+            signed = part.spelled.units.eq_missing("%")
+            numbers = (numbers / 100).round_sig_figs(15).zip_with(signed, numbers)
+        if part.unread(numbers).any():
+            _warn_unread(part, numbers, "numbers")
+        elif part.spelled and part.table.storage != "text":
+            where = f"Column {part.name!r} of {part.table.label}"
+            warn(f"{where} is not stored as numbers, but is read as numbers.")
+        notation = Notation(decimal=mark, missing=tuple(part.words(numbers)), percent=percent)
+        columns.append(Column("number", part.without_codes(numbers).to_numpy(), (), notation))
+    return columns
+
+
+def _decimal_mark(part: Cells, several_tables: bool) -> str | None:
+    """The decimal mark, which settles whether 1,234 is over a thousand. None if it is no matter.
+
+    The evidence is, in order: the column, the user's option, and the table's other columns.
+    """
+    spelled, told, shown = part.spelled, part.notation.decimal, part.table.marks
+    if spelled and len(spelled.marks) == 1:
+        return min(spelled.marks)
+    if spelled is None or not spelled.ambiguous.any():
+        return None
+    # The option is for the file that needs it, and not for another that shows its own mark.
+    if told and not (several_tables and len(shown) == 1):
+        return told
+    doubtful = part.present.filter(spelled.ambiguous)
+    written = "," if doubtful.str.contains(",", literal=True).any() else "."
+    only_points = written == "." and not spelled.marks
+    if only_points and not shown and not part.table.semicolons:
+        return "."
+    example, row = part.first(spelled.ambiguous), spelled.ambiguous.arg_true()[0]
+    values = {".": spelled.point[row], ",": spelled.comma[row]}
+    remedy = part.advice("pass --decimal . or --decimal ,", "convert the column to numbers")
+    if len(shown) != 1 and not (only_points and len(doubtful) == spelled.point.count()):
+        raise InputError(
+            f"Column {part.name!r} has {example}, which is {values['.']:g} if the decimal mark is "
+            f"a point and {values[',']:g} if it is a comma. To say which, {remedy}"
+        )
+    mark = min(shown) if len(shown) == 1 else "."
+    if shown != {written}:
+        warn(f"In column {part.name!r}, {example}, is read as {values[mark]:g}. If not, {remedy}")
+    return mark
+
+
+def _percent(parts: Sequence[Cells], readings: Sequence[pl.Series]) -> float:
+    """The value of 1%: 0.01 as in a spreadsheet, or 1 if bare numbers are on that scale."""
+    signs = [
+        part.spelled.units.is_not_null().to_numpy() if part.spelled else [False] * len(part.values)
+        for part in parts
+    ]
+    sizes, signed = pl.concat(readings).abs().to_numpy(), np.concatenate(signs)
+    with_sign, bare = sizes[signed & (sizes > 0)], sizes[~signed & (sizes > 0)]
+    if not len(bare):
+        return 0.01
+    percent = 1.0 if len(with_sign) and np.median(bare) > np.median(with_sign) / 10 else 0.01
+    warn(
+        f"Column {parts[0].name!r} has numbers with and without a percent sign. "
+        f"To match the others, 12% is read as {12 * percent:g}."
+    )
+    return percent
+
+
+def _read_dates(part: Cells, *, strict: bool) -> Column:
+    (order, seconds), *others = part.dates.items()
+    if part.count and not seconds.count() and (days := _day_numbers(part)) is not None:
+        warn(f"Column {part.name!r} of {part.table.label} has numbers, which are read as dates.")
+        seconds = days
+    if others:
+        doubt = (
+            f"In column {part.name!r}, {part.first(seconds.ne_missing(others[0][1]))}, may have "
+            "the day or the month first. To say which, "
+            + part.advice("pass --date-order dmy or --date-order mdy.", "convert it to dates.")
+        )
+        if strict:
+            raise InputError(doubt)
+        warn(f"{doubt} It is read {'day' if order == 'dmy' else 'month'} first.")
+    if part.unread(seconds).any():
+        _warn_unread(part, seconds, "dates")
+    notation = Notation(date_order=order, missing=tuple(part.words(seconds)))
+    return Column("date", seconds.to_numpy(), (), notation)
+
+
+def _day_numbers(part: Cells) -> pl.Series | None:
+    return numbers_as_dates(part.numbers) if part.numbers.count() == part.count else None
+
+
+def _warn_unread(part: Cells, reading: pl.Series, kind: str) -> None:
+    unread = part.unread(reading)
+    warn(
+        f"Column {part.name!r} is read as {kind}, with {counted(int(unread.sum()), 'other cell')} "
+        f"as missing; the first is {part.first(unread)}."
+    )
