@@ -6,7 +6,7 @@ import pytest
 
 import kernelmean as km
 from kernelmean import kernels
-from kernelmean.engine.sums import kernel_sums, quadratic_forms
+from kernelmean.engine.sums import kernel_sums
 from tests.engine.plain import KINDS, gaussian_gram, weights_of
 
 torch = pytest.importorskip("torch")
@@ -60,9 +60,7 @@ def test_sums_equal_the_definition(kind, memory, device, rng, monkeypatch):
     expected = matrix.T @ gaussian_gram(z) @ matrix
     with km.config(device=device):
         found = kernel_sums(kernel, kernel.prepare(z), left=weights)
-        forms = quadratic_forms(kernel, kernel.prepare(z), matrix)
     np.testing.assert_allclose(found, expected, atol=1e-11)
-    np.testing.assert_allclose(forms, np.diag(expected), atol=1e-11)
 
 
 def test_large_offsets_and_wild_rows_lose_nothing(device):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import kernelmean as km
 from kernelmean import kernels
-from kernelmean.engine.sums import kernel_sums, quadratic_forms
+from kernelmean.engine.sums import kernel_sums
 from kernelmean.engine.weights import Blocks
 from tests.engine.plain import KINDS, gaussian_gram, weights_of
 
@@ -59,13 +59,6 @@ def test_features_equal_the_definition(kernel, left_kind, right_kind, rng, monke
     gram = kernel.tile(items[:600], items[600:])
     found = kernel_sums(kernel, items[:600], items[600:], left=left, right=right)
     np.testing.assert_allclose(found, a.T @ gram @ b, atol=1e-8)
-
-
-@pytest.mark.parametrize("kernel", [SmallTiles(1.0, 2), kernels.Linear(), kernels.Delta()])
-def test_quadratic_forms_equal_the_definition(kernel, rng):
-    z, weights = rng.integers(3, size=(50, 2)), rng.normal(size=(50, 4))
-    expected = np.diag(weights.T @ kernel(z) @ weights)
-    np.testing.assert_allclose(quadratic_forms(kernel, kernel.prepare(z), weights), expected)
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 5, 8, 100])

@@ -5,17 +5,17 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+
+from threadpoolctl import LibController, ThreadpoolController
 
 _lock = threading.Lock()
 _limits: list[int] = []
 
 
 @cache
-def _libraries() -> list[tuple[Any, int]]:
+def _libraries() -> list[tuple[LibController, int]]:
     """NumPy's and SciPy's BLAS, each with the thread count that it had at first."""
     import scipy.linalg  # noqa: F401 (loads SciPy's own copy, so that it is found)
-    from threadpoolctl import ThreadpoolController
 
     found = ThreadpoolController().select(user_api="blas").lib_controllers
     return [(library, library.num_threads) for library in found]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any
+from typing import TypeGuard
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from kernelmean.core.errors import InputError, listing
 from kernelmean.core.types import Seed
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
-def positive(value: Any, name: str, *, or_zero: bool = False) -> float:
+def positive(value: object, name: str, *, or_zero: bool = False) -> float:
     """A finite number above 0, or from 0 with `or_zero`."""
     if not _is_number(value) or value < 0 or (value == 0 and not or_zero):
         wanted = "0 or more" if or_zero else "above 0"
@@ -23,7 +23,7 @@ def positive(value: Any, name: str, *, or_zero: bool = False) -> float:
     return float(value)
 
 
-def fraction(value: Any, name: str, *, below: float = 1.0, or_zero: bool = False) -> float:
+def fraction(value: object, name: str, *, below: float = 1.0, or_zero: bool = False) -> float:
     """A number strictly between 0 and `below`, or from 0 with `or_zero`."""
     if not _is_number(value) or not 0 <= value < below or (value == 0 and not or_zero):
         wanted = "at least 0" if or_zero else "above 0"
@@ -33,14 +33,14 @@ def fraction(value: Any, name: str, *, below: float = 1.0, or_zero: bool = False
     return float(value)
 
 
-def whole(value: Any, name: str, *, least: int = 1) -> int:
+def whole(value: object, name: str, *, least: int = 1) -> int:
     """An integer of at least `least`."""
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
     return int(value)
 
 
-def one_of(value: Any, name: str, choices: Collection[str]) -> str:
+def one_of(value: object, name: str, choices: Collection[str]) -> str:
     """One of the named choices."""
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {listing(choices, 50)}; got {value!r}.")

@@ -1,16 +1,23 @@
 """Where and how the work runs."""
 
+from __future__ import annotations
+
 import importlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from kernelmean.core import checks
 from kernelmean.core.blas import blas_threads
 from kernelmean.core.errors import InputError
+
+if TYPE_CHECKING:
+    import torch
+    from distributed import Client
 
 
 @dataclass(frozen=True)
@@ -18,7 +25,7 @@ class Settings:
     threads: int | None = None
     progress: bool = False
     device: str | None = None
-    client: Any = None
+    client: Client | None = None
 
 
 _settings = ContextVar("kernelmean_settings", default=Settings())  # noqa: B039 (frozen)
@@ -47,8 +54,8 @@ def using(new: Settings) -> Iterator[None]:
 def config(
     *,
     threads: int | None = None,
-    device: Any = None,
-    client: Any = None,
+    device: str | torch.device | None = None,
+    client: Client | None = None,
     progress: bool | None = None,
 ) -> Iterator[None]:
     """Set how the calls inside a `with` block run. An option left out keeps its outer value.
@@ -74,7 +81,7 @@ def config(
         yield
 
 
-def optional_module(name: str, extra: str) -> Any:
+def optional_module(name: str, extra: str) -> ModuleType:
     """Import what an extra installs, or say how to install it."""
     try:
         return importlib.import_module(name)
@@ -85,7 +92,7 @@ def optional_module(name: str, extra: str) -> Any:
         ) from None
 
 
-def _checked_device(device: Any) -> str:
+def _checked_device(device: object) -> str:
     torch = optional_module("torch", "torch")
     try:
         torch.ones(1, dtype=torch.float64, device=device).cpu()
@@ -98,7 +105,7 @@ def _checked_device(device: Any) -> str:
     return str(torch.device(device))
 
 
-def _checked_client(client: Any) -> Any:
+def _checked_client(client: Client) -> Client:
     if not isinstance(client, optional_module("dask.distributed", "dask").Client):
         raise InputError(f"client must be a dask.distributed.Client; got {client!r:.80}.")
     if client.status in ("closing", "closed"):

@@ -1,12 +1,17 @@
 """A progress bar on standard error that appears only once work turns out to be long."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING
 
 from kernelmean.core.config import settings
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 DELAY = 1.0  # seconds of work before a bar appears
 
@@ -20,7 +25,7 @@ def progress(description: str, total: float) -> Iterator[Callable[..., None]]:
         yield lambda amount=1: None
         return
     start, done = time.monotonic(), 0.0
-    bar: Any = None
+    bar: Progress | None = None
 
     def advance(amount: float = 1) -> None:
         nonlocal bar, done

@@ -5,33 +5,36 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from kernelmean.core.config import settings
 from kernelmean.core.types import Array
 
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
 
-def is_dask_collection(data: Any) -> bool:
+
+def is_dask_collection(data: object) -> bool:
     dask = sys.modules.get("dask")
     return dask is not None and dask.is_dask_collection(data)
 
 
-def compute(*tasks: Any) -> tuple[Any, ...]:
+def compute(*tasks: Delayed) -> tuple[Any, ...]:
     """Run Dask tasks on the configured client, or else on Dask's own default scheduler."""
     import dask
 
     return tuple(dask.compute(*tasks, scheduler=settings().client))
 
 
-def task(function: Callable[..., Any], *arguments: Any) -> Any:
+def task(function: Callable[..., object], *arguments: object) -> Delayed:
     import dask
 
     return dask.delayed(function, pure=False)(*arguments)
 
 
-def constant(value: Any) -> Any:
+def constant(value: object) -> Delayed:
     """A value that enters a task graph once, however many tasks use it."""
     import dask
 
@@ -52,7 +55,7 @@ class Partitioned:
         anchor: A few rows that fix the centre for `Kernel.prepare_centred`; None for `prepare`.
     """
 
-    parts: Sequence[Any]
+    parts: Sequence[Delayed]
     lengths: Array
     rows: Array
     join: Callable[..., Any]
@@ -72,7 +75,7 @@ class Partitioned:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, rows: slice | Array) -> Partitioned:
+    def __getitem__(self, rows: slice | Array) -> Self:
         return replace(self, rows=self.rows[rows])
 
     def __add__(self, other: Partitioned) -> Partitioned:
@@ -83,7 +86,7 @@ class Partitioned:
     def __repr__(self) -> str:
         return f"Partitioned({len(self):,} rows in {len(self.parts):,} partitions)"
 
-    def pieces(self, most: int | None = None) -> tuple[list[Any], list[Array]]:
+    def pieces(self, most: int | None = None) -> tuple[list[Delayed], list[Array]]:
         """At most `most` tasks that give the rows in use, and the positions of each one's rows."""
         ends = np.cumsum(self.lengths)
         owners = np.searchsorted(ends, self.rows, side="right")
@@ -117,9 +120,9 @@ class Partitioned:
         return self.map(lambda sample: sample)
 
 
-def _take(sample: Any, rows: Array) -> Any:
+def _take(sample: Array, rows: Array) -> Array:
     return sample[rows]
 
 
-def _objects(tasks: Any) -> Array:
+def _objects(tasks: Array | Sequence[Delayed]) -> Array:
     return tasks if isinstance(tasks, np.ndarray) else np.fromiter(tasks, dtype=object)

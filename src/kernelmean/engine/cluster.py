@@ -4,20 +4,20 @@ import pickle
 import uuid
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import cloudpickle
+from distributed import Client
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.progress import progress
-from kernelmean.engine.threads import as_worker
+from kernelmean.engine.threads import Result, Task, as_worker
 
 
 def run_on_cluster(
-    client: Any,
-    work: Callable[[Any], Any],
-    tasks: Sequence[Any],
-    collect: Callable[[Any], object],
+    client: Client,
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    collect: Callable[[Result], object],
     description: str,
 ) -> None:
     """Send `work`, with the data that it holds, once; then collect its results in order."""
@@ -44,6 +44,6 @@ def run_on_cluster(
         client.cancel([shared, *futures])
 
 
-def _run(work: Callable[[Any], Any], task: Any) -> Any:
+def _run(work: Callable[[Task], Result], task: Task) -> Result:
     with as_worker():
         return work(task)

@@ -1,13 +1,14 @@
 """Tiles on a PyTorch device, in float64."""
 
+from __future__ import annotations
+
 import math
 import warnings
-from typing import Any
 
 import numpy as np
 import torch
 
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Tensor
 from kernelmean.engine.items import Bundle, Items, Tiler
 from kernelmean.engine.weights import Side
 
@@ -35,7 +36,7 @@ class DeviceKernel:
     def _row_summer(self, items: Items) -> None:
         return None
 
-    def tile(self, a: Items, b: Items) -> Any:
+    def tile(self, a: Items, b: Items) -> Tensor:
         return self.kernel.device_tile(_moved(a, self.device), _moved(b, self.device))
 
 
@@ -51,10 +52,10 @@ class DeviceSide(Side):
                 _moved(self.weights, self.device),
             )
 
-    def reduce(self, rows: slice, matrix: Any) -> Any:
+    def reduce(self, rows: slice, matrix: Tensor) -> Tensor:
         if self.weights is None:
             return matrix
-        weights = self._weights(rows)
+        weights = _moved(self.weights[rows], self.device).double()
         if self.labels is None:
             return weights.T @ matrix
         labels = self.labels[rows] - self.labels[rows.start]
@@ -63,17 +64,12 @@ class DeviceSide(Side):
         out = matrix.new_zeros((labels[-1] + 1, matrix.shape[1]))
         return out.index_add_(0, _moved(labels, self.device), matrix * weights[:, None])
 
-    def forms(self, rows: slice, columns: slice, tile: Any) -> Any:
-        return (self._weights(rows) * (tile @ self._weights(columns))).sum(0)
-
-    def fetch(self, result: Any) -> Array:
+    def fetch(self, result: Tensor) -> Array:
         return np.asarray(result.cpu().numpy())
 
-    def _weights(self, rows: slice) -> Any:
-        return _moved(self.weights[rows], self.device).double()
 
-
-def _moved(value: Any, device: Any) -> Any:
+def _moved(value: object, device: torch.device) -> Tensor:
+    """An array as a tensor on the device, or a bundle of arrays as a bundle of tensors."""
     if isinstance(value, Bundle):
         return Bundle(*(_moved(part, device) for part in value.parts))
     if not isinstance(value, np.ndarray):
@@ -83,7 +79,7 @@ def _moved(value: Any, device: Any) -> Any:
         return torch.from_numpy(np.ascontiguousarray(value)).to(device)
 
 
-def _bytes(value: Any) -> int:
+def _bytes(value: object) -> int:
     if isinstance(value, Bundle):
         return sum(map(_bytes, value.parts))
-    return 0 if value is None else int(value.nbytes)
+    return getattr(value, "nbytes", 0)

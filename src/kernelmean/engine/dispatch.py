@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from kernelmean.core.config import settings, thread_count
-from kernelmean.engine.threads import run_tasks
+from kernelmean.engine.threads import Result, Task, run_tasks
 
 
 def task_budget() -> tuple[int, int]:
@@ -18,9 +17,9 @@ def task_budget() -> tuple[int, int]:
 
 
 def dispatch(
-    work: Callable[[Any], Any],
-    tasks: Sequence[Any],
-    collect: Callable[[Any], object],
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    collect: Callable[[Result], object],
     *,
     description: str,
     threaded: bool = True,

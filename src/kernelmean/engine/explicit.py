@@ -1,10 +1,11 @@
 """AᵀKB in linear time, as (AᵀΦ)(BᵀΦ)ᵀ, for kernels with an explicit feature map Φ."""
 
-from typing import Any
+from __future__ import annotations
 
 import numpy as np
 
-from kernelmean.core.types import Array
+from kernelmean.core.errors import InputError
+from kernelmean.core.types import Array, Matrix
 from kernelmean.engine.dispatch import dispatch, task_budget
 from kernelmean.engine.items import Items, Tiler
 from kernelmean.engine.threads import check_stop
@@ -25,11 +26,18 @@ def suits(kernel: Tiler, items: Items, *weights: Weights) -> bool:
     return max(widths, default=0) * probe.shape[1] <= _HELD_CELLS
 
 
-def feature_sums(kernel: Tiler, side: Side) -> Any:
+def features_of(kernel: Tiler, items: Items) -> Matrix:
+    """The features of items that were prepared together with some that have features."""
+    if (features := kernel.features(items)) is None:
+        raise InputError(f"{kernel!r} must give features for all of its items, or for none.")
+    return features
+
+
+def feature_sums(kernel: Tiler, side: Side) -> Matrix:
     """AᵀΦ, sparse if the features are sparse and A is not dense."""
-    probe = kernel.features(side.items[:1])
+    probe = features_of(kernel, side.items[:1])
     if not isinstance(probe, np.ndarray):
-        return side.reduce_sparse(kernel.features(side.items))
+        return side.reduce_sparse(features_of(kernel, side.items))
     out = np.zeros((side.width, probe.shape[1]))
 
     def work(chunks: list[slice]) -> tuple[slice, Array]:
@@ -38,7 +46,7 @@ def feature_sums(kernel: Tiler, side: Side) -> Any:
         with np.errstate(all="ignore"):
             for rows in chunks:
                 check_stop()
-                sums = side.reduce(rows, kernel.features(side.items[rows]))
+                sums = side.reduce(rows, features_of(kernel, side.items[rows]))
                 part[side.span(rows).start - span.start :][: len(sums)] += sums
         return span, part
 
@@ -56,17 +64,19 @@ def explicit_sums(kernel: Tiler, left: Side, right: Side) -> Array:
     sums = feature_sums(kernel, left)
     if right.weights is not None:
         return inner_products(sums, sums if right is left else feature_sums(kernel, right))
-    chunks = right.cuts(_chunk(kernel.features(right.items[:1])))
-    return np.hstack([inner_products(sums, kernel.features(right.items[rows])) for rows in chunks])
+    chunks = right.cuts(_chunk(features_of(kernel, right.items[:1])))
+    return np.hstack(
+        [inner_products(sums, features_of(kernel, right.items[rows])) for rows in chunks]
+    )
 
 
-def inner_products(a: Any, b: Any) -> Array:
+def inner_products(a: Matrix, b: Matrix) -> Array:
     """a·bᵀ as a dense array, for dense or sparse rows."""
     product = a @ b.T
     return product if isinstance(product, np.ndarray) else product.toarray()
 
 
-def _chunk(probe: Any) -> int:
+def _chunk(probe: Matrix) -> int:
     return (
         max(1, _CHUNK_CELLS // max(1, probe.shape[1])) if isinstance(probe, np.ndarray) else 2**16
     )

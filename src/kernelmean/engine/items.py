@@ -4,67 +4,86 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from kernelmean.core.types import Array
-
-# Anything with a length that a slice or an array of positions cuts into more of the same.
-Items: TypeAlias = Any
+from kernelmean.core.types import Array, Matrix, Tensor
+from kernelmean.data.sample import Sample
 
 
-class Tiler(Protocol):
-    """The tile protocol. `Kernel` documents each method."""
+class Items(Protocol):
+    """Prepared items. A slice or an array of positions selects some of them, in the same form."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, rows: slice | Array, /) -> Self: ...
+
+
+Prepared = TypeVar("Prepared", bound=Items)  # the form in which one kernel holds its items
+Taken = TypeVar("Taken", bound=Items, contravariant=True)
+
+
+class TileSource(Protocol[Taken]):
+    """What a grid of tiles is computed from: a kernel, or a kernel on a device."""
 
     @property
     def threaded(self) -> bool: ...
+    def tile_size(self, items: Taken) -> int: ...
+    def tile(self, a: Taken, b: Taken) -> Array: ...
+    def _row_summer(self, items: Taken) -> Callable[..., Array] | None: ...
+
+
+class Tiler(TileSource[Prepared], Protocol[Prepared]):
+    """What the engine asks of a kernel. `Kernel` documents each method."""
+
     @property
     def has_device_route(self) -> bool: ...
-    def validate(self, samples: Mapping[str, Any]) -> None: ...
-    def prepare(self, sample: Any) -> Items: ...
-    def prepare_centred(self, sample: Any, anchor: Any = None) -> Items: ...
-    def device_tile(self, a: Items, b: Items) -> Any: ...
-    def tile_size(self, items: Items) -> int: ...
-    def tile(self, a: Items, b: Items) -> Array: ...
-    def _row_summer(self, items: Items) -> Callable[..., Array] | None: ...
-    def tile_diagonal(self, items: Items) -> Array: ...
-    def features(self, items: Items) -> Any: ...
+    def validate(self, samples: Mapping[str, Sample]) -> None: ...
+    def prepare(self, sample: Sample) -> Prepared: ...
+    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Prepared: ...
+    def device_tile(self, a: Prepared, b: Prepared) -> Tensor: ...
+    def _steps(self, items: Prepared) -> float: ...
+    def tile_diagonal(self, items: Prepared) -> Array: ...
+    def features(self, items: Prepared) -> Matrix | None: ...
 
 
 class Bundle:
     """Several arrays, sparse matrices or other items, with one row each for every item."""
 
-    def __init__(self, *parts: Any) -> None:
+    def __init__(self, *parts: Any) -> None:  # only the kernel knows the type of each
         self.parts = parts
 
     def __len__(self) -> int:
         first = self.parts[0]
         return int(first.shape[0]) if hasattr(first, "shape") else len(first)
 
-    def __getitem__(self, rows: slice | Array) -> Bundle:
-        return Bundle(*(part[rows] for part in self.parts))
+    def __getitem__(self, rows: slice | Array) -> Self:
+        return type(self)(*(part[rows] for part in self.parts))
 
 
 @dataclass(frozen=True, eq=False)
-class Ragged:
+class Ragged(Generic[Prepared]):
     """Arrays of different lengths in one buffer: item i is `values[starts[i]:][:lengths[i]]`."""
 
-    values: Array
+    values: Prepared
     starts: Array
     lengths: Array
 
-    @classmethod
-    def of(cls, arrays: Sequence[Array]) -> Ragged:
-        return cls.split(np.concatenate(arrays), [len(array) for array in arrays])
+    @staticmethod
+    def of(arrays: Sequence[Array]) -> Ragged[Array]:
+        return Ragged.split(np.concatenate(arrays), [len(array) for array in arrays])
 
     @classmethod
-    def split(cls, values: Items, sizes: Sequence[int] | Array) -> Ragged:
+    def split(cls, values: Prepared, sizes: Sequence[int] | Array) -> Ragged[Prepared]:
         """The values cut into consecutive items of these sizes."""
         lengths = np.asarray(sizes, dtype=np.int64)
         return cls(values, np.cumsum(lengths) - lengths, lengths)
 
-    def gather(self) -> tuple[Items, Array]:
+    def arrays(self) -> tuple[Prepared, Array, Array]:
+        """The form that compiled loops take."""
+        return self.values, self.starts, self.lengths
+
+    def gather(self) -> tuple[Prepared, Array]:
         """The values of these items, one item after another, and the item that owns each."""
         owners = np.repeat(np.arange(len(self)), self.lengths)
         shifts = self.starts - np.cumsum(self.lengths) + self.lengths
@@ -73,5 +92,5 @@ class Ragged:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, rows: slice | Array) -> Ragged:
-        return Ragged(self.values, self.starts[rows], self.lengths[rows])
+    def __getitem__(self, rows: slice | Array) -> Self:
+        return type(self)(self.values, self.starts[rows], self.lengths[rows])

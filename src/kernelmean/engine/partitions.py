@@ -1,8 +1,10 @@
 """AᵀKB for samples in Dask partitions. Each task prepares and sums one pair of pieces."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +15,9 @@ from kernelmean.engine.dispatch import task_budget
 from kernelmean.engine.items import Items, Tiler
 from kernelmean.engine.threads import as_worker
 from kernelmean.engine.weights import Weights
+
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
 
 Piece = tuple[Sample, Weights]
 
@@ -39,7 +44,7 @@ def partitioned_sums(
         others = [None, *columns[i + 1 :]] if symmetric else columns
         parts = [task(_pair, shared, a, b) for b in others]
         strips.append(task(np.hstack if right is None else _total, parts))
-    out = (np.vstack if left is None else _total)(compute(*strips))
+    out = np.vstack(compute(*strips)) if left is None else _total(compute(*strips))
     if left is None:
         out = out[np.argsort(np.concatenate(row_positions))]
     if right is None:
@@ -53,13 +58,15 @@ def prepared(kernel: Tiler, sample: Sample, anchor: Sample) -> Items:
     return kernel.prepare(sample) if anchor is None else kernel.prepare_centred(sample, anchor)
 
 
-def _pieces(sample: Partitioned, weights: Weights) -> tuple[list[Any], list[Array]]:
+def _pieces(
+    sample: Partitioned, weights: Weights
+) -> tuple[list[tuple[Delayed, Delayed | None]], list[Array]]:
     tasks, positions = sample.pieces(math.isqrt(task_budget()[1]))
     cuts = [None if weights is None else constant(weights[own]) for own in positions]
     return list(zip(tasks, cuts, strict=True)), positions
 
 
-def _pair(shared: Any, a: Piece, b: Piece | None) -> Array:
+def _pair(shared: tuple[Callable[..., Array], Tiler, Sample], a: Piece, b: Piece | None) -> Array:
     """One pair's sums or, without `b`, half those of a piece with itself."""
     local_sums, kernel, anchor = shared
     with as_worker():
@@ -69,6 +76,6 @@ def _pair(shared: Any, a: Piece, b: Piece | None) -> Array:
         return local_sums(kernel, items[: len(a[0])], items[len(a[0]) :], left=a[1], right=b[1])
 
 
-def _total(parts: Any) -> Any:
+def _total(parts: Sequence[Array]) -> Array:
     with np.errstate(all="ignore"):
-        return sum(parts)
+        return sum(parts[1:], parts[0])

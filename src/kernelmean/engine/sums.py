@@ -4,8 +4,6 @@ Items that meet in one call must be cut from the result of one `Kernel.prepare`.
 that overflows comes back as an infinity or a NaN, without a warning: the caller decides.
 """
 
-from typing import Any
-
 import numpy as np
 
 from kernelmean.core.config import settings
@@ -13,14 +11,14 @@ from kernelmean.core.errors import warn
 from kernelmean.core.types import Array
 from kernelmean.data.partitioned import Partitioned
 from kernelmean.engine import explicit
-from kernelmean.engine.items import Items, Tiler
+from kernelmean.engine.items import Items, Tiler, TileSource
 from kernelmean.engine.partitions import partitioned_sums, prepared
-from kernelmean.engine.tiles import DiagonalJob, Job
+from kernelmean.engine.tiles import Job
 from kernelmean.engine.weights import Side, Weights
 
 
 def kernel_sums(
-    kernel: Tiler, x: Items, y: Items = None, *, left: Weights = None, right: Weights = None
+    kernel: Tiler, x: Items, y: Items | None = None, *, left: Weights = None, right: Weights = None
 ) -> Array:
     """Aᵀ K(x, y) B without holding K, A being `left` and B `right`. None is the identity.
 
@@ -29,7 +27,7 @@ def kernel_sums(
     if y is not None and left is None and right is not None:
         return kernel_sums(kernel, y, x, left=right).T
     with np.errstate(all="ignore"):
-        if isinstance(x, Partitioned):
+        if isinstance(x, Partitioned) and isinstance(y, Partitioned | None):
             return partitioned_sums(kernel_sums, kernel, x, y, left, right)
         device, first = _device(kernel), Side(x, left)
         second = first if y is None else Side(y, right)
@@ -37,18 +35,6 @@ def kernel_sums(
         if reduces and explicit.suits(kernel, first.items, left, right):
             return explicit.explicit_sums(kernel, first, second)
         return Job(*_placed(device, kernel, first, second)).run()
-
-
-def quadratic_forms(kernel: Tiler, x: Items, weights: Array) -> Array:
-    """aᵀ K(x, x) a for each column a of a dense matrix, which may be float32 for speed."""
-    if isinstance(x, Partitioned):
-        return np.diag(kernel_sums(kernel, x, left=weights))
-    device, side = _device(kernel), Side(x, weights)
-    with np.errstate(all="ignore"):
-        if explicit.suits(kernel, x, weights):
-            sums = explicit.feature_sums(kernel, side)
-            return np.einsum("ij,ij->i", sums, sums)
-        return DiagonalJob(*_placed(device, kernel, side, side)).run()[0, 0]
 
 
 def kernel_diagonal(kernel: Tiler, x: Items) -> Array:
@@ -69,7 +55,9 @@ def _device(kernel: Tiler) -> str | None:
     return device
 
 
-def _placed(device: str | None, kernel: Tiler, first: Side, second: Side) -> tuple[Any, Side, Side]:
+def _placed(
+    device: str | None, kernel: Tiler, first: Side, second: Side
+) -> tuple[TileSource, Side, Side]:
     if device is None:
         return kernel, first, second
     from kernelmean.engine.device import DeviceKernel, DeviceSide

@@ -3,32 +3,31 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.engine.dispatch import dispatch, task_budget
-from kernelmean.engine.items import Tiler
+from kernelmean.engine.items import TileSource
 from kernelmean.engine.threads import check_stop
 from kernelmean.engine.weights import Side, cut
 
 Cell = tuple[slice, slice]
 
-_UNHELD_GROWTH = 8
+_UNHELD_GROWTH = 8  # how much longer the sides are of a tile that is summed as it is computed
 
 
 @dataclass(frozen=True)
 class Job:
     """AᵀKB for two sides. When they are one object, only the upper tiles are computed."""
 
-    kernel: Tiler
+    kernel: TileSource
     left: Side
     right: Side
 
     def run(self) -> Array:
         """The whole result. Parts are added in an order that does not depend on the workers."""
-        out = self._zeros(self.left.width, self.right.width)
+        out = np.zeros((self.left.width, self.right.width))
         whole = slice(0, len(self.left.items)), slice(0, len(self.right.items))
         if not whole[0].stop or not whole[1].stop:
             return out
@@ -65,7 +64,7 @@ class Job:
         with np.errstate(all="ignore"):
             if counts == [1, 1]:
                 return self._tile(block)
-            out = self._zeros(*(span.stop - span.start for span in self._spans(block)))
+            out = np.zeros([span.stop - span.start for span in self._spans(block)])
             add = self._adder(out, block)
             for cell in self._grid(block, *counts):
                 add(cell, self._tile(cell))
@@ -78,7 +77,8 @@ class Job:
         if (summer := self._summer()) and self.left.labels is not None:
             sums = summer(a, b, self.left.labels[cell[0]], self.left.weights[cell[0]])
             return self.right.reduce(cell[1], sums.T).T
-        return self.left.fetch(self._reduce(*cell, self.kernel.tile(a, b)))
+        sums = self.left.reduce(cell[0], self.kernel.tile(a, b))
+        return self.left.fetch(self.right.reduce(cell[1], sums.T).T)
 
     def _summer(self) -> Callable[..., Array] | None:
         return None if self.left.labels is None else self.kernel._row_summer(self.left.items)
@@ -96,31 +96,12 @@ class Job:
             rows, columns = (slice(span.start - at, span.stop - at) for span, at in spans)
             out[rows, columns] += part
             if self._on_diagonal(block) and not self._on_diagonal(cell):
-                out[columns, rows] += part.swapaxes(0, 1)
+                out[columns, rows] += part.T
 
         return add
 
     def _on_diagonal(self, cell: Cell) -> bool:
         return self.left is self.right and cell[0] == cell[1]
 
-    def _zeros(self, rows: int, columns: int) -> Array:
-        return np.zeros((rows, columns))
-
     def _spans(self, cell: Cell) -> Cell:
         return self.left.span(cell[0]), self.right.span(cell[1])
-
-    def _reduce(self, rows: slice, columns: slice, tile: Any) -> Any:
-        return self.right.reduce(columns, self.left.reduce(rows, tile).T).T
-
-
-class DiagonalJob(Job):
-    """Only the diagonal of AᵀKA, for a dense A, as an array of shape (1, 1, columns of A)."""
-
-    def _zeros(self, rows: int, columns: int) -> Array:
-        return np.zeros((1, 1, self.left.width))
-
-    def _spans(self, cell: Cell) -> Cell:
-        return slice(0, 1), slice(0, 1)
-
-    def _reduce(self, rows: slice, columns: slice, tile: Any) -> Any:
-        return self.left.forms(rows, columns, tile)[None, None]

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from kernelmean.core.compiled.jit import jit
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix, Sparse
 from kernelmean.engine.items import Items
 
 
@@ -88,16 +88,11 @@ class Side:
         matrix = np.ascontiguousarray(matrix, dtype=float)
         return sum_rows(matrix, self.labels[rows], self.weights[rows])
 
-    def forms(self, rows: slice, columns: slice, tile: Array) -> Array:
-        """The diagonal of A[rows]ᵀ · tile · A[columns] for a dense A, in A's precision."""
-        product = tile.astype(self.weights.dtype, copy=False) @ self.weights[columns]
-        return np.einsum("ij,ij->j", self.weights[rows], product)
-
-    def fetch(self, result: Any) -> Array:
+    def fetch(self, result: Array) -> Array:
         """A reduced tile as a NumPy array."""
         return result
 
-    def reduce_sparse(self, matrix: Any) -> Any:
+    def reduce_sparse(self, matrix: Sparse) -> Matrix:
         """Aᵀ · matrix, for a sparse matrix with a row for every item."""
         from scipy import sparse
 

@@ -6,23 +6,23 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Generic, Self
 
 import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array, Data
+from kernelmean.core.types import Array, Data, Matrix, Tensor
 from kernelmean.data.partitioned import Partitioned
 from kernelmean.data.sample import Sample, as_sample, head, require_finite, stack
-from kernelmean.engine.explicit import inner_products
-from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.explicit import features_of, inner_products
+from kernelmean.engine.items import Bundle, Items, Prepared
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.threads import check_stop
 from kernelmean.kernels.cost import CHEAP_STEPS, tile_side
 
 
-class Kernel:
+class Kernel(Generic[Prepared]):
     """A positive semidefinite function of two items.
 
     To make your own, subclass this and write `evaluate`. To make it fast, write `tile` or
@@ -32,6 +32,7 @@ class Kernel:
     __array_ufunc__ = None  # so that NumPy scalars leave `2.0 * k` to __rmul__
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         own = vars(cls).keys()
         inherits_route = cls.tile is not Kernel.tile or cls.features is not Kernel.features
         if "evaluate" in own and inherits_route and not own & {"tile", "features"}:
@@ -40,17 +41,17 @@ class Kernel:
                 "Subclass Kernel itself."
             )
 
-    def __call__(self, x: Any, y: Any = None) -> Array:
+    def __call__(self, x: Data, y: Data = None) -> Array:
         """The Gram matrix between the items of x and of y, or of x with itself."""
         if y is None:
             return finite(kernel_sums(self, prepared_together(self, x=x)[0]), self)
         return finite(kernel_sums(self, *prepared_together(self, x=x, y=y)), self)
 
-    def diagonal(self, x: Any) -> Array:
+    def diagonal(self, x: Data) -> Array:
         """k(xᵢ, xᵢ) for each item."""
         return finite(kernel_diagonal(self, prepared_together(self, x=x)[0]), self)
 
-    def fit(self, sample: Any) -> Self:
+    def fit(self, sample: Data) -> Self:
         """This kernel with each parameter that was left at None chosen from the sample."""
         return self.choose(joined(self, sample=sample)[0])
 
@@ -97,11 +98,11 @@ class Kernel:
         """`fit` on a validated sample. The order of its items must not matter."""
         return self
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Prepared:
         """The form of the items that tiles take, made once for all the samples of a call."""
         return sample
 
-    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Items:
+    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Prepared:
         """As `prepare`, but free to move all the features by one vector, to save precision.
 
         Differences of means, and so every two-sample statistic, stay as they are. The vector
@@ -109,29 +110,28 @@ class Kernel:
         """
         return self.prepare(sample)
 
-    def features(self, items: Items) -> Any:
+    def features(self, items: Prepared) -> Matrix | None:
         """A dense or sparse Φ with K = ΦΦᵀ, or None. Its columns suit any cut of the items."""
         return None
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Prepared, b: Prepared) -> Array:
         """A new float64 Gram matrix of two cuts of the items. On the diagonal, `a is b`."""
         if (features := self.features(a)) is not None:
-            return inner_products(features, features if a is b else self.features(b))
-        out, others = np.empty((len(a), len(b))), [b[j] for j in range(len(b))]
-        for i in range(len(a)):
+            return inner_products(features, features if a is b else features_of(self, b))
+        out, others = np.empty((len(a), len(b))), _singly(b)
+        for i, item in enumerate(_singly(a)):
             check_stop()
-            item = a[i]
             out[i] = [self.evaluate(item, other) for other in others]
         return out
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Prepared) -> Array:
         """k(xᵢ, xᵢ) for a cut of the items."""
         if (features := self.features(items)) is not None:
             return np.asarray((features * features).sum(axis=1), dtype=float).ravel()
         singles = (items[i : i + 1] for i in range(len(items)))
         return np.array([self.tile(single, single)[0, 0] for single in singles])
 
-    def device_tile(self, a: Items, b: Items) -> Any:
+    def device_tile(self, a: Prepared, b: Prepared) -> Tensor:
         """`tile` for items whose arrays have become PyTorch tensors."""
         raise NotImplementedError
 
@@ -139,7 +139,7 @@ class Kernel:
     def has_device_route(self) -> bool:
         return type(self).device_tile is not Kernel.device_tile
 
-    def tile_size(self, items: Items) -> int:
+    def tile_size(self, items: Prepared) -> int:
         """The side of a tile. One tile should take well under a second."""
         return tile_side(self, items)
 
@@ -161,11 +161,11 @@ class Kernel:
         """The numeric columns that this kernel reads, with NaN for missing, or None."""
         return None
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Prepared) -> float:
         """Roughly the nanoseconds that one value takes. `pair_cost` is based on it."""
         return CHEAP_STEPS * (64 if self._by_pairs else 1)
 
-    def _row_summer(self, items: Items) -> Callable[..., Array] | None:
+    def _row_summer(self, items: Prepared) -> Callable[..., Array] | None:
         """A function of (a, b, labels, weights) that gives `sum_rows` of a tile without holding it.
 
         It spares the memory traffic, and the turns at the GIL, of a kernel that costs little else.
@@ -177,10 +177,10 @@ class Kernel:
         return type(self).tile is Kernel.tile and type(self).features is Kernel.features
 
 
-class UnitKernel(Kernel):
+class UnitKernel(Kernel[Prepared]):
     """A kernel with values from 0 to 1, and 1 on its diagonal."""
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Prepared) -> Array:
         return np.ones(len(items))
 
     @property
@@ -189,7 +189,7 @@ class UnitKernel(Kernel):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Composite(Kernel):
+class Composite(Kernel[Bundle]):
     """Passes checking, fitting and preparing on to its parts. Its items bundle theirs."""
 
     parts: tuple[Kernel, ...]
@@ -209,14 +209,14 @@ class Composite(Kernel):
     def choose(self, sample: Sample) -> Self:
         return replace(self, parts=tuple(part.choose(sample) for part in self.parts))
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Bundle:
         return Bundle(*(part.prepare(sample) for part in self.parts))
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Bundle, b: Bundle) -> Array:
         pairs = zip(self.parts, a.parts, b.parts, strict=True)
         return self._combine([part.tile(own_a, own_b) for part, own_a, own_b in pairs])
 
-    def device_tile(self, a: Items, b: Items) -> Any:
+    def device_tile(self, a: Bundle, b: Bundle) -> Tensor:
         pairs = zip(self.parts, a.parts, b.parts, strict=True)
         return self._combine([part.device_tile(own_a, own_b) for part, own_a, own_b in pairs])
 
@@ -224,13 +224,13 @@ class Composite(Kernel):
     def has_device_route(self) -> bool:
         return all(part.has_device_route for part in self.parts)
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Bundle) -> Array:
         return self._combine([part.tile_diagonal(own) for part, own in self._each(items)])
 
-    def tile_size(self, items: Items) -> int:
+    def tile_size(self, items: Bundle) -> int:
         return min(part.tile_size(own) for part, own in self._each(items))
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Bundle) -> float:
         return max(part._steps(own) for part, own in self._each(items))
 
     @property
@@ -249,30 +249,30 @@ class Composite(Kernel):
         found = [c for part in self.parts if (c := part.coordinates(sample)) is not None]
         return max(found, key=lambda matrix: matrix.shape[1], default=None)
 
-    def _combine(self, values: list[Any]) -> Any:
+    def _combine(self, values: list[Array]) -> Array:
         raise NotImplementedError
 
-    def _each(self, items: Items) -> list[tuple[Kernel, Items]]:
+    def _each(self, items: Bundle) -> list[tuple[Kernel, Items]]:
         return list(zip(self.parts, items.parts, strict=False))
 
 
 class Sum(Composite):
     """k₁ + k₂."""
 
-    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Items:
+    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Bundle:
         return Bundle(*(part.prepare_centred(sample, anchor) for part in self.parts))
 
-    def features(self, items: Items) -> Any:
+    def features(self, items: Bundle) -> Matrix | None:
         from scipy import sparse
 
-        found = [part.features(own) for part, own in self._each(items)]
-        if any(features is None for features in found):
+        found = [f for part, own in self._each(items) if (f := part.features(own)) is not None]
+        if len(found) < len(self.parts):
             return None
         if any(map(sparse.issparse, found)):
             return sparse.hstack([sparse.csr_array(features) for features in found], format="csr")
         return np.hstack(found)
 
-    def _combine(self, values: list[Any]) -> Any:
+    def _combine(self, values: list[Array]) -> Array:
         return values[0] + values[1]
 
     def __repr__(self) -> str:
@@ -282,7 +282,7 @@ class Sum(Composite):
 class Product(Composite):
     """k₁ · k₂."""
 
-    def _combine(self, values: list[Any]) -> Any:
+    def _combine(self, values: list[Array]) -> Array:
         return values[0] * values[1]
 
     def __repr__(self) -> str:
@@ -299,21 +299,40 @@ class Scaled(Composite):
         super().__post_init__()
         checks.positive(self.factor, "A kernel's multiplier")
 
-    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Items:
+    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Bundle:
         return Bundle(self.parts[0].prepare_centred(sample, anchor))
 
-    def features(self, items: Items) -> Any:
+    def features(self, items: Bundle) -> Matrix | None:
         features = self.parts[0].features(items.parts[0])
         return None if features is None else math.sqrt(self.factor) * features
 
-    def _combine(self, values: list[Any]) -> Any:
+    def _combine(self, values: list[Array]) -> Array:
         return self.factor * values[0]
 
     def __repr__(self) -> str:
         return f"{self.factor!r} * {self.parts[0]!r}"
 
 
-def as_kernel(kernel: Any, name: str = "kernel") -> Kernel:
+class BandwidthKernel(Kernel):
+    """A dataclass with a `bandwidth`, which `choose` fills in if it is None."""
+
+    bandwidth: float | None
+
+    def __post_init__(self) -> None:
+        if self.bandwidth is not None:
+            object.__setattr__(self, "bandwidth", checks.positive(self.bandwidth, "bandwidth"))
+
+    @property
+    def fitted(self) -> bool:
+        return self.bandwidth is not None
+
+    def rescaled(self, factor: float) -> Self | None:
+        if self.bandwidth is None:
+            return None
+        return replace(self, bandwidth=self.bandwidth * factor)  # type: ignore[type-var]
+
+
+def as_kernel(kernel: object, name: str = "kernel") -> Kernel:
     """The argument, if it is a kernel."""
     if isinstance(kernel, Kernel):
         return kernel
@@ -325,7 +344,7 @@ def as_kernel(kernel: Any, name: str = "kernel") -> Kernel:
     )
 
 
-def joined(kernel: Kernel, *, partitioned: bool = False, **data: Any) -> tuple[Sample, list[int]]:
+def joined(kernel: Kernel, *, partitioned: bool = False, **data: Data) -> tuple[Sample, list[int]]:
     """The named data as one finite sample that suits the kernel, and the size of each part."""
     samples = {
         name: as_sample(values, name, partitioned=partitioned) for name, values in data.items()
@@ -376,11 +395,15 @@ def diagonal_by_tiles(kernel: Kernel, items: Items) -> Array:
     return np.concatenate([np.diag(kernel.tile(cut, cut)) for cut in cuts])
 
 
-def _same(a: Any, b: Any) -> bool:
+def _singly(sample: Sample) -> list[object]:
+    return [sample[i] for i in range(len(sample))]
+
+
+def _same(a: object, b: object) -> bool:
     if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
     if isinstance(a, tuple) and isinstance(b, tuple):
         return len(a) == len(b) and all(map(_same, a, b))
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
-        return a is b or np.array_equal(a, b)
+        return a is b or np.array_equal(np.asarray(a), np.asarray(b))
     return bool(a == b)

@@ -1,14 +1,12 @@
 """One check that every kernel passes."""
 
-from typing import Any
-
 import numpy as np
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array
-from kernelmean.data.sample import as_sample
+from kernelmean.core.types import Array, Data
+from kernelmean.data.sample import Sample, as_sample
 from kernelmean.engine.explicit import inner_products
-from kernelmean.engine.sums import kernel_sums, quadratic_forms
+from kernelmean.engine.sums import kernel_sums
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel, as_kernel
 
@@ -16,7 +14,7 @@ _MOST_ITEMS = 200
 _TOLERANCE = 1e-7  # relative to the largest kernel value
 
 
-def check_kernel(kernel: Kernel, sample: Any) -> None:
+def check_kernel(kernel: Kernel, sample: Data) -> None:
     """Check symmetry, positive semidefiniteness, and that all of a kernel's routes agree.
 
     It fits the kernel if need be, and uses the first 200 items of the sample.
@@ -25,11 +23,14 @@ def check_kernel(kernel: Kernel, sample: Any) -> None:
         InputError: The message names the property that failed, and by how much.
     """
     sample = as_sample(sample, "sample")[:_MOST_ITEMS]
-    kernel = as_kernel(kernel).fit(sample)
+    _check(as_kernel(kernel).fit(sample), sample)
+
+
+def _check(kernel: Kernel, sample: Sample) -> None:
     gram = kernel(sample, sample)
     slack = _TOLERANCE * np.abs(gram).max()
 
-    def require(claim: str, error: Any, scale: float = 1.0) -> None:
+    def require(claim: str, error: Array | float, scale: float = 1.0) -> None:
         if not (worst := np.max(np.abs(error))) <= slack * scale:
             raise InputError(f"{kernel!r} fails the check that {claim}: it is off by {worst:.3g}.")
 
@@ -47,7 +48,7 @@ def check_kernel(kernel: Kernel, sample: Any) -> None:
         require(claim, found - expected, len(gram))
 
 
-def _routes(kernel: Kernel, sample: Any, gram: Array) -> dict[str, tuple[Array, Array]]:
+def _routes(kernel: Kernel, sample: Sample, gram: Array) -> dict[str, tuple[Array, Array]]:
     rng, count = np.random.default_rng(0), len(gram)
     items = kernel.prepare(sample)
     dense, labels = rng.uniform(-1, 1, (count, 3)), rng.integers(3, size=count)
@@ -62,8 +63,8 @@ def _routes(kernel: Kernel, sample: Any, gram: Array) -> dict[str, tuple[Array, 
             gram @ dense,
         ),
         "centring leaves differences of means as they are": (
-            quadratic_forms(kernel, kernel.prepare_centred(sample), contrasts),
-            np.diag(contrasts.T @ gram @ contrasts),
+            kernel_sums(kernel, kernel.prepare_centred(sample), left=contrasts),
+            contrasts.T @ gram @ contrasts,
         ),
     }
     if (features := kernel.features(items)) is not None:

@@ -5,19 +5,14 @@ is timed, so a method that is chosen by cost is the same on every machine.
 """
 
 import math
-from typing import Protocol
 
-from kernelmean.engine.items import Items
+from kernelmean.engine.items import Items, Tiler
 
 _LARGEST_SIDE = 512
 CHEAP_STEPS = 1e8 / _LARGEST_SIDE**2  # at which the largest tile takes a tenth of a second
 
 
-class Costed(Protocol):
-    def _steps(self, items: Items) -> float: ...
-
-
-def pair_cost(kernel: Costed, items: Items) -> float:
+def pair_cost(kernel: Tiler, items: Items) -> float:
     """The estimated cost of one kernel value between these prepared items, from 1 to 512².
 
     The Gaussian kernel costs 1, as does any kernel that takes under `CHEAP_STEPS`. A user's kernel
@@ -26,6 +21,6 @@ def pair_cost(kernel: Costed, items: Items) -> float:
     return float(min(max(kernel._steps(items) / CHEAP_STEPS, 1), _LARGEST_SIDE**2))
 
 
-def tile_side(kernel: Costed, items: Items) -> int:
+def tile_side(kernel: Tiler, items: Items) -> int:
     """The side of a tile that takes at most about a tenth of a second."""
     return int(_LARGEST_SIDE / math.sqrt(pair_cost(kernel, items)) + 1e-9)

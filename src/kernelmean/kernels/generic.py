@@ -1,53 +1,50 @@
 """Kernels for items of any kind."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix
 from kernelmean.data.equality import equality_codes
 from kernelmean.data.sample import Sample, is_numeric
-from kernelmean.engine.items import Bundle, Items
-from kernelmean.kernels.base import Kernel
+from kernelmean.engine.items import Bundle
+from kernelmean.kernels.base import Kernel, UnitKernel
 
 
 @dataclass(frozen=True, eq=False)
-class Delta(Kernel):
+class Delta(UnitKernel):
     """1 if two items are equal, and 0 if not."""
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Bundle:
         codes = equality_codes(sample)
         return Bundle(codes, np.broadcast_to(codes.max() + 1, len(codes)))
 
-    def features(self, items: Items) -> Any:
+    def features(self, items: Bundle) -> Matrix | None:
         from scipy import sparse
 
         codes, widths = items.parts
         entries = np.ones(len(codes)), codes, np.arange(len(codes) + 1)
         return sparse.csr_array(entries, shape=(len(codes), widths[0]))
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Bundle, b: Bundle) -> Array:
         return np.equal.outer(a.parts[0], b.parts[0]).astype(float)
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return 0.0, 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class Function(Kernel):
     """The kernel f(a, b), for a positive semidefinite Python function of two items."""
 
-    f: Callable[[Any, Any], float]
+    f: Callable[..., float]
 
     def __post_init__(self) -> None:
         if not callable(self.f):
             raise InputError(f"Function needs a function of two items; got {self.f!r:.80}.")
 
-    def evaluate(self, a: Any, b: Any) -> float:
+    def evaluate(self, a: object, b: object) -> float:
         value = self.f(a, b)
         if isinstance(value, float):
             return value
@@ -61,13 +58,13 @@ class Function(Kernel):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Precomputed(Kernel):
+class Precomputed(Kernel[Array]):
     """The kernel `matrix[i, j]`. Its samples are row indices of the matrix."""
 
     matrix: Array
 
     def __post_init__(self) -> None:
-        given: Any = self.matrix
+        given = self.matrix
         try:
             matrix = np.array(given.toarray() if hasattr(given, "toarray") else given, dtype=float)
         except (TypeError, ValueError):
@@ -99,13 +96,13 @@ class Precomputed(Kernel):
                 row = valid.argmin()
                 raise InputError(f"{wanted}, but row {row} of {name} is {sample.ravel()[row]}.")
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Array:
         return sample.ravel().astype(np.intp)
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Array, b: Array) -> Array:
         return self.matrix[np.ix_(a, b)]
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Array) -> Array:
         return self.matrix[items, items]
 
     def __repr__(self) -> str:

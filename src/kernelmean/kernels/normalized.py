@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix, Tensor
 from kernelmean.data.sample import Sample
-from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.items import Bundle
 from kernelmean.engine.sums import kernel_diagonal
 from kernelmean.kernels.base import Composite, Kernel
 
@@ -25,23 +25,23 @@ class Normalized(Composite):
     def choose(self, sample: Sample) -> Self:
         return type(self)(self.parts[0].choose(sample))
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Bundle:
         items = self.parts[0].prepare(sample)
         return Bundle(items, inverse_roots(kernel_diagonal(self.parts[0], items)))
 
-    def features(self, items: Items) -> Any:
+    def features(self, items: Bundle) -> Matrix | None:
         features = self.parts[0].features(items.parts[0])
         return None if features is None else unit_rows(features, items.parts[1])
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Bundle, b: Bundle) -> Array:
         return _normalised(self.parts[0].tile(a.parts[0], b.parts[0]), a.parts[1], b.parts[1])
 
-    def device_tile(self, a: Items, b: Items) -> Any:
+    def device_tile(self, a: Bundle, b: Bundle) -> Tensor:
         return _normalised(
             self.parts[0].device_tile(a.parts[0], b.parts[0]), a.parts[1], b.parts[1]
         )
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Bundle) -> Array:
         return np.where(np.isnan(items.parts[1]), np.nan, 1.0)
 
     @property
@@ -60,18 +60,18 @@ def inverse_roots(diagonal: Array) -> Array:
     return np.where(np.isfinite(diagonal), scales, np.nan)
 
 
-def unit_rows(features: Any, scales: Array) -> Any:
+def unit_rows(features: Matrix, scales: Array) -> Matrix:
     """The scaled features, with one more column that is 1 for the items whose scale is 0."""
     from scipy import sparse
 
     column = scales[:, None]
-    if not sparse.issparse(features):
+    if isinstance(features, np.ndarray):
         return np.hstack([features * column, column == 0])
     parts = [features.multiply(column), column == 0]
     return sparse.hstack([sparse.csr_array(part, dtype=float) for part in parts], format="csr")
 
 
-def _normalised(tile: Any, row_scales: Any, column_scales: Any) -> Any:
+def _normalised(tile: Array, row_scales: Array, column_scales: Array) -> Array:
     tile *= row_scales[:, None]
     tile *= column_scales
     if (row_scales == 0).any():

@@ -1,35 +1,41 @@
 """Compilation with Numba, and exponentials that it can vectorise."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 
 from kernelmean.core.types import Array
+
+Function = TypeVar("Function", bound=Callable[..., object])
+Values: TypeAlias = Sequence[ir.Value]
+Lowering: TypeAlias = tuple[Signature, Callable[..., ir.Value]]  # what an intrinsic returns
 
 intrinsic: Any = extending.intrinsic  # its annotations do not describe calls from compiled code
 
 
-def jit(function: Callable[..., Any]) -> Any:
+def jit(function: Function) -> Function:
     """Compile a serial loop that releases the GIL. Multiply-adds may fuse; NaN and ∞ survive."""
     return _compile(function, fastmath={"contract"})
 
 
-def jit_reduction(function: Callable[..., Any]) -> Any:
+def jit_reduction(function: Function) -> Function:
     """As `jit`, and sums may be reordered so that they vectorise. Not for callers of `exp`."""
     return _compile(function, fastmath={"contract", "reassoc", "nsz"})
 
 
-def inline(function: Callable[..., Any]) -> Any:
+def inline(function: Function) -> Function:
     """Compile a small function into each of its compiled callers."""
     return _compile(function, fastmath={"contract"}, inline="always")
 
 
-def _compile(function: Callable[..., Any], **options: Any) -> Any:
+def _compile(function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
@@ -85,19 +91,25 @@ def decay(values: Array, rate: float) -> None:
         values[i] = exp(-rate * values[i])
 
 
+def broadcast(builder: ir.IRBuilder, number: ir.Value, count: int) -> ir.Value:
+    """The code for a vector of `count` copies of a number."""
+    zeros = ir.VectorType(ir.DoubleType(), count)(None)
+    first = builder.insert_element(zeros, number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), count)(None))
+
+
 @intrinsic
-def _powers_of_two(_: Any, values: Any, start: Any, factor: Any) -> Any:
+def _powers_of_two(
+    _: object, values: types.Array, start: types.Type, factor: types.Type
+) -> Lowering:
     """v becomes 2^(factor·v), for the `_AT_ONCE` values from `start`."""
     floats, integers = (ir.VectorType(kind, _AT_ONCE) for kind in (ir.DoubleType(), ir.IntType(64)))
     lowest, rounder, *terms = (floats([v] * _AT_ONCE) for v in (-1023.0, _ROUNDER, *_POWER_OF_TWO))
 
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    def code(context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Values) -> None:
+        data = context.make_array(values)(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), floats.as_pointer())
-        first = builder.insert_element(floats(None), arguments[2], ir.IntType(32)(0))
-        factors = builder.shuffle_vector(
-            first, first, ir.VectorType(ir.IntType(32), _AT_ONCE)(None)
-        )
+        factors = broadcast(builder, arguments[2], _AT_ONCE)
         t = builder.fmul(builder.load(address, align=8), factors)
         t = builder.select(builder.fcmp_ordered(">", lowest, t), lowest, t)  # whose power is 0
         shifted = builder.fadd(t, rounder)

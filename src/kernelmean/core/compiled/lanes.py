@@ -6,17 +6,19 @@ the processor has.
 """
 
 import operator
+from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 
-from kernelmean.core.compiled.jit import intrinsic, jit
+from kernelmean.core.compiled.jit import Lowering, Values, broadcast, intrinsic, jit
 from kernelmean.core.types import Array
 
-LANES = 8  # two AVX2 registers; more would spill
+LANES = 8  # two AVX2 registers, and one cache line; more would spill
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
@@ -30,84 +32,106 @@ _lanes = _Lanes()
 extending.register_model(_Lanes)(partial(extending.models.PrimitiveModel, be_type=_VECTOR))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [arguments[1]])
+def _on_values(signature: Signature, emit: Callable[..., ir.Value]) -> Lowering:
+    """The code `emit(builder, *arguments)`."""
+    return signature, lambda _, builder, __, arguments: emit(builder, *arguments)
+
+
+def _on_memory(signature: Signature, stride: int, emit: Callable[..., ir.Value]) -> Lowering:
+    """The code `emit(builder, &array[stride × index], *rest)`, for (array, index, *rest)."""
+
+    def code(context: BaseContext, builder: ir.IRBuilder, _: Signature, given: Values) -> ir.Value:
+        array, index, *rest = given
+        data = context.make_array(signature.args[0])(context, builder, array).data
+        address = builder.gep(data, [builder.mul(index, index.type(stride))])
+        result = emit(builder, builder.bitcast(address, _VECTOR.as_pointer()), *rest)
+        return None if signature.return_type == types.void else result
+
+    return signature, code
+
+
+def _store(builder: ir.IRBuilder, address: ir.Value, value: ir.Value) -> ir.Value:
+    return builder.store(value, address, align=8)
 
 
 @intrinsic
-def load(_: Any, array: Any, row: Any) -> Any:
+def load(_: object, array: types.Array, row: types.Type) -> Lowering:
     """A row of a contiguous float64 array, taken as having `LANES` columns. It is unchecked."""
-
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8)
-
-    return _lanes(array, types.intp), code
+    return _on_memory(_lanes(array, types.intp), LANES, partial(ir.IRBuilder.load, align=8))
 
 
 @intrinsic
-def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+def store(_: object, array: types.Array, row: types.Type, value: _Lanes) -> Lowering:
     """The reverse of `load`."""
-
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
-
-    return types.void(array, types.intp, _lanes), code
+    return _on_memory(types.void(array, types.intp, _lanes), LANES, _store)
 
 
 @intrinsic
-def store_from(_: Any, array: Any, start: Any, value: Any) -> Any:
+def store_from(_: object, array: types.Array, start: types.Type, value: _Lanes) -> Lowering:
     """As `store`, but from any position of a flat array."""
-
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
-        builder.store(arguments[2], address, align=8)
-
-    return types.void(array, types.intp, _lanes), code
+    return _on_memory(types.void(array, types.intp, _lanes), 1, _store)
 
 
 @intrinsic
-def splat(_: Any, number: Any) -> Any:
+def prefetch(_: object, array: types.Array, row: types.Type) -> Lowering:
+    """Start to bring a row into the cache."""
+
+    def emit(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        hint = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        return builder.call(hint, [address, flag(0), flag(3), flag(1)])  # read, keep close, data
+
+    return _on_memory(types.void(array, types.intp), LANES, emit)
+
+
+@intrinsic
+def splat(_: object, number: types.Type) -> Lowering:
     """One number in every lane."""
-
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-
-    return _lanes(types.float64), code
+    return _on_values(_lanes(types.float64), partial(broadcast, count=LANES))
 
 
 @intrinsic
-def where_equal(_: Any, a: Any, b: Any, value: Any) -> Any:
+def where_equal(_: object, a: _Lanes, b: _Lanes, value: _Lanes) -> Lowering:
     """`value` in the lanes where a = b, and 0 in the others."""
-
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        equal = builder.fcmp_ordered("==", arguments[0], arguments[1])
-        return builder.select(equal, arguments[2], _VECTOR(None))
-
-    return _lanes(_lanes, _lanes, _lanes), code
+    return _on_values(
+        _lanes(_lanes, _lanes, _lanes),
+        lambda builder, x, y, v: builder.select(builder.fcmp_ordered("==", x, y), v, _VECTOR(None)),
+    )
 
 
-def _define(operation: Any, instruction: str) -> None:
+@intrinsic
+def larger(_: object, a: _Lanes, b: _Lanes) -> Lowering:
+    """The larger of a and b in each lane."""
+    return _on_values(
+        _lanes(_lanes, _lanes),
+        lambda builder, x, y: builder.select(builder.fcmp_ordered(">", x, y), x, y),
+    )
+
+
+def _define(operation: Callable[..., object], instruction: Callable[..., ir.Value]) -> None:
     @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return getattr(builder, instruction)(*arguments, flags=["contract"])
-
-        return _lanes(_lanes, _lanes), code
+    def apply(_: object, a: _Lanes, b: _Lanes) -> Lowering:
+        return _on_values(_lanes(_lanes, _lanes), partial(instruction, flags=["contract"]))
 
     @extending.overload(operation)
-    def choose(a: Any, b: Any) -> Any:
-        def run(a: Any, b: Any) -> Any:
+    def choose(a: types.Type, b: types.Type) -> Callable[..., _Lanes] | None:
+        def run(a: types.Type, b: types.Type) -> _Lanes:
             return apply(a, b)
 
         return run if a == b == _lanes else None
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+
+
+def zero_rows(count: int) -> Array:
+    """A `count` × `LANES` array of zeros whose rows each start a cache line."""
+    buffer = np.zeros((count + 1) * LANES)
+    start = -buffer.ctypes.data // 8 % LANES
+    return buffer[start : start + count * LANES].reshape(count, LANES)
 
 
 @jit

@@ -6,19 +6,24 @@ import sys
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, counted
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix, Sparse
 from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import Sample
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Labels: TypeAlias = Sequence[Hashable] | Mapping[int, Hashable]
 
 GRAPH_FORMS = "a NetworkX graph, a square adjacency matrix or an (adjacency, labels) pair"
 
 
-def is_graph(item: Any) -> bool:
+def is_graph(item: object) -> bool:
     """Whether the item can only be a graph. A bare dense matrix could as well be a series."""
     if _is_pair(item):
         return _is_square(item[0])
@@ -103,7 +108,7 @@ class Graphs:
         """Each node's graph. Not for a cut."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
-    def adjacency(self) -> Any:
+    def adjacency(self) -> Sparse:
         """The sparse, block-diagonal adjacency matrix of all the nodes."""
         from scipy import sparse
 
@@ -111,15 +116,15 @@ class Graphs:
         return sparse.csr_array(entries, shape=(len(self.labels),) * 2).sorted_indices()
 
 
-def is_networkx(item: Any) -> bool:
+def is_networkx(item: object) -> TypeGuard[nx.Graph]:
     return "networkx" in sys.modules and isinstance(item, sys.modules["networkx"].Graph)
 
 
-def is_sparse(item: Any) -> bool:
+def is_sparse(item: object) -> TypeGuard[Sparse]:
     return hasattr(item, "tocsr")
 
 
-def _is_square(matrix: Any) -> bool:
+def _is_square(matrix: object) -> bool:
     if isinstance(matrix, list | tuple):
         rows = list | tuple | np.ndarray
         return all(isinstance(row, rows) and np.shape(row) == (len(matrix),) for row in matrix)
@@ -127,7 +132,7 @@ def _is_square(matrix: Any) -> bool:
     return len(shape) == 2 and len(set(shape)) == 1
 
 
-def _is_pair(item: Any) -> bool:
+def _is_pair(item: object) -> TypeGuard[tuple[Matrix, Labels | None]]:
     if not isinstance(item, list | tuple) or len(item) != 2:
         return False
     if isinstance(first := item[0], list | tuple):
@@ -135,7 +140,7 @@ def _is_pair(item: Any) -> bool:
     return getattr(first, "ndim", 0) == 2
 
 
-def has_weights(graph: Any) -> bool:
+def has_weights(graph: nx.Graph) -> bool:
     """Judged by one edge, to keep the check cheap."""
     if graph.is_multigraph():
         return any(len(edges) > 1 for _, row in graph.adjacency() for edges in row.values())
@@ -143,13 +148,13 @@ def has_weights(graph: Any) -> bool:
     return "weight" in next(edges, {}) and any(w != 1 for *_, w in graph.edges.data("weight", 1))
 
 
-def _matrix(item: Any) -> Any:
+def _matrix(item: object) -> Matrix:
     """A sparse matrix is copied, since even comparing it can reorder its entries."""
     matrix = item[0] if _is_pair(item) else item
     return matrix.tocsr(copy=True) if is_sparse(matrix) else np.asarray(matrix)
 
 
-def checked_matrix(item: Any, problem: str) -> Any:
+def checked_matrix(item: object, problem: str) -> Matrix:
     try:
         matrix = _matrix(item)
     except ValueError:  # ragged
@@ -171,7 +176,7 @@ def checked_matrix(item: Any, problem: str) -> Any:
     return matrix
 
 
-def node_labels(item: Any) -> list[Hashable]:
+def node_labels(item: object) -> list[Hashable]:
     if is_networkx(item):
         return [label for _, label in item.nodes(data="label")]
     if isinstance(item, StoredGraph):
@@ -183,7 +188,7 @@ def node_labels(item: Any) -> list[Hashable]:
     return labels.tolist() if hasattr(labels, "tolist") else list(labels)
 
 
-def _edges(item: Any) -> tuple[Array, Array]:
+def _edges(item: object) -> tuple[Array, Array]:
     """Each node's degree, and the neighbours of all the nodes in turn."""
     if is_networkx(item):
         positions = dict(zip(item, range(len(item)), strict=True))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass
-from typing import Any
 
 from kernelmean.core.errors import InputError, listing
 
@@ -26,7 +25,7 @@ class Ranking:
     alternatives: frozenset[Hashable]
 
     def __init__(
-        self, order: Iterable[Any], *, alternatives: Iterable[Hashable] | None = None
+        self, order: Iterable[object], *, alternatives: Iterable[Hashable] | None = None
     ) -> None:
         if isinstance(order, Set | Mapping) or not isinstance(order, Iterable):
             raise InputError(f"order must list the alternatives, best first; got {order!r:.60}.")
@@ -51,5 +50,5 @@ class Ranking:
         return f"Ranking([{', '.join(texts)}])"
 
 
-def _plain(values: Any) -> Any:
+def _plain(values: Iterable[object]) -> Iterable[object]:
     return values.tolist() if hasattr(values, "tolist") else values

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,7 @@ class Tree:
     children: Sequence[Tree]
     _preorder: Preorder | None
 
-    def __init__(self, label: Any, children: Iterable[Any] = ()) -> None:
+    def __init__(self, label: object, children: Iterable[object] = ()) -> None:
         if isinstance(children, str) or not isinstance(children, Iterable):
             raise InputError(f"A Tree's children go in a list; got {children!r:.60}.")
         children = [c if isinstance(c, Tree) else from_preorder(*preorder(c)) for c in children]
@@ -45,7 +44,7 @@ class Tree:
     def __hash__(self) -> int:
         return hash(preorder(self))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return from_preorder, preorder(self)
 
     def __str__(self) -> str:
@@ -63,7 +62,7 @@ class Tree:
         return f"<Tree {self}>"
 
 
-def preorder(root: Any) -> Preorder:
+def preorder(root: object) -> Preorder:
     """Each node's label and its number of children, every node before its descendants."""
     if not isinstance(root, Tree):
         return _walk(root)
@@ -72,7 +71,7 @@ def preorder(root: Any) -> Preorder:
     return found
 
 
-def _walk(root: Any) -> Preorder:
+def _walk(root: object) -> Preorder:
     labels, degrees, stack = [], [], [root]
     while stack:
         node = stack.pop()
@@ -85,7 +84,7 @@ def _walk(root: Any) -> Preorder:
     return tuple(labels), tuple(degrees)
 
 
-def _split(node: Any) -> tuple[str, Sequence[Any]]:
+def _split(node: object) -> tuple[str, Sequence[object]]:
     if isinstance(node, str | int | np.integer):
         return str(node), ()
     if callable(label := getattr(node, "label", None)) and isinstance(node, Iterable):  # as in NLTK

@@ -9,7 +9,7 @@ from kernelmean.core import checks
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
-from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.items import Bundle
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.vectors.rows import as_rows, validate_rows
 
@@ -36,7 +36,7 @@ def probabilities(sample: Sample) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class JensenTsallis(Kernel):
+class JensenTsallis(Kernel[Bundle]):
     """Σᵢ ((xᵢ + yᵢ)^q − xᵢ^q − yᵢ^q) / (2^q (q − 1)), for q from 0 to 2.
 
     That is ln_q 2 less the Jensen–Tsallis q-difference. At 0 it counts the bins that both
@@ -52,11 +52,11 @@ class JensenTsallis(Kernel):
     def validate(self, samples: Mapping[str, Sample]) -> None:
         validate_histograms(self, samples)
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Bundle:
         rows = probabilities(sample)
         return Bundle(rows, self._terms(rows).sum(axis=1))
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Bundle, b: Bundle) -> Array:
         out, bins = np.empty((len(a), len(b))), np.ascontiguousarray(b.parts[0].T)
         alone = self._terms(bins)
         for i, row in enumerate(a.parts[0]):
@@ -64,10 +64,10 @@ class JensenTsallis(Kernel):
             out[i] = (self._terms(bins[used] + row[used, None]) - alone[used]).sum(axis=0)
         return np.maximum(out - a.parts[1][:, None], 0) / 2**self.q
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Bundle) -> Array:
         return (self._terms(2 * items.parts[0]).sum(axis=1) - 2 * items.parts[1]) / 2**self.q
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Bundle) -> float:
         return 10 * items.parts[0].shape[1]
 
     @property

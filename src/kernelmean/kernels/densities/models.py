@@ -22,11 +22,11 @@ class Model:
     def __hash__(self) -> int:
         return hash(self._key())
 
-    def _key(self) -> tuple[Any, ...]:
+    def _key(self) -> tuple[object, ...]:
         values = (getattr(self, field.name) for field in fields(self))
         return tuple((v.shape, v.tobytes()) if isinstance(v, np.ndarray) else v for v in values)
 
-    def _keep(self, **values: Any) -> None:
+    def _keep(self, **values: object) -> None:
         for name, value in values.items():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
@@ -123,7 +123,7 @@ class LinearDynamicalSystem(Model):
             self._keep(**{name: _covariance(getattr(self, name), name, states, singular=True)})
 
 
-def _numbers(value: Any, name: str) -> Array:
+def _numbers(value: object, name: str) -> Array:
     try:
         array = np.asarray(value)
     except ValueError:  # ragged
@@ -133,7 +133,7 @@ def _numbers(value: Any, name: str) -> Array:
     return array.astype(float)
 
 
-def _array(value: Any, name: str, *shape: int | None) -> Array:
+def _array(value: object, name: str, *shape: int | None) -> Array:
     """An array of this shape, None being any length. Leading lengths of 1 may be left out."""
     given = _numbers(value, name)
     array = np.array(given, ndmin=len(shape))
@@ -144,7 +144,7 @@ def _array(value: Any, name: str, *shape: int | None) -> Array:
     return array
 
 
-def _stochastic(value: Any, name: str, *shape: int | None) -> Array:
+def _stochastic(value: object, name: str, *shape: int | None) -> Array:
     array = _array(value, name, *shape)
     sums = array.sum(axis=-1, keepdims=True)
     if (array < 0).any() or np.abs(sums - 1).max() > 1e-6:
@@ -156,7 +156,7 @@ def _stochastic(value: Any, name: str, *shape: int | None) -> Array:
     return array
 
 
-def _covariance(value: Any, name: str, size: int, *, singular: bool = False) -> Array:
+def _covariance(value: object, name: str, size: int, *, singular: bool = False) -> Array:
     given = _numbers(value, name)
     if given.shape in ((), (size,)):
         given = given * np.eye(size)

@@ -1,18 +1,19 @@
 """The probability product kernel of Jebara, Kondor and Howard."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix, Sparse
 from kernelmean.data.sample import Sample, objects
 from kernelmean.data.table.frame import Frame
-from kernelmean.engine.items import Bundle, Items, Ragged
+from kernelmean.engine.items import Bundle, Ragged
 from kernelmean.kernels.base import Kernel, diagonal_by_tiles
 from kernelmean.kernels.densities.histograms import probabilities, validate_histograms
 from kernelmean.kernels.densities.models import (
@@ -55,7 +56,7 @@ class ProbabilityProduct(Kernel):
                     found = " and ".join(f"{at} is {space}" for space, at in spaces.items())
                     raise InputError(f"ProbabilityProduct needs items of one kind, but {found}.")
 
-    def _space(self, item: Any, where: str) -> str:
+    def _space(self, item: object, where: str) -> str:
         """What the item is a distribution of, in words."""
         if isinstance(item, GaussianMixture | HiddenMarkovModel) and self.rho != 1:
             raise InputError(
@@ -86,10 +87,10 @@ class ProbabilityProduct(Kernel):
             )
         return f"{kind} in {counted(size, 'dimension')}"
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Array | Bundle:
         """Features for histograms. A model becomes its states, with its transition matrix."""
         if holds_rows(sample):
-            items: Items = probabilities(sample) ** self.rho
+            items: Array | Bundle = probabilities(sample) ** self.rho
         else:
             weights, *emissions = zip(*map(self._states, sample), strict=True)
             parts = [np.concatenate(part) for part in (weights, *emissions)]
@@ -107,7 +108,9 @@ class ProbabilityProduct(Kernel):
             )
         return items
 
-    def _states(self, model: Any) -> tuple[Array, ...]:
+    def _states(
+        self, model: Normal | GaussianMixture | HiddenMarkovModel | LinearDynamicalSystem
+    ) -> tuple[Array, ...]:
         """Each state's weight, then its symbols' probabilities or its mean and covariance."""
         if isinstance(model, LinearDynamicalSystem):
             model = _outputs(model, self.length)
@@ -126,11 +129,11 @@ class ProbabilityProduct(Kernel):
         logs = np.linalg.slogdet(covariances)[1]
         return covariances.shape[1] / 4 * constant + (1 - self.rho) / 2 * logs
 
-    def features(self, items: Items) -> Any:
+    def features(self, items: Array | Bundle) -> Matrix | None:
         return None if isinstance(items, Bundle) else items
 
-    def tile(self, a: Items, b: Items) -> Array:
-        if not isinstance(a, Bundle):
+    def tile(self, a: Array | Bundle, b: Array | Bundle) -> Array:
+        if not isinstance(a, Bundle) or not isinstance(b, Bundle):
             return super().tile(a, b)
         (x, _), (y, _) = a.parts[0].gather(), b.parts[0].gather()
         emitted = self._emitted(x.parts[1:], y.parts[1:])
@@ -150,12 +153,12 @@ class ProbabilityProduct(Kernel):
         logs, squares = overlaps(x[0], x[1], y[0], y[1])
         return np.exp(x[2][:, None] + y[2] - (logs + self.rho * squares) / 2)
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Array | Bundle) -> Array:
         if isinstance(items, Bundle):
             return diagonal_by_tiles(self, items)
         return super().tile_diagonal(items)
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Array | Bundle) -> float:
         if not isinstance(items, Bundle):
             return super()._steps(items)
         states, transitions = items.parts
@@ -170,7 +173,7 @@ def _transitions(models: Sample) -> Array:
     return objects(m.transition if isinstance(m, HiddenMarkovModel) else None for m in models)
 
 
-def _block_diagonal(matrices: Array) -> Any:
+def _block_diagonal(matrices: Array) -> Sparse:
     from scipy import sparse
 
     sizes = np.array([len(matrix) for matrix in matrices])

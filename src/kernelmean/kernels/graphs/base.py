@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from kernelmean.core.errors import InputError, warn
 from kernelmean.data.items.graphs import (
@@ -49,7 +49,7 @@ class GraphKernel(Kernel):
                 f"none, so {kernel} takes them for different nodes. Label every node, or none."
             )
 
-    def _traits(self, item: Any, where: str) -> list[str]:
+    def _traits(self, item: object, where: str) -> list[str]:
         kernel = type(self).__name__
         if is_networkx(item):
             weighted, directed = has_weights(item), item.is_directed()

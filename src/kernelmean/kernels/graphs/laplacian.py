@@ -3,16 +3,15 @@
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 
 from kernelmean.core import checks
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Sparse
 from kernelmean.data.items.graphs import Graphs
 from kernelmean.data.sample import Sample
-from kernelmean.engine.items import Items
 from kernelmean.kernels.base import UnitKernel
 from kernelmean.kernels.densities.overlaps import overlap_steps, overlaps
 from kernelmean.kernels.graphs.base import GraphKernel
@@ -67,15 +66,15 @@ class MultiscaleLaplacian(UnitKernel, GraphKernel):
         labelled = replace(self, _labels=tuple(common))
         return replace(labelled, _bases=labelled._covariances(Graphs.of(sample[order[rows]]))[1])
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Array:
         batches = np.cumsum(Graphs.of(sample).sizes) // _NODES_AT_ONCE
         cuts = np.split(np.arange(len(sample)), np.flatnonzero(np.diff(batches)) + 1)
         return np.concatenate([self._covariances(Graphs.of(sample[cut]))[0] for cut in cuts])
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Array, b: Array) -> Array:
         return _affinities(a, b)
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Array) -> float:
         return overlap_steps(items.shape[1])
 
     def _covariances(self, graphs: Graphs) -> tuple[Array, tuple[tuple[Array, Array], ...]]:
@@ -102,7 +101,9 @@ class MultiscaleLaplacian(UnitKernel, GraphKernel):
         top = np.flatnonzero(values > 1e-9)[-self.rank :]
         return chosen, vectors[:, top] / np.sqrt(values[top])
 
-    def _subgraphs(self, adjacency: Any, features: Array, bounds: Array, members: Array) -> Array:
+    def _subgraphs(
+        self, adjacency: Sparse, features: Array, bounds: Array, members: Array
+    ) -> Array:
         """S for each subgraph, the ith being that of the nodes `members[bounds[i]:bounds[i+1]]`."""
         sizes = np.diff(bounds)
         out = np.tile(self.gamma * np.eye(features.shape[1]), (len(sizes), 1, 1))
@@ -127,7 +128,7 @@ def _canonical_order(graphs: Graphs) -> Array:
     """An order of the graphs that depends only on what they hold."""
     names = [repr(name) for name in graphs.names]
 
-    def content(row: int) -> tuple[Any, ...]:
+    def content(row: int) -> tuple[int, bytes, bytes, list[str]]:
         first, end = graphs.starts[row], graphs.starts[row] + graphs.sizes[row]
         pointers = graphs.pointers[first : end + 1]
         edges = graphs.neighbours[pointers[0] : pointers[-1]] - first

@@ -1,19 +1,20 @@
 """The geometric random walk kernel."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.compiled.jit import jit_reduction
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix
 from kernelmean.data.items.graphs import Graphs
 from kernelmean.data.sample import Sample
-from kernelmean.engine.items import Items
 from kernelmean.kernels.graphs.base import GraphKernel
 
 _MOST_TERMS = 1000  # a decay nearer to its bound than this allows is solved pair by pair
@@ -60,7 +61,7 @@ class RandomWalk(GraphKernel):
             return self
         return replace(self, decay=0.5 / _largest_growth(Graphs.of(sample), 1.0)[0])
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Array | Graphs:
         graphs = Graphs.of(sample)
         counts = self._walk_counts(graphs) if len(graphs.names) <= 1 else None
         return graphs if counts is None else counts
@@ -76,11 +77,11 @@ class RandomWalk(GraphKernel):
             walks = step @ walks
         return None
 
-    def features(self, items: Items) -> Any:
+    def features(self, items: Array | Graphs) -> Matrix | None:
         return None if isinstance(items, Graphs) else items
 
-    def tile(self, a: Items, b: Items) -> Array:
-        if not isinstance(a, Graphs):
+    def tile(self, a: Array | Graphs, b: Array | Graphs) -> Array:
+        if not isinstance(a, Graphs) or not isinstance(b, Graphs):
             return super().tile(a, b)
         out = np.empty((len(a), len(b)))
         i, j = np.triu_indices(len(a)) if a is b else np.indices(out.shape).reshape(2, -1)
@@ -89,12 +90,12 @@ class RandomWalk(GraphKernel):
             out[j, i] = out[i, j]
         return out
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Array | Graphs) -> Array:
         if not isinstance(items, Graphs):
             return super().tile_diagonal(items)
         return self._paired(items, items)
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Array | Graphs) -> float:
         if not isinstance(items, Graphs):
             return super()._steps(items)
         edges = items.pointers[items.starts + items.sizes] - items.pointers[items.starts]

@@ -13,11 +13,10 @@ import numpy as np
 from kernelmean.core import checks
 from kernelmean.core.compiled.jit import jit
 from kernelmean.core.errors import InputError, listing
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix
 from kernelmean.data.items.rankings import Ranking
 from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.data.table.frame import Frame
-from kernelmean.engine.items import Items
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.cost import tile_side
 from kernelmean.kernels.vectors.rows import as_rows, holds_rows, validate_rows
@@ -75,7 +74,7 @@ class RankingKernel(Kernel):
                     )
         return shared
 
-    def prepare(self, sample: Sample) -> Items:
+    def _places(self, sample: Sample) -> Array:
         if holds_rows(sample):
             return _before(as_rows(sample))
         sample = list(map(_as_ranking, sample))
@@ -88,7 +87,7 @@ class RankingKernel(Kernel):
             row[[column for column, _ in pairs]] = [place for _, place in pairs]
         return _before(places)[rows]
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Array) -> float:
         count = items.shape[1]
         return count**2 / 8 if count <= _FEW else 50 * count
 
@@ -97,14 +96,17 @@ class RankingKernel(Kernel):
 class Kendall(RankingKernel):
     """(concordant − discordant pairs) / C(m, 2), for m alternatives. A tied pair is neither."""
 
-    def features(self, items: Items) -> Any:
+    def prepare(self, sample: Sample) -> Array:
+        return self._places(sample)
+
+    def features(self, items: Array) -> Matrix | None:
         count = items.shape[1]
         return _signs(items) / math.sqrt(math.comb(count, 2)) if count <= _FEW else None
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Array, b: Array) -> Array:
         return _agreement(a, b) / math.comb(a.shape[1], 2)
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Array) -> Array:
         return items.sum(axis=1) / math.comb(items.shape[1], 2)
 
     @property
@@ -123,7 +125,7 @@ class _Repeats:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, rows: slice | Array) -> _Repeats:
+    def __getitem__(self, rows: slice | Array) -> Self:
         return replace(self, numbers=self.numbers[rows])
 
 
@@ -147,7 +149,7 @@ class Mallows(UnitKernel, RankingKernel):
     def choose(self, sample: Sample) -> Self:
         if self.fitted:
             return self
-        items = super().prepare(sample)
+        items = self._places(sample)
         order = np.argsort(items.view(f"V{items[0].nbytes}").ravel())
         rows = min(len(items), _FIT_ROWS, 2 * tile_side(self, items) + 8)
         items = items[order[np.linspace(0, len(items) - 1, rows).astype(int)]]
@@ -155,16 +157,16 @@ class Mallows(UnitKernel, RankingKernel):
         apart = distances[distances > 0]
         return replace(self, scale=float(np.median(apart)) if len(apart) else 1.0)
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Array | _Repeats:
         """Where a few rankings repeat, as on ballots, each item is the number of its ranking."""
-        items = super().prepare(sample)
+        items = self._places(sample)
         keys = items.view(f"V{items[0].nbytes}").ravel()
         _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
         if len(firsts) > min(_MOST_DISTINCT, len(items) / 10):
             return items
         return _Repeats(numbers, items[firsts], {})
 
-    def features(self, items: Items) -> Any:
+    def features(self, items: Array | _Repeats) -> Matrix | None:
         if not isinstance(items, _Repeats):
             return None
         if self not in items.roots:
@@ -172,14 +174,14 @@ class Mallows(UnitKernel, RankingKernel):
             items.roots.setdefault(self, vectors * np.sqrt(np.maximum(values, 0)))
         return items.roots[self][items.numbers]
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Array | _Repeats) -> float:
         return super()._steps(items.distinct if isinstance(items, _Repeats) else items)
 
-    def tile(self, a: Items, b: Items) -> Array:
-        if isinstance(a, _Repeats):
+    def tile(self, a: Array | _Repeats, b: Array | _Repeats) -> Array:
+        if isinstance(a, _Repeats) and isinstance(b, _Repeats):
             (rows, i), (columns, j) = (np.unique(s.numbers, return_inverse=True) for s in (a, b))
             return self.tile(a.distinct[rows], b.distinct[columns])[i].take(j, axis=1)
-        return np.exp(_discordance(a, b) / -(self.scale or 1.0))
+        return np.exp(_discordance(np.asarray(a), np.asarray(b)) / -(self.scale or 1.0))
 
     def rescaled(self, factor: float) -> Self | None:
         return replace(self, scale=self.scale * factor) if self.scale else None

@@ -15,10 +15,10 @@ from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Frame
-from kernelmean.engine.items import Items, Ragged
-from kernelmean.kernels.base import Kernel, UnitKernel
+from kernelmean.engine.items import Bundle, Ragged
+from kernelmean.kernels.base import BandwidthKernel, Kernel, UnitKernel
 from kernelmean.kernels.series.alignments import RELIABLE, alignment_sums
-from kernelmean.kernels.shared.array_items import as_matrix, each_item
+from kernelmean.kernels.shared.array_items import as_matrix, each_item, matrix_of
 from kernelmean.kernels.shared.paired import PairedKernel
 from kernelmean.kernels.vectors.kernels import Gaussian
 from kernelmean.kernels.vectors.table import Table
@@ -50,7 +50,7 @@ def _steps(sample: Sample, most: int | None = None) -> Ragged:
     """The series one after another, a row for each step, those over `most` steps averaged down."""
     found = []
     for item in sample:
-        series = as_matrix(item)
+        series = matrix_of(item)
         if most is not None and len(series) > most:
             edges = np.arange(most + 1) * len(series) // most
             widths = np.diff(edges)
@@ -60,14 +60,14 @@ def _steps(sample: Sample, most: int | None = None) -> Ragged:
 
 
 @dataclass(frozen=True, eq=False)
-class _Series(Ragged):
+class _Series(Ragged[Array]):
     """Series that remember their sums with themselves, which differ from kernel to kernel."""
 
     numbers: Array
     count: int
     own_sums: dict[GlobalAlignment, Array]
 
-    def __getitem__(self, rows: slice | Array) -> _Series:
+    def __getitem__(self, rows: slice | Array) -> Self:
         return replace(
             self, starts=self.starts[rows], lengths=self.lengths[rows], numbers=self.numbers[rows]
         )
@@ -78,7 +78,7 @@ class _Series(Ragged):
 
 
 @dataclass(frozen=True, eq=False)
-class GlobalAlignment(UnitKernel, PairedKernel):
+class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
     """The sum over all alignments of Π e/(2 − e), normalised (Cuturi 2011).
 
     The product is over the matched steps i and j, with e = exp(−‖xᵢ − yⱼ‖²/2σ²).
@@ -95,8 +95,7 @@ class GlobalAlignment(UnitKernel, PairedKernel):
     resolution: int | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        if self.bandwidth is not None:
-            object.__setattr__(self, "bandwidth", checks.positive(self.bandwidth, "bandwidth"))
+        super().__post_init__()
         for name in "band", "resolution":
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, checks.whole(value, name))
@@ -111,10 +110,6 @@ class GlobalAlignment(UnitKernel, PairedKernel):
                     "steps, the limit of GlobalAlignment. Give it a band or a resolution."
                 )
 
-    @property
-    def fitted(self) -> bool:
-        return self.bandwidth is not None
-
     def choose(self, sample: Sample) -> Self:
         if self.fitted:
             return self
@@ -126,13 +121,10 @@ class GlobalAlignment(UnitKernel, PairedKernel):
         distance = Gaussian().choose(values).bandwidth or 1.0
         return replace(self, bandwidth=distance * math.sqrt(np.median(steps.lengths)))
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> _Series:
         steps = _steps(sample, self.resolution)
         values = np.ascontiguousarray(steps.values)
         return _Series(values, steps.starts, steps.lengths, np.arange(len(steps)), len(steps), {})
-
-    def rescaled(self, factor: float) -> Self | None:
-        return replace(self, bandwidth=self.bandwidth * factor) if self.bandwidth else None
 
     def coordinates(self, sample: Sample) -> Array | None:
         """Each channel's least and greatest value, which show a wild series among others.
@@ -147,7 +139,7 @@ class GlobalAlignment(UnitKernel, PairedKernel):
         with np.errstate(over="ignore"):
             return np.hstack([(end - centres) / scales for end in ends]).clip(-1e99, 1e99).round(3)
 
-    def _pairs(self, a: Items, b: Items) -> Array:
+    def _pairs(self, a: _Series, b: _Series) -> Array:
         logs = np.full(len(a), -np.inf)
         reach = np.flatnonzero(np.abs(a.lengths - b.lengths) < (self.band or np.inf))
         a, b = a[reach], b[reach]
@@ -169,7 +161,8 @@ class GlobalAlignment(UnitKernel, PairedKernel):
         """Sums that underflow are computed again in logarithms if `wanted`, and are else −∞."""
         longest = int(max(a.lengths.max(initial=1), b.lengths.max(initial=1)))
         offsets = np.arange(min(longest, self.band or longest))
-        options = a.values.shape[1], self.bandwidth, -np.log1p(-offsets / (self.band or np.inf))
+        penalties = -np.log1p(-offsets / (self.band or np.inf))
+        options = a.values.shape[1], self.bandwidth or 1.0, penalties
         sums = alignment_sums(a.flat(), b.flat(), *options, False)
         lost = sums < RELIABLE
         logs = np.log(sums, out=np.full(len(sums), -np.inf), where=~lost)
@@ -177,7 +170,7 @@ class GlobalAlignment(UnitKernel, PairedKernel):
             logs[again] = alignment_sums(a[again].flat(), b[again].flat(), *options, True)
         return logs
 
-    def _cost(self, items: Items) -> Array:
+    def _cost(self, items: Ragged) -> Array:
         width = np.minimum(items.lengths, 2.0 * (self.band or np.inf))
         return (1 + items.values.shape[1] / 6) * items.lengths * width
 
@@ -201,7 +194,7 @@ class SeriesSummary(Table):
         names = [name for (name, c), unit in floors if robust_scale(c.values)[1] > 1e-4 * unit]
         return Table.choose(replace(self, columns=names), frame)
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Bundle:
         return super().prepare(_summaries(sample))
 
     def coordinates(self, sample: Sample) -> Array:

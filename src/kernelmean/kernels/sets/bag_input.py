@@ -1,12 +1,11 @@
 """Bags, in any of the forms that users hold them, as one sample of points."""
 
 from collections.abc import Set
-from typing import Any
 
 import numpy as np
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample, as_sample, is_numeric, nonfinite_rows, stack
 from kernelmean.data.table.frame import Frame
 
@@ -39,7 +38,7 @@ def require_finite_points(points: Sample, sizes: Array, name: str) -> None:
         )
 
 
-def _bag(bag: Any, name: str) -> Sample:
+def _bag(bag: Data, name: str) -> Sample:
     return as_sample(sorted(bag, key=repr) if isinstance(bag, Set) else bag, name)
 
 

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from kernelmean.core import checks
 from kernelmean.core.types import Array
 from kernelmean.data.equality import equality_codes
 from kernelmean.data.sample import Sample, is_numeric
@@ -14,9 +13,9 @@ from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Bundle, Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
-from kernelmean.kernels.base import Kernel, as_kernel
+from kernelmean.kernels.base import BandwidthKernel, Kernel, UnitKernel, as_kernel
 from kernelmean.kernels.sets.bag_input import require_finite_points, unbag
-from kernelmean.kernels.sets.weighted_sets import WeightedSum
+from kernelmean.kernels.sets.weighted_sets import Sets, WeightedSum
 
 _FIT_POINTS = 10_000  # about this many points, in 20 to 500 bags, choose a bandwidth
 _ROUNDING = 1e-12  # of a squared distance, relative to the squared norms
@@ -47,11 +46,11 @@ class MeanMap(WeightedSum):
     def choose(self, sample: Sample) -> Self:
         return replace(self, base=self.base.choose(_points(sample)[0]))
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Sets:
         points, sizes = _points(sample)
         return self._bagged(self.base.prepare(points), sizes)
 
-    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Items:
+    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Sets:
         points, sizes = _points(sample)
         anchor = None if anchor is None else _points(anchor)[0]
         return self._bagged(self.base.prepare_centred(points, anchor), sizes)
@@ -64,12 +63,12 @@ class MeanMap(WeightedSum):
     def _inner(self) -> Kernel:
         return self.base
 
-    def _bagged(self, points: Items, sizes: Array) -> Items:
+    def _bagged(self, points: Items, sizes: Array) -> Sets:
         return self._items(points, np.repeat(1 / sizes, sizes), sizes)
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianMeanMap(Kernel):
+class GaussianMeanMap(UnitKernel, BandwidthKernel):
     """exp(−‖μ_A − μ_B‖² / 2b²), with the bags and embeddings of `MeanMap(base)`.
 
     b is `bandwidth`: by default the median MMD between bags that differ.
@@ -80,8 +79,7 @@ class GaussianMeanMap(Kernel):
 
     def __post_init__(self) -> None:
         as_kernel(self.base, "base")
-        if self.bandwidth is not None:
-            object.__setattr__(self, "bandwidth", checks.positive(self.bandwidth, "bandwidth"))
+        super().__post_init__()
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
         self._inner.validate(samples)
@@ -94,31 +92,24 @@ class GaussianMeanMap(Kernel):
         inner = self._inner.choose(sample)
         return replace(self, base=inner.base, bandwidth=self.bandwidth or _median(inner, sample))
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Bundle:
         bags = self._inner.prepare_centred(sample)
         return Bundle(bags, kernel_diagonal(self._inner, bags))
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Bundle, b: Bundle) -> Array:
         squares = _squares(self._inner.tile(a.parts[0], b.parts[0]), a.parts[1], b.parts[1])
         bandwidth = self.bandwidth or 1.0
         return np.exp(squares / bandwidth / (-2 * bandwidth))
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Bundle) -> Array:
         return np.where(np.isfinite(items.parts[1]), 1.0, np.nan)
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Bundle) -> float:
         return self._inner._steps(items.parts[0])
 
     @property
     def threaded(self) -> bool:
         return self.base.threaded
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return 0.0, 1.0
-
-    def rescaled(self, factor: float) -> Self | None:
-        return replace(self, bandwidth=self.bandwidth * factor) if self.bandwidth else None
 
     @property
     def _inner(self) -> MeanMap:

@@ -12,14 +12,14 @@ from kernelmean.core import checks
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
-from kernelmean.engine.items import Items
-from kernelmean.kernels.sets.weighted_sets import WeightedSum
-from kernelmean.kernels.shared.array_items import as_matrix, each_item
+from kernelmean.kernels.base import BandwidthKernel
+from kernelmean.kernels.sets.weighted_sets import Sets, WeightedSum
+from kernelmean.kernels.shared.array_items import as_matrix, each_item, matrix_of
 from kernelmean.kernels.vectors.kernels import Gaussian
 
 
 @dataclass(frozen=True, eq=False)
-class PersistenceWeighted(WeightedSum):
+class PersistenceWeighted(BandwidthKernel, WeightedSum):
     """Σ w(x) w(y) exp(−‖x − y‖² / 2b²) over the (birth, death) points of two diagrams.
 
     w(x) = arctan(((death − birth)/s)ᵖ). b is `bandwidth`, by default the median distance between
@@ -32,9 +32,9 @@ class PersistenceWeighted(WeightedSum):
 
     def __post_init__(self) -> None:
         checks.positive(self.power, "power")
-        for name in "bandwidth", "scale":
-            if (value := getattr(self, name)) is not None:
-                checks.positive(value, name)
+        super().__post_init__()
+        if self.scale is not None:
+            checks.positive(self.scale, "scale")
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
         for where, item in each_item(self, samples):
@@ -73,7 +73,7 @@ class PersistenceWeighted(WeightedSum):
     def _inner(self) -> Gaussian:
         return Gaussian(self.bandwidth)
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Sets:
         diagrams = _diagrams(sample)
         points = np.concatenate(diagrams)
         with np.errstate(over="ignore"):
@@ -81,11 +81,8 @@ class PersistenceWeighted(WeightedSum):
         prepared = self._inner.prepare(points) if len(points) else None
         return self._items(prepared, weights, list(map(len, diagrams)))
 
-    def rescaled(self, factor: float) -> Self | None:
-        return replace(self, bandwidth=self.bandwidth * factor) if self.bandwidth else None
-
 
 def _diagrams(sample: Sample) -> list[Array]:
     """The diagrams, without their points on the diagonal, which weigh nothing."""
-    diagrams = (as_matrix(item).reshape(-1, 2) for item in sample)
+    diagrams = (matrix_of(item).reshape(-1, 2) for item in sample)
     return [points[points[:, 1] > points[:, 0]] for points in diagrams]

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+from collections.abc import Hashable, Mapping, Set
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample, as_sample, is_numeric, require_finite
-from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.items import Bundle
 from kernelmean.kernels.base import Kernel, as_kernel
 from kernelmean.kernels.generic import Delta
-from kernelmean.kernels.sets.weighted_sets import WeightedSum
+from kernelmean.kernels.sets.weighted_sets import Sets, WeightedSum
 from kernelmean.kernels.shared.array_items import each_item
 from kernelmean.kernels.vectors.kernels import Linear
 
@@ -77,7 +77,7 @@ class FuzzyCrossProduct(WeightedSum):
     def _inner(self) -> Kernel:
         return self.base if self.membership == Linear() else self.base * self.membership
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Sets:
         elements, degrees, sizes = _support(sample)
         points = self.base.prepare(elements) if len(degrees) else None
         if points is None or self._inner is self.base:
@@ -86,7 +86,7 @@ class FuzzyCrossProduct(WeightedSum):
         return self._items(points, np.ones(len(degrees)), sizes)
 
 
-def _degrees(item: Any) -> Mapping[Any, Any]:
+def _degrees(item: Array | Set[Hashable] | Mapping[Hashable, float]) -> Mapping[Hashable, float]:
     if isinstance(item, np.ndarray):
         return dict(enumerate(item.tolist()))
     return dict.fromkeys(sorted(item, key=repr), 1.0) if isinstance(item, Set) else item

@@ -12,14 +12,14 @@ from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
-from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.items import Bundle
 from kernelmean.kernels.base import Kernel, diagonal_by_tiles
 from kernelmean.kernels.densities.overlaps import MOST_DIMENSIONS, overlap_steps, overlaps
-from kernelmean.kernels.shared.array_items import as_matrix, each_item
+from kernelmean.kernels.shared.array_items import as_matrix, each_item, matrix_of
 
 
 @dataclass(frozen=True, eq=False)
-class InverseGeneralizedVariance(Kernel):
+class InverseGeneralizedVariance(Kernel[Bundle]):
     """1 / det(I + Σ/η), Σ being the covariance of an even mixture of the two sets of points.
 
     η is `regularization`: by default the median of the sets' mean squared distances from the
@@ -61,15 +61,15 @@ class InverseGeneralizedVariance(Kernel):
         spreads = spreads[(spreads > 0) & np.isfinite(spreads)]
         return replace(self, regularization=float(np.median(spreads)) if len(spreads) else 1.0)
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Bundle:
         means, covariances = [], []
         with np.errstate(all="ignore"):
-            for points in map(as_matrix, sample):
+            for points in map(matrix_of, sample):
                 means.append(points[0] + (points - points[0]).mean(axis=0))
                 covariances.append((points - means[-1]).T @ (points - means[-1]) / len(points))
         return Bundle(np.array(means), np.array(covariances))
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Bundle, b: Bundle) -> Array:
         # Σ = (A + B)/2 + ddᵀ/4, d being the difference of the means, and det(M + vvᵀ) is
         # det(M)(1 + vᵀM⁻¹v).
         eta, identity = self.regularization or 1.0, np.eye(a.parts[0].shape[1])
@@ -79,10 +79,10 @@ class InverseGeneralizedVariance(Kernel):
         # The factors fail only when Σ/η is past 10¹⁵, where the kernel is 0 to rounding.
         return np.clip(np.nan_to_num(values, posinf=0), 0, 1)
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Bundle) -> Array:
         return diagonal_by_tiles(self, items)
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Bundle) -> float:
         return overlap_steps(items.parts[0].shape[1])
 
     @property

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix
 from kernelmean.engine.explicit import feature_sums
 from kernelmean.engine.items import Bundle, Items, Ragged
 from kernelmean.engine.sums import kernel_sums
@@ -14,17 +15,18 @@ from kernelmean.engine.weights import Blocks, Side
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.cost import CHEAP_STEPS
 
+Sets: TypeAlias = Bundle | Ragged[Bundle]  # features, or else each set's points and weights
 
-class WeightedSum(Kernel):
+
+class WeightedSum(Kernel[Sets]):
     """Σᵢⱼ vᵢ wⱼ k(xᵢ, yⱼ) over the weighted points of two sets, either of which may be empty."""
 
     @property
     def _inner(self) -> Kernel:
         raise NotImplementedError
 
-    def _items(self, points: Items, weights: Array, sizes: Any) -> Items:
-        """Features if the points have them; otherwise runs of weighted points."""
-        if not len(weights):
+    def _items(self, points: Items | None, weights: Array, sizes: Sequence[int] | Array) -> Sets:
+        if points is None:
             return Bundle(np.zeros((len(sizes), 1)))
         if self._inner.features(points[:1]) is None:
             return Ragged.split(Bundle(points, weights), sizes)
@@ -32,11 +34,11 @@ class WeightedSum(Kernel):
         with np.errstate(all="ignore"):
             return Bundle(feature_sums(self._inner, Side(points, blocks)))
 
-    def features(self, items: Items) -> Any:
+    def features(self, items: Sets) -> Matrix | None:
         return items.parts[0] if isinstance(items, Bundle) else None
 
-    def tile(self, a: Items, b: Items) -> Array:
-        if isinstance(a, Bundle):
+    def tile(self, a: Sets, b: Sets) -> Array:
+        if isinstance(a, Bundle) or isinstance(b, Bundle):
             return super().tile(a, b)
         if not a.lengths.any() or not b.lengths.any():
             return np.zeros((len(a), len(b)))
@@ -46,7 +48,7 @@ class WeightedSum(Kernel):
         y, right = _weighted(b)
         return kernel_sums(self._inner, x, y, left=left, right=right)
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Sets) -> Array:
         if isinstance(items, Bundle):
             return super().tile_diagonal(items)
         # Small sets share a tile: the wasted values cost less than a call for each set.
@@ -56,7 +58,7 @@ class WeightedSum(Kernel):
         cuts = map(items.__getitem__, rows)
         return np.concatenate([np.diag(self.tile(sets, sets)) for sets in cuts])
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Sets) -> float:
         if isinstance(items, Bundle):
             return super()._steps(items)
         each = max(self._inner._steps(_some_points(items)), CHEAP_STEPS)
@@ -67,10 +69,10 @@ class WeightedSum(Kernel):
         return self._inner.threaded
 
 
-def _some_points(items: Items) -> Items:
+def _some_points(items: Ragged[Bundle]) -> Sets:
     return items.values.parts[0][:4096]
 
 
-def _weighted(items: Items) -> tuple[Items, Blocks]:
+def _weighted(items: Ragged[Bundle]) -> tuple[Items, Blocks]:
     rows, owners = items.gather()
     return rows.parts[0], Blocks(owners, len(items), rows.parts[1])

@@ -1,16 +1,16 @@
 """Items that are each an array of numbers: a series, a set of points or a diagram."""
 
 from collections.abc import Iterator, Mapping, Set
-from typing import Any
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, listing
+from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.data.table.frame import Frame
 
 
-def each_item(kernel: object, samples: Mapping[str, Sample]) -> Iterator[tuple[str, Any]]:
+def each_item(kernel: object, samples: Mapping[str, Sample]) -> Iterator[tuple[str, object]]:
     """The words that name each item, and the item. Dataframes must agree in their columns."""
     columns: dict[tuple[str, ...], str] = {}
     for name, sample in samples.items():
@@ -34,18 +34,22 @@ def each_item(kernel: object, samples: Mapping[str, Sample]) -> Iterator[tuple[s
             yield where, item
 
 
-def as_matrix(item: Any) -> Any:
+def matrix_of(item: object) -> Array:
+    """`as_matrix` for an item that has been validated."""
+    values = np.asarray(list(item) if isinstance(item, Set) else item, dtype=float)
+    return values[:, None] if values.ndim == 1 else values
+
+
+def as_matrix(item: object) -> Array | None:
     """The item with a row for each step or point, or None if it is not an array of numbers."""
     try:
         values = np.asarray(list(item) if isinstance(item, Set) else item)
     except (TypeError, ValueError):  # ragged
         return None
-    if not is_numeric(values) or values.ndim not in (1, 2):
-        return None
-    return (values[:, None] if values.ndim == 1 else values).astype(float, copy=False)
+    return matrix_of(values) if is_numeric(values) and values.ndim in (1, 2) else None
 
 
-def _hides_gaps(item: Any) -> bool:
+def _hides_gaps(item: object) -> bool:
     """A NaN in an array or a list makes a bad row. In any other container it would go unseen."""
     if isinstance(item, np.ndarray | list | tuple):
         return bool(np.ma.is_masked(item))

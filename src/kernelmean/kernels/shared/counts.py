@@ -1,16 +1,18 @@
 """Kernels that are inner products of counts, and the matrices of those counts."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix, Sparse
 from kernelmean.data.sample import Sample
 from kernelmean.engine.explicit import inner_products
-from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.items import Bundle
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.cost import CHEAP_STEPS
 
@@ -25,7 +27,7 @@ class Counts(NamedTuple):
     names: Iterable[Hashable]
 
 
-def count_matrix(keys: Array, width: int, lengths: Array) -> Any:
+def count_matrix(keys: Array, width: int, lengths: Array) -> Sparse:
     """A sparse row for each of the runs of these lengths, with the count of each key in it."""
     width = max(width, 1)
     if len(lengths) * width <= 2 * len(keys):
@@ -38,7 +40,7 @@ def count_matrix(keys: Array, width: int, lengths: Array) -> Any:
     return matrix
 
 
-def feature_items(matrix: Any) -> Bundle:
+def feature_items(matrix: Sparse) -> Bundle:
     """The items for a sparse matrix of features, dense where that takes little more memory."""
     return Bundle(matrix.toarray() if math.prod(matrix.shape) <= 3 * matrix.nnz else matrix)
 
@@ -63,44 +65,44 @@ def one_of_each(numbers: Array, count: int) -> Array:
     return places
 
 
-def products(a: Any, b: Any) -> Array:
+def products(a: Matrix, b: Matrix) -> Array:
     """a·bᵀ, through BLAS unless the rows are very sparse."""
-    if sparse.issparse(a) and math.prod(a.shape) <= 25 * a.nnz:
-        return a.toarray() @ b.toarray().T
+    if not isinstance(a, np.ndarray) and math.prod(a.shape) <= 25 * a.nnz:
+        return a.toarray() @ sparse.csr_array(b).toarray().T
     return inner_products(a, b)
 
 
-def product_steps(matrix: Any) -> float:
+def product_steps(matrix: Matrix) -> float:
     """Roughly the nanoseconds that `products` takes for one pair of this matrix's rows."""
     each = _entries(matrix) / (3 if sparse.issparse(matrix) else 40)
     return max(each, 16 / 9 * CHEAP_STEPS)
 
 
-def rows_that_fit(matrix: Any) -> int:
+def rows_that_fit(matrix: Matrix) -> int:
     """The most rows of this matrix that a tile should copy."""
     return int(2**23 / _entries(matrix))
 
 
-def _entries(matrix: Any) -> float:
+def _entries(matrix: Matrix) -> float:
     return 1 + matrix.size / max(matrix.shape[0], 1)  # a sparse matrix's size is what it stores
 
 
-class ProductKernel(Kernel):
+class ProductKernel(Kernel[Bundle]):
     """Its prepared items bundle a matrix Φ with K = ΦΦᵀ, or two matrices with K = ΦΨᵀ."""
 
-    def features(self, items: Items) -> Any:
+    def features(self, items: Bundle) -> Matrix | None:
         return items.parts[0] if len(items.parts) == 1 else None
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Bundle, b: Bundle) -> Array:
         return products(a.parts[0], b.parts[-1])
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Bundle) -> Array:
         return np.asarray((items.parts[0] * items.parts[-1]).sum(axis=1)).ravel()
 
-    def tile_size(self, items: Items) -> int:
+    def tile_size(self, items: Bundle) -> int:
         return max(min(super().tile_size(items), rows_that_fit(items.parts[0])), 8)
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Bundle) -> float:
         return product_steps(items.parts[0])
 
 
@@ -110,5 +112,5 @@ class CountKernel(ProductKernel):
     def _counts(self, sample: Sample) -> Counts:
         raise NotImplementedError
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Bundle:
         return feature_items(self._counts(sample).matrix)

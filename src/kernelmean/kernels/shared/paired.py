@@ -1,36 +1,39 @@
 """The base of kernels that run a dynamic program on each pair of items."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
 
 from kernelmean.core.compiled.lanes import LANES
 from kernelmean.core.types import Array
-from kernelmean.engine.items import Items
+from kernelmean.engine.items import Ragged
 from kernelmean.engine.threads import check_stop
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.cost import CHEAP_STEPS
 
+Runs = TypeVar("Runs", bound=Ragged)
+
 _BUDGET = 2e8  # nanoseconds of work between two chances to stop
 
 
-class PairedKernel(Kernel):
+class PairedKernel(Kernel[Runs]):
     """Builds tiles from `_pairs`. Its items are `Ragged`."""
 
-    def _pairs(self, a: Items, b: Items) -> Array:
+    def _pairs(self, a: Runs, b: Runs) -> Array:
         """The value for a[i] and b[i], for each i."""
         raise NotImplementedError
 
-    def _cost(self, items: Items) -> Array:
+    def _cost(self, items: Runs) -> Array:
         """For each item, roughly the nanoseconds that it takes against one of its own size."""
         raise NotImplementedError
 
-    def _order(self, a: Items, b: Items) -> Array:
+    def _order(self, a: Runs, b: Runs) -> Array:
         """An order of the pairs in which neighbours, which share vector lanes, have like sizes."""
         groups = np.unique((2 * np.log2(a.lengths + 1)).astype(np.int16), return_inverse=True)[1]
         return np.lexsort((np.where(groups % 2, b.lengths, -b.lengths), -groups))  # back and forth
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Runs, b: Runs) -> Array:
         out = np.empty((len(a), len(b)))
         rows, columns = np.triu_indices(len(a)) if a is b else np.indices(out.shape).reshape(2, -1)
         out[rows, columns] = values = self._in_batches(a[rows], b[columns])
@@ -38,18 +41,18 @@ class PairedKernel(Kernel):
             out[columns, rows] = values
         return out
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Runs) -> Array:
         return self._in_batches(items, items)
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: Runs) -> float:
         each = (1 + np.sqrt(self._cost(items)).mean()) ** 2 / 2
         return max(each, 16 * CHEAP_STEPS)  # listing and ordering the pairs takes time too
 
-    def tile_size(self, items: Items) -> int:
+    def tile_size(self, items: Runs) -> int:
         shared_out = max(len(items) / 3, 16)  # at least six tiles, for the threads to share
         return 4 * math.ceil(min(super().tile_size(items), shared_out) / 4)
 
-    def _in_batches(self, a: Items, b: Items) -> Array:
+    def _in_batches(self, a: Runs, b: Runs) -> Array:
         out, order = np.empty(len(a)), self._order(a, b)
         cost = 1 + np.sqrt(self._cost(a).max(initial=0) * self._cost(b).max(initial=0))
         size = LANES * math.ceil(_BUDGET / cost / LANES)

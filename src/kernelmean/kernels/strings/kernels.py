@@ -1,19 +1,21 @@
 """Kernels on strings and on lists of tokens. A string's letters are its code points."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix, Sparse
 from kernelmean.data.sample import Sample
-from kernelmean.engine.items import Bundle, Items, Ragged
+from kernelmean.engine.items import Bundle, Ragged
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.shared.counts import (
     CountKernel,
@@ -44,6 +46,11 @@ _MOST_PAIRED = 100_000  # letters in a string, where the cost is their square
 _MOST_MASKS = 2000
 
 
+# What `Subsequence` prepares: features; or strings with the size of their alphabet, from which
+# features are made when needed; or, when there would be too many features, the strings alone.
+_Strings: TypeAlias = Array | Bundle | Ragged
+
+
 class StringKernel(Kernel):
     """Checks that items are strings or lists of tokens."""
 
@@ -68,8 +75,7 @@ class Subsequence(StringKernel, PairedKernel):
         if self.decay > 1:
             raise InputError(f"decay must be above 0 and at most 1; got {self.decay!r}.")
 
-    def prepare(self, sample: Sample) -> Items:
-        """Features if they fit; else strings with their alphabet's size, or for pairs, without."""
+    def prepare(self, sample: Sample) -> _Strings:
         strings, alphabet = encode(sample)
         if self.length > strings.lengths.max():
             return np.zeros((len(strings), 1))
@@ -84,54 +90,54 @@ class Subsequence(StringKernel, PairedKernel):
         items = Bundle(strings, np.full(len(strings), alphabet))
         if len(strings) * words > _HELD_CELLS:
             return items
-        features = self.features(items)
+        features = self._features(items)
         return features.compress(features.any(axis=0), axis=1)  # rare letters leave many unused
 
-    def features(self, items: Items) -> Any:
-        if not isinstance(items, Bundle):
-            return None if isinstance(items, Ragged) else items
-        strings, alphabet = items.parts[0], int(items.parts[1].max(initial=1))
-        features = subsequence_features(*_arrays(strings), alphabet, self.length, self.decay)
+    def features(self, items: _Strings) -> Matrix | None:
+        return None if isinstance(items, Ragged) else self._features(items)
+
+    def _features(self, items: Array | Bundle) -> Array:
+        if isinstance(items, np.ndarray):
+            return items
+        strings: Ragged = items.parts[0]
+        alphabet = int(items.parts[1].max(initial=1))
+        features = subsequence_features(*strings.arrays(), alphabet, self.length, self.decay)
         features *= self.decay**self.length
         return features
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: _Strings, b: _Strings) -> Array:
         return super().tile(a, b) if isinstance(a, Ragged) else Kernel.tile(self, a, b)
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: _Strings) -> Array:
         if isinstance(items, Ragged):
             return super().tile_diagonal(items)
         size = self.tile_size(items)
         cuts = (items[start : start + size] for start in range(0, len(items), size))
-        return np.concatenate([np.einsum("ij,ij->i", f, f) for f in map(self.features, cuts)])
+        return np.concatenate([np.einsum("ij,ij->i", f, f) for f in map(self._features, cuts)])
 
-    def tile_size(self, items: Items) -> int:
+    def tile_size(self, items: _Strings) -> int:
         if isinstance(items, Ragged):
             return super().tile_size(items)
-        return max(min(Kernel.tile_size(self, items), rows_that_fit(self.features(items[:1]))), 8)
+        return max(min(Kernel.tile_size(self, items), rows_that_fit(self._features(items[:1]))), 8)
 
-    def _steps(self, items: Items) -> float:
+    def _steps(self, items: _Strings) -> float:
         if isinstance(items, Ragged):
             return super()._steps(items)
-        return product_steps(self.features(items[:1]))
+        return product_steps(self._features(items[:1]))
 
-    def _in_batches(self, a: Items, b: Items) -> Array:
+    def _in_batches(self, a: Ragged, b: Ragged) -> Array:
         if a.values is b.values:  # with the longer string always first, lanes need less padding
             starts = np.where(a.lengths < b.lengths, (b.starts, a.starts), (a.starts, b.starts))
             lengths = np.maximum(a.lengths, b.lengths), np.minimum(a.lengths, b.lengths)
             a, b = (Ragged(a.values, starts[i], lengths[i]) for i in (0, 1))
         return super()._in_batches(a, b)
 
-    def _pairs(self, a: Items, b: Items) -> Array:
-        sums = subsequence_pairs(_arrays(a), _arrays(b), self.length, self.decay)
+    def _pairs(self, a: Ragged, b: Ragged) -> Array:
+        sums = subsequence_pairs(a.arrays(), b.arrays(), self.length, self.decay)
         return sums * self.decay ** (2 * self.length)
 
-    def _cost(self, items: Items) -> Array:
+    def _cost(self, items: Ragged) -> Array:
         return 0.2 * self.length * items.lengths.astype(float) ** 2
-
-
-def _arrays(strings: Ragged) -> tuple[Array, Array, Array]:
-    return strings.values, strings.starts, strings.lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,7 +209,7 @@ class Mismatch(StringKernel, ProductKernel):
     def choose(self, sample: Sample) -> Self:
         return self if self.alphabet else replace(self, alphabet=max(encode(sample)[1], 1))
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Bundle:
         strings, size = encode(sample)
         if self.alphabet and size > self.alphabet:
             raise InputError(
@@ -212,7 +218,7 @@ class Mismatch(StringKernel, ProductKernel):
             )
         return replace(self, alphabet=self.alphabet or max(size, 1))._items(strings)
 
-    def _items(self, strings: Ragged) -> Items:
+    def _items(self, strings: Ragged) -> Bundle:
         """The features if they fit; else counts of masked words, with and without weights."""
         found, totals = _inner_words(strings, self.alphabet, self.length)
         counts = count_matrix(found.numbers, found.count, totals)
@@ -237,7 +243,7 @@ class Mismatch(StringKernel, ProductKernel):
         """The Hamming distances at which two words still have a neighbour in common."""
         return range(min(2 * self.mismatches, self.length) + 1)
 
-    def _neighbours(self, words: Array) -> Any:
+    def _neighbours(self, words: Array) -> Sparse:
         """A row for each word, with 1 for every word within `mismatches` of it."""
         digits = self.alphabet ** np.arange(self.length)
         letters = np.indices((1, *[self.alphabet] * self.mismatches))[1:]

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def require_strings(kernel: object, samples: Mapping[str, Sample]) -> None:
         )
 
 
-def _flaw(item: Any) -> str | None:
+def _flaw(item: Letters) -> str | None:
     ordered = hasattr(item, "__len__") and hasattr(item, "__getitem__")
     keyed = isinstance(item, Mapping) or hasattr(item, "adjacency")  # a NetworkX graph
     if not ordered or keyed or getattr(item, "ndim", 1) != 1:

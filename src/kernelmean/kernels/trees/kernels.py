@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from kernelmean.core.types import Array
 from kernelmean.data.items.trees import Tree, preorder
 from kernelmean.data.sample import Sample
 from kernelmean.data.table.frame import Frame
-from kernelmean.engine.items import Items, Ragged
+from kernelmean.engine.items import Ragged
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.shared.counts import CountKernel, Counts, count_matrix, root_frequencies
 from kernelmean.kernels.shared.fingerprints import fingerprint
@@ -38,7 +38,7 @@ class TreeKernel(Kernel):
                     ) from None
 
 
-def _flatten(item: Any) -> tuple[Sequence[str], Sequence[int]]:
+def _flatten(item: object) -> tuple[Sequence[str], Sequence[int]]:
     if isinstance(item, str):
         return preorder(Tree.parse(item))
     if isinstance(item, int | np.integer):
@@ -119,14 +119,13 @@ class _CommonFragments(TreeKernel, PairedKernel):
         if self.decay > 1:
             raise InputError(f"decay must be above 0 and at most 1; got {self.decay!r}.")
 
-    def _pairs(self, a: Items, b: Items) -> Array:
-        sides = ((side.values, side.starts, side.lengths) for side in (a, b))
-        return common_fragments(*sides, self.decay, self._whole_productions)
+    def _pairs(self, a: Ragged, b: Ragged) -> Array:
+        return common_fragments(a.arrays(), b.arrays(), self.decay, self._whole_productions)
 
-    def _order(self, a: Items, b: Items) -> Array:
+    def _order(self, a: Ragged, b: Ragged) -> Array:
         return np.argsort(b.starts, kind="stable")  # each b is indexed once
 
-    def _cost(self, items: Items) -> Array:
+    def _cost(self, items: Ragged) -> Array:
         return items.lengths * (20 + 0.5 * items.lengths)
 
 
@@ -142,7 +141,7 @@ class SubsetTree(_CommonFragments):
 
     _whole_productions = True
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Ragged:
         forest = _Forest(sample)
         return forest.table(np.where(forest.degrees > 0, forest.fragments(1)[0], -1))
 
@@ -159,7 +158,7 @@ class LabelledTree(_CommonFragments):
 
     _whole_productions = False
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Ragged:
         forest = _Forest(sample)
         return forest.table(forest.fragments(0)[0])
 

@@ -1,13 +1,13 @@
 """`radial_tile` for points that are PyTorch tensors. It uses only their methods."""
 
 import math
-from typing import Any
 
+from kernelmean.core.types import Tensor
 from kernelmean.engine.items import Bundle
 from kernelmean.kernels.vectors.distances import CANCELS, MISMATCH, Profile
 
 
-def device_radial_tile(a: Bundle, b: Bundle, profile: Profile, bandwidth: float) -> Any:
+def device_radial_tile(a: Bundle, b: Bundle, profile: Profile, bandwidth: float) -> Tensor:
     """The profile of ‖a − b‖²/bandwidth² for each pair of points."""
     squares = _squared_distances(a.parts[0], b.parts[0], bandwidth)
     for own, others in zip(a.parts[1].T, b.parts[1].T, strict=True):
@@ -24,7 +24,7 @@ def device_radial_tile(a: Bundle, b: Bundle, profile: Profile, bandwidth: float)
     return tile.mul_((r * r / 3 + r if order == 2 else r).add_(1)) if order else tile
 
 
-def _squared_distances(x: Any, y: Any, bandwidth: float) -> Any:
+def _squared_distances(x: Tensor, y: Tensor, bandwidth: float) -> Tensor:
     """By a matrix product, with the entries in which that cancels computed again directly."""
     if not x.shape[1]:
         return x.new_zeros((len(x), len(y)))

@@ -50,9 +50,9 @@ def radial_tile(a: Bundle, b: Bundle, profile: Profile, bandwidth: float) -> Arr
     """The profile of ‖a − b‖²/bandwidth² for each pair of points."""
     shape = _shape(profile, bandwidth)
     if is_narrow(a):
-        flat = _narrow_tile(
-            *_panels(*a.parts, *b.parts, shape[0]), a.parts[0].shape[1], len(b), *shape
-        )
+        (x, x_codes), (y, y_codes) = a.parts, b.parts
+        rows, columns = _panels(x, x_codes, y, y_codes, shape[0])
+        flat = _narrow_tile(rows, columns, x.shape[1], len(b), *shape)
         return flat[: len(a) * len(b)].reshape(len(a), len(b))
     (x, x_codes, x_centred, x_norms), (y, y_codes, y_centred, y_norms) = a.parts, b.parts
     return _wide_tile(x_centred @ y_centred.T, x, x_codes, x_norms, y, y_codes, y_norms, *shape)
@@ -62,7 +62,8 @@ def radial_sums(
     profile: Profile, bandwidth: float, a: Bundle, b: Bundle, labels: Array, weights: Array
 ) -> Array:
     """`sum_rows` of the `radial_tile` of narrow points."""
-    return _narrow_sums(*a.parts, *b.parts, labels, weights, *_shape(profile, bandwidth))
+    (x, x_codes), (y, y_codes) = a.parts, b.parts
+    return _narrow_sums(x, x_codes, y, y_codes, labels, weights, *_shape(profile, bandwidth))
 
 
 def is_narrow(items: Bundle) -> bool:
@@ -111,7 +112,7 @@ def _scaled(value: float, unit: float) -> float:
 
 
 @jit
-def _packed(numbers: Array, codes: Array, unit: float, count: int) -> Array:
+def _packed(numbers: Array, codes: Array, unit: float, count: np.intp) -> Array:
     """Scaled numbers, then codes, as (panels, columns, `count` points), padded with zeros."""
     width = numbers.shape[1]
     out = np.zeros((-(-len(numbers) // count), width + codes.shape[1], count))

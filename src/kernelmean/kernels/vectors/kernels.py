@@ -1,23 +1,25 @@
 """Kernels on vectors. A 1-D sample is n scalars; a dataframe's columns are matched by name."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import combinations_with_replacement
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix, Tensor
 from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Frame
-from kernelmean.engine.items import Items
-from kernelmean.kernels.base import Kernel, UnitKernel
+from kernelmean.engine.items import Bundle, Items
+from kernelmean.kernels.base import BandwidthKernel, Kernel, UnitKernel
 from kernelmean.kernels.vectors.device_distances import device_radial_tile
 from kernelmean.kernels.vectors.distances import (
     Profile,
@@ -93,22 +95,14 @@ def _flaw(sample: Sample, name: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Radial(UnitKernel, VectorKernel):
+class Radial(UnitKernel, BandwidthKernel, VectorKernel):
     """A function of ‖x − y‖/b that falls from 1 to 0. By default b is the median distance."""
 
     bandwidth: float | None = None
 
-    def __post_init__(self) -> None:
-        if self.bandwidth is not None:
-            object.__setattr__(self, "bandwidth", checks.positive(self.bandwidth, "bandwidth"))
-
     @property
     def _profile(self) -> Profile:
         raise NotImplementedError
-
-    @property
-    def fitted(self) -> bool:
-        return self.bandwidth is not None
 
     def choose(self, sample: Sample) -> Self:
         if self.fitted:
@@ -119,22 +113,19 @@ class Radial(UnitKernel, VectorKernel):
             unit = robust_scale((matrix - np.median(matrix, axis=0)).ravel())[1]
         return replace(self, bandwidth=median_distance(points(matrix), unit))
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Bundle:
         return points(self.coordinates(sample))
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Bundle, b: Bundle) -> Array:
         return radial_tile(a, b, self._profile, self.bandwidth or 1.0)
 
-    def _row_summer(self, items: Items) -> Callable[..., Array] | None:
+    def _row_summer(self, items: Bundle) -> Callable[..., Array] | None:
         if type(self).tile is not Radial.tile or not is_narrow(items):
             return None
         return partial(radial_sums, self._profile, self.bandwidth or 1.0)
 
-    def device_tile(self, a: Items, b: Items) -> Any:
+    def device_tile(self, a: Bundle, b: Bundle) -> Tensor:
         return device_radial_tile(a, b, self._profile, self.bandwidth or 1.0)
-
-    def rescaled(self, factor: float) -> Self | None:
-        return replace(self, bandwidth=self.bandwidth * factor) if self.bandwidth else None
 
 
 class Gaussian(Radial):
@@ -178,23 +169,23 @@ class Matern(Radial):
 class Energy(VectorKernel):
     """(‖x‖ + ‖y‖ − ‖x − y‖) / 2. Its squared MMD is half the energy distance."""
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Bundle:
         return points(self.coordinates(sample))
 
-    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Items:
+    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Bundle:
         return points(self._centred(sample, anchor))
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Bundle, b: Bundle) -> Array:
         halves = radial_tile(a, b, Profile.DISTANCE, 2.0)
         np.subtract(self.tile_diagonal(a)[:, None] / 2, halves, out=halves)
         halves += self.tile_diagonal(b) / 2
         return halves
 
-    def device_tile(self, a: Items, b: Items) -> Any:
+    def device_tile(self, a: Bundle, b: Bundle) -> Tensor:
         norms = a.parts[0].norm(dim=1)[:, None] + b.parts[0].norm(dim=1)
         return norms.sub_(device_radial_tile(a, b, Profile.DISTANCE, 1.0)).div_(2)
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Bundle) -> Array:
         return np.sqrt(np.einsum("ij,ij->i", items.parts[0], items.parts[0]))
 
 
@@ -202,13 +193,13 @@ class Energy(VectorKernel):
 class Linear(VectorKernel):
     """⟨x, y⟩. Its MMD is the distance between the means."""
 
-    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Items:
+    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Array:
         return self._centred(sample, anchor)
 
-    def features(self, items: Items) -> Any:
+    def features(self, items: Array) -> Matrix | None:
         return items
 
-    def device_tile(self, a: Items, b: Items) -> Any:
+    def device_tile(self, a: Tensor, b: Tensor) -> Tensor:
         return a @ b.T
 
 
@@ -223,7 +214,7 @@ class Polynomial(VectorKernel):
         checks.whole(self.degree, "degree")
         checks.positive(self.offset, "offset", or_zero=True)
 
-    def features(self, items: Items) -> Any:
+    def features(self, items: Array) -> Matrix | None:
         width = items.shape[1] + 1
         if self.degree > 20 or math.comb(width + self.degree - 1, self.degree) > _MOST_MONOMIALS:
             return None
@@ -231,12 +222,12 @@ class Polynomial(VectorKernel):
         padded = np.column_stack([items, np.full(len(items), math.sqrt(self.offset))])
         return math.prod((padded[:, factor] for factor in factors.T), start=roots)
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Array, b: Array) -> Array:
         return (a @ b.T + self.offset) ** self.degree
 
     device_tile = tile
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Array) -> Array:
         return (np.einsum("ij,ij->i", items, items) + self.offset) ** self.degree
 
 
@@ -257,12 +248,12 @@ class Exponential(VectorKernel):
     def __post_init__(self) -> None:
         checks.positive(self.gamma, "gamma")
 
-    def tile(self, a: Items, b: Items) -> Array:
+    def tile(self, a: Array, b: Array) -> Array:
         exponents = (self.gamma * a) @ b.T
         return np.exp(exponents, out=exponents)
 
-    def device_tile(self, a: Items, b: Items) -> Any:
+    def device_tile(self, a: Tensor, b: Tensor) -> Tensor:
         return ((self.gamma * a) @ b.T).exp_()
 
-    def tile_diagonal(self, items: Items) -> Array:
+    def tile_diagonal(self, items: Array) -> Array:
         return np.exp(self.gamma * np.einsum("ij,ij->i", items, items))

@@ -12,7 +12,7 @@ from kernelmean.data.sample import Sample
 from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Frame
 from kernelmean.data.table.identifiers import measured_columns
-from kernelmean.engine.items import Items
+from kernelmean.engine.items import Bundle
 from kernelmean.kernels.vectors.distances import Profile, median_distance, points, spread_rows
 from kernelmean.kernels.vectors.kernels import Radial
 
@@ -85,7 +85,7 @@ class Table(Radial):
         rows = spread_rows(np.column_stack([numbers, shares]) if codes.size else numbers)
         return replace(kernel, bandwidth=median_distance(points(numbers[rows], codes[rows])))
 
-    def prepare(self, sample: Sample) -> Items:
+    def prepare(self, sample: Sample) -> Bundle:
         return points(*self._encode(sample))
 
     def coordinates(self, sample: Sample) -> Array:

@@ -11,10 +11,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kernelmean.core.compiled.jit import jit
-from kernelmean.core.compiled.lanes import LANES, load, splat, store
+from kernelmean.core.compiled.lanes import LANES, larger, load, prefetch, splat, store, zero_rows
 from kernelmean.core.types import Array
 from kernelmean.engine.threads import check_stop, run_tasks
-from kernelmean.propagation.graph.lanes import larger, prefetch, zero_rows
 from kernelmean.propagation.graph.laplacian import Laplacian
 
 TOLERANCE = 1e-6  # in each probability

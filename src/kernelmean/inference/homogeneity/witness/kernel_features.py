@@ -12,6 +12,7 @@ import numpy as np
 from kernelmean.core.types import Array
 from kernelmean.embedding.nystrom import orthonormal_basis
 from kernelmean.embedding.samples import Samples
+from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.kernels.base import Kernel, finite
 
@@ -82,5 +83,5 @@ def usual_reach(norms: Array) -> float:
     return _REACH * float(np.median(usable)) if len(usable) else 1.0
 
 
-def _norms(kernel: Kernel, items: Array) -> Array:
+def _norms(kernel: Kernel, items: Items) -> Array:
     return np.sqrt(np.abs(kernel_diagonal(kernel, items)))
