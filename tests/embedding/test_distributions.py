@@ -123,7 +123,7 @@ WORDS = Distributions.from_classes(["a", "b"])
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: Distributions.from_classes([1, 2], index=["a", "a"]), "repeats 'a'"),
+        (lambda: Distributions.from_classes([1, 2], index=["a", "a"]), "repeated id: 'a'"),
         (lambda: Distributions.from_classes([1, 2], index=["a"]), "1 id for 2 rows"),
         (lambda: Distributions.from_classes([1, 2], index=[[1], [2]]), "hashable"),
         (lambda: Distributions.from_classes([1, 2], index=[1, np.nan]), "missing id"),

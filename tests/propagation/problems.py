@@ -4,6 +4,7 @@ import numpy as np
 
 import kernelmean as km
 
+MODELS = ["auto", "transductive", "operator", "smoothed", "incidence"]
 TALK = {"model": "transductive", "prior": 0, "calibrate": False}
 
 

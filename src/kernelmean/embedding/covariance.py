@@ -5,16 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, counted
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample
 from kernelmean.embedding.embedding import Embedding
 from kernelmean.embedding.joint import fitted_kernel, paired
-from kernelmean.embedding.outcomes import values_at
+from kernelmean.embedding.outcomes import ItemFunction, values_at
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.engine.sums import kernel_sums
 from kernelmean.engine.weights import Blocks
@@ -23,10 +22,20 @@ from kernelmean.kernels.base import Kernel, finite
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossCovariance:
-    """C = (1/n) Σᵢ (k(xᵢ, ·) − μₓ) ⊗ (l(yᵢ, ·) − μᵧ), k being `kernel` and l `output_kernel`.
+    """The operator C = (1/n) Σᵢ (k(xᵢ, ·) − μₓ) ⊗ (l(yᵢ, ·) − μᵧ), from `cross_covariance`.
 
-    It takes functions of y to functions of x. A function is an `Embedding` under its side's
-    kernel, a Python function of one item, or the list of its values on the sample.
+    It maps functions of y to functions of x. Give a function as an `Embedding` under the kernel of
+    its side, as a Python function of one item, or as the list of its values on the sample.
+
+    Attributes:
+        x: The items xᵢ.
+        y: The items yᵢ.
+        kernel: The fitted kernel k on x.
+        output_kernel: The fitted kernel l on y.
+
+    Examples:
+        >>> km.cross_covariance([0, 2], [0, 6]).inner(lambda x: x, lambda y: y**2)
+        18.0
     """
 
     x: Sample
@@ -34,21 +43,36 @@ class CrossCovariance:
     kernel: Kernel
     output_kernel: Kernel
 
-    def __call__(self, g: Any) -> Embedding:
-        """Cg, the function x′ ↦ Cov(k(X, x′), g(Y))."""
+    def __call__(self, g: ItemFunction) -> Embedding:
+        """Apply the operator.
+
+        Args:
+            g: A function of y.
+
+        Returns:
+            Cg, which is the function x′ ↦ Cov(k(X, x′), g(Y)).
+        """
         weights = _centred_values(g, self.y, self.output_kernel, "g") / len(self.y)
         return Embedding(self.x, weights, self.kernel)
 
-    def inner(self, f: Any, g: Any) -> float:
-        """⟨f, Cg⟩ = Cov(f(X), g(Y)), with the divisor n."""
+    def inner(self, f: ItemFunction, g: ItemFunction) -> float:
+        """Compute the covariance of two functions.
+
+        Args:
+            f: A function of x.
+            g: A function of y.
+
+        Returns:
+            ⟨f, Cg⟩ = Cov(f(X), g(Y)), with the divisor n.
+        """
         return float(_centred_values(f, self.x, self.kernel, "f") @ self(g).weights)
 
     def adjoint(self) -> CrossCovariance:
-        """The operator from functions of x to functions of y."""
+        """Return the adjoint operator, which maps functions of x to functions of y."""
         return CrossCovariance(self.y, self.x, self.output_kernel, self.kernel)
 
     def norm(self) -> float:
-        """The Hilbert–Schmidt norm, √tr(HKH · HLH) / n. Its square is the HSIC."""
+        """Return the Hilbert–Schmidt norm, √tr(HKH · HLH) / n. Its square is the HSIC."""
         count = len(self.x)
         left, right = _centred_rows(self.kernel, self.x), _centred_rows(self.output_kernel, self.y)
         square = sum(np.vdot(left(rows), right(rows)) for rows in runs(count, count))
@@ -60,12 +84,23 @@ class CrossCovariance:
 
 
 def cross_covariance(
-    x: Any, y: Any, kernel: Kernel | None = None, output_kernel: Kernel | None = None
+    x: Data, y: Data, kernel: Kernel | None = None, output_kernel: Kernel | None = None
 ) -> CrossCovariance:
-    """The cross-covariance operator of the pairs (xᵢ, yᵢ).
+    """Estimate the cross-covariance operator of the pairs (xᵢ, yᵢ).
 
-    Each kernel is fitted on its own side. It defaults to `Delta()` for words that name classes
-    and for booleans, and otherwise to the one for that side's type.
+    Args:
+        x: A sample.
+        y: A sample of the same length, of any type.
+        kernel: The kernel on x. The default is `Delta()` for booleans and for strings that name
+            classes, and otherwise the kernel for x's type.
+        output_kernel: The kernel on y, with the same defaults.
+
+    Returns:
+        The operator, with each kernel fitted on its own side.
+
+    Examples:
+        >>> km.cross_covariance([0, 2], [0, 6], kernels.Linear(), kernels.Linear()).norm()
+        3.0
     """
     x, y = paired(x, y)
     return CrossCovariance(
@@ -73,7 +108,7 @@ def cross_covariance(
     )
 
 
-def _centred_values(f: Any, sample: Sample, kernel: Kernel, name: str) -> Array:
+def _centred_values(f: ItemFunction, sample: Sample, kernel: Kernel, name: str) -> Array:
     if isinstance(f, Embedding) and f.kernel != kernel:
         raise InputError(
             f"{name} has the kernel {f.kernel!r}, but its side of the operator has {kernel!r}. "
@@ -86,7 +121,7 @@ def _centred_values(f: Any, sample: Sample, kernel: Kernel, name: str) -> Array:
 
 
 def _centred_rows(kernel: Kernel, sample: Sample) -> Callable[[slice], Array]:
-    """A function that makes rows of HKH."""
+    """A function that computes rows of the centred Gram matrix HKH."""
     items, count = kernel.prepare_centred(sample), len(sample)
     means = kernel_sums(kernel, items, items, left=Blocks.column(np.full(count, 1 / count)))
 

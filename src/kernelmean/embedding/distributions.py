@@ -1,23 +1,25 @@
-"""Many embeddings over one shared support."""
+"""Many distributions, as rows of weights over one shared support."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted, listing
-from kernelmean.core.types import Array, Seed
+from kernelmean.core.types import Array, Data, Seed
 from kernelmean.data.sample import Sample, as_sample, objects
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding import outcomes
 from kernelmean.embedding.embedding import Embedding
-from kernelmean.embedding.weight_rows import WeightRows, bag_weights, dense, runs
+from kernelmean.embedding.ids import Ids, as_ids, checked_index, split_index
+from kernelmean.embedding.weight_rows import Matrix, WeightRows, bag_weights, dense, runs
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel, as_kernel, finite, joined
@@ -29,11 +31,22 @@ _TIE = 1e-12  # a cumulative probability this close to q has reached it
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Distributions:
-    """The embeddings μᵢ = Σⱼ `weights`[i, j] k(`support`[j], ·), with the ids in `index`.
+    """Many distributions on one support. Row i is the embedding μᵢ = Σⱼ wᵢⱼ k(yⱼ, ·).
 
-    Make one with a `from_` method. Every result has a row for each distribution. Estimated weights
-    can be negative: `mean`, `expect` and `mode` use them as they are, while `probabilities`,
-    `quantile` and `sample` first project each row onto the simplex.
+    Make one with a `from_` method. Estimated weights can be negative. `mean`, `expect` and `mode`
+    use them as they are, while `probabilities`, `quantile` and `sample` first project each row
+    onto the probability simplex.
+
+    Attributes:
+        support: The outcomes yⱼ.
+        kernel: The fitted kernel k on the outcomes.
+        index: The id of each row. Unless it is given, it is the index of a pandas object, the
+            keys of a dictionary, or 0, 1, ...
+
+    Examples:
+        >>> stars = km.Distributions.from_counts([[1, 1, 2], [3, 1, 0]], support=[1, 2, 3])
+        >>> stars.mean()
+        array([2.25, 1.25])
     """
 
     _rows: WeightRows
@@ -42,25 +55,42 @@ class Distributions:
     index: tuple[Hashable, ...]
 
     @classmethod
-    def from_classes(cls, classes: Any, *, index: Any = None) -> Distributions:
-        """All of each row's mass on its class. The support is the sorted classes.
+    def from_classes(cls, classes: Data, *, index: Ids | None = None) -> Distributions:
+        """Make distributions that each put all their mass on one class.
 
-        `index` defaults to a pandas object's index, a dictionary's keys, or 0, 1, ...
+        Args:
+            classes: One class for each row.
+            index: One id for each row.
+
+        Returns:
+            Distributions over the sorted classes, under the kernel `Delta()`.
         """
-        classes, index = outcomes.split_index(classes, index)
+        classes, index = split_index(classes, index)
         support, codes = outcomes.distinct(outcomes.as_classes(classes, "classes"))
         weights = bag_weights(codes, np.ones(len(codes), int), len(support))
         return cls.from_weights(weights, support, Delta(), index=index)
 
     @classmethod
     def from_counts(
-        cls, counts: Any, *, support: Any = None, kernel: Kernel | None = None, index: Any = None
+        cls,
+        counts: Data,
+        *,
+        support: Data = None,
+        kernel: Kernel | None = None,
+        index: Ids | None = None,
     ) -> Distributions:
-        """A histogram, of counts or probabilities, in each row of a dense or sparse table.
+        """Make distributions from histograms.
 
-        `support` defaults to a dataframe's column names, or 0, 1, ...; `kernel` to `Delta()`.
+        Args:
+            counts: A dense or sparse table of counts or probabilities, with one histogram a row.
+            support: The outcome of each column. By default the column names, or 0, 1, ...
+            kernel: The kernel on the outcomes. By default `Delta()`.
+            index: One id for each row.
+
+        Returns:
+            The rows of counts, each divided by its sum.
         """
-        counts, index = outcomes.split_index(counts, index)
+        counts, index = split_index(counts, index)
         weights, titles = outcomes.as_counts(counts)
         if support is None:
             support = np.arange(weights.shape[1]) if titles is None else titles
@@ -71,14 +101,20 @@ class Distributions:
 
     @classmethod
     def from_samples(
-        cls, bags: Any, kernel: Kernel | None = None, *, index: Any = None
+        cls, bags: Data, kernel: Kernel | None = None, *, index: Ids | None = None
     ) -> Distributions:
-        """The empirical distribution of each bag. Identical outputs become one outcome.
+        """Make the empirical distribution of each of several samples, called bags.
 
-        `kernel` is fitted on all the outputs. It defaults to `Delta()` for booleans and for words
-        that name classes, and otherwise to the one for the outputs' type.
+        Args:
+            bags: A list, series or dictionary of bags, a pandas `groupby`, or a 2-D or 3-D array.
+            kernel: The kernel on the bags' items, fitted on all of them. The default is `Delta()`
+                for booleans and strings that name classes, and otherwise the one for their type.
+            index: One id for each bag.
+
+        Returns:
+            Distributions over the distinct items of all the bags.
         """
-        bags, index = outcomes.split_index(bags, index)
+        bags, index = split_index(bags, index)
         points, sizes = unbag(as_sample(bags, "bags"), "bags")
         require_finite_points(points, sizes, "bags")
         points = outcomes.as_outputs(points, "the bags' outputs")
@@ -90,59 +126,94 @@ class Distributions:
 
     @classmethod
     def from_weights(
-        cls, weights: Any, support: Any, kernel: Kernel, *, index: Any = None
+        cls, weights: Data, support: Data, kernel: Kernel, *, index: Ids | None = None
     ) -> Distributions:
-        """Rows of dense or sparse weights, used as given: they may be negative."""
+        """Make embeddings from weights, which may be negative and need not sum to 1.
+
+        Args:
+            weights: A dense or sparse matrix with a column for each outcome.
+            support: The outcomes.
+            kernel: The kernel on the outcomes.
+            index: One id for each row.
+
+        Returns:
+            Distributions with exactly these weights.
+        """
         support, kernel = as_sample(support, "support"), as_kernel(kernel)
         weights = _checked(weights, "weights", len(support), "outcome")
         kernel = kernel.choose(joined(kernel, support=support)[0])
-        index = outcomes.checked_index(index, weights.shape[0])
+        index = checked_index(index, weights.shape[0])
         return cls(WeightRows(weights), support[np.arange(len(support))], kernel, index)
 
-    def mixed(self, mixing: Any, *, index: Any = None) -> Distributions:
-        """The distributions Σⱼ mixing[i, j] μⱼ, kept as two factors to save memory."""
+    def mixed(self, mixing: Data, *, index: Ids | None = None) -> Distributions:
+        """Make mixtures of these distributions.
+
+        Args:
+            mixing: A dense or sparse matrix with a column for each of these distributions.
+            index: One id for each row of `mixing`.
+
+        Returns:
+            The distributions Σⱼ mixing[i, j] μⱼ, stored as two factors to save memory.
+        """
         mixing = _checked(mixing, "mixing", len(self), "distribution")
         if self._rows.mixing is not None:
             mixing = mixing @ self._rows.mixing[:]
-        index = outcomes.checked_index(index, mixing.shape[0])
+        index = checked_index(index, mixing.shape[0])
         return replace(self, _rows=WeightRows(self._rows.basis, mixing), index=index)
 
     @property
-    def weights(self) -> Any:
-        """The rows × support matrix: an array, or a sparse array if it is large and mostly 0."""
+    def weights(self) -> Matrix:
+        """The weights wᵢⱼ, as an array, or as a sparse array if they are many and mostly 0."""
         return self._rows.basis if self._rows.mixing is None else self._rows.matrix()
 
     def __len__(self) -> int:
         return len(self.index)
 
-    def __getitem__(self, rows: Any) -> Any:
-        """By position: one row's `Embedding`, or the rows of a slice, a mask or a list."""
+    @overload
+    def __getitem__(self, rows: int) -> Embedding: ...
+    @overload
+    def __getitem__(self, rows: slice | Sequence[int] | Array) -> Distributions: ...
+    def __getitem__(self, rows: int | slice | Sequence[int] | Array) -> Embedding | Distributions:
+        """Take rows by position. A single row is returned as an `Embedding`."""
         if isinstance(rows, str):
             raise InputError(f"Rows are taken by position. For an id, use .select([{rows!r}]).")
-        rows = np.arange(len(self))[rows]
-        if rows.ndim == 0:
-            weights = dense(self._rows.matrix(rows[None]))[0]
+        taken = np.arange(len(self))[rows]
+        if taken.ndim == 0:
+            weights = dense(self._rows.matrix(taken[None]))[0]
             used = np.flatnonzero(weights) if weights.any() else np.arange(1)
             return Embedding(self.support[used], weights[used], self.kernel)
-        if not len(rows):
+        if not len(taken):
             raise InputError("The selection is empty (0 rows); it needs at least 1.")
-        index = outcomes.checked_index([self.index[row] for row in rows], len(rows))
-        return replace(self, _rows=self._rows.take(rows), index=index)
+        index = checked_index([self.index[row] for row in taken], len(taken))
+        return replace(self, _rows=self._rows.take(taken), index=index)
 
-    def positions(self, ids: Iterable[Hashable]) -> Array:
-        """The row of each id."""
-        ids = outcomes.as_ids(ids, "ids")
+    def positions(self, ids: Ids) -> Array:
+        """Find rows by id.
+
+        Args:
+            ids: Ids from `index`.
+
+        Returns:
+            The row number of each id.
+        """
+        ids = as_ids(ids, "ids")
         if unknown := [value for value in ids if value not in self._position]:
             raise InputError(f"The index has no id {listing(unknown)}.")
         return np.array([self._position[value] for value in ids], dtype=np.intp)
 
-    def select(self, ids: Iterable[Hashable]) -> Distributions:
-        """The rows with these ids, in this order."""
-        selected: Distributions = self[self.positions(ids)]
-        return selected
+    def select(self, ids: Ids) -> Distributions:
+        """Take rows by id.
+
+        Args:
+            ids: Ids from `index`.
+
+        Returns:
+            The distributions with these ids, in the order given.
+        """
+        return self[self.positions(ids)]
 
     def probabilities(self) -> Array:
-        """The dense rows × support matrix of probabilities."""
+        """Return the dense matrix of probabilities, with a column for each outcome."""
         out = np.zeros((len(self), len(self.support)))
         for rows, columns, part in self._rows.probabilities():
             if columns.size == len(self.support) == part.shape[1] and len(columns) == 1:
@@ -153,17 +224,29 @@ class Distributions:
         return out
 
     def mean(self) -> Array:
-        """Σⱼ wᵢⱼ yⱼ, for numbers or vectors yⱼ."""
+        """Return each row's mean, Σⱼ wᵢⱼ yⱼ. The outcomes must be numbers or vectors."""
         return self._rows.times(self._numbers("mean"))
 
-    def expect(self, f: Any) -> Array:
-        """Σⱼ wᵢⱼ f(yⱼ), for a function of one outcome, an `Embedding`, or a list of its values."""
+    def expect(self, f: outcomes.ItemFunction) -> Array:
+        """Compute the expectation of a function under each distribution.
+
+        Args:
+            f: A function of one outcome, an `Embedding`, or a list of values on the support.
+
+        Returns:
+            Σⱼ wᵢⱼ f(yⱼ) for each row i.
+        """
         return self._rows.times(outcomes.values_at(f, self.support, "f"))
 
-    def quantile(self, q: Any) -> Array:
-        """The least outcome y with P(Y ≤ y) ≥ q, for each coordinate.
+    def quantile(self, q: ArrayLike) -> Array:
+        """Compute quantiles of numeric outcomes, separately for each coordinate of a vector.
 
-        The shape is (rows,), then that of `q` if it is a list, then that of an outcome.
+        Args:
+            q: A probability, or a list of them.
+
+        Returns:
+            The smallest outcome y with P(Y ≤ y) ≥ q. The axes are the rows, then `q` if it is a
+            list, then the coordinates if the outcomes are vectors.
         """
         values, levels = self._numbers("quantile"), np.asarray(q)
         if levels.dtype.kind not in "iuf" or not np.all((levels >= 0) & (levels <= 1)):
@@ -182,7 +265,15 @@ class Distributions:
         return out.reshape(len(self), *levels.shape, *values.shape[1:])
 
     def sample(self, n: int, rng: Seed = None) -> Array:
-        """`n` independent outcomes from each row: shape (rows, n), then that of an outcome."""
+        """Draw independent outcomes from each distribution.
+
+        Args:
+            n: The number of draws from each distribution.
+            rng: A seed or a NumPy generator.
+
+        Returns:
+            An array of shape (rows, n), with a further axis if the outcomes are vectors.
+        """
         draws = checks.generator(rng).random((len(self), checks.whole(n, "n")))
         chosen = np.empty(draws.shape, np.intp)
         for rows, columns, part in self._rows.probabilities():
@@ -192,11 +283,14 @@ class Distributions:
                 chosen[row] = own[i, below.searchsorted(draws[row] * below[-1], side="right")]
         return _plain(self.support)[chosen]
 
-    def mode(self, candidates: Any = None) -> Array:
-        """The candidate c whose k(c, ·) is nearest to each row's embedding.
+    def mode(self, candidates: Data = None) -> Array:
+        """Find the most probable class, or the peak of the kernel density estimate.
 
-        That is the most probable class under `Delta`, and the peak of a kernel density estimate
-        under a radial kernel. The candidates default to the support; the first wins a tie.
+        Args:
+            candidates: The outcomes to choose among, by default the support. The first wins a tie.
+
+        Returns:
+            For each row, the candidate c whose k(c, ·) is nearest to the row's embedding.
         """
         if candidates is None and isinstance(self.kernel, Delta):
             best = [
@@ -229,7 +323,7 @@ class Distributions:
         items = kernel.prepare(joined(kernel, support=self.support, candidates=candidates)[0])
         own, others = items[: len(self.support)], items[len(self.support) :]
         left = basis.T
-        if sparse.issparse(basis):
+        if not isinstance(basis, np.ndarray):
             cells = basis.tocoo()
             own, left = own[cells.col], Blocks(cells.row, basis.shape[0], cells.data)
         best, scores = np.zeros(len(self), np.intp), np.full(len(self), -np.inf)
@@ -244,10 +338,10 @@ class Distributions:
         return best
 
 
-def _checked(matrix: Any, name: str, width: int, noun: str) -> Any:
+def _checked(data: Data, name: str, width: int, noun: str) -> Matrix:
     try:
-        convert = sparse.csr_array if sparse.issparse(matrix) else np.asarray
-        matrix = convert(matrix, dtype=float)
+        convert = sparse.csr_array if sparse.issparse(data) else np.asarray
+        matrix = convert(data, dtype=float)
     except (TypeError, ValueError):
         raise InputError(f"{name} must be a matrix of numbers.") from None
     if matrix.ndim != 2 or matrix.shape[1] != width or not matrix.shape[0]:

@@ -1,16 +1,16 @@
-"""A mean embedding: a function, and a vector of the kernel's Hilbert space."""
+"""The kernel mean embedding of a sample."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kernelmean.core.errors import InputError, counted
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample, as_sample
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
@@ -23,7 +23,21 @@ _ROUNDING = 1e-5  # allows for a kernel that was computed in single precision
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Embedding:
-    """μ = Σᵢ wᵢ k(xᵢ, ·), for the `points` xᵢ, `weights` wᵢ and fitted `kernel` k."""
+    """A weighted sum of kernel functions, μ = Σᵢ wᵢ k(xᵢ, ·). Make one with `embed`.
+
+    Embeddings under one kernel can be added, subtracted and scaled. The norm of the difference of
+    two mean embeddings is the maximum mean discrepancy (MMD) between their samples.
+
+    Attributes:
+        points: The items xᵢ.
+        weights: The weights wᵢ.
+        kernel: The fitted kernel k.
+
+    Examples:
+        >>> a, b = km.embed([1, 3], kernels.Linear()), km.embed([4, 6], kernels.Linear())
+        >>> (a - b).norm(), a.inner(b)
+        (3.0, 10.0)
+    """
 
     points: Sample
     weights: Array
@@ -31,21 +45,35 @@ class Embedding:
 
     __array_ufunc__ = None  # so that NumPy scalars leave `2.0 * mu` to __rmul__
 
-    def __call__(self, points: Any) -> Array:
-        """The function's value at each of these points."""
+    def __call__(self, points: Data) -> Array:
+        """Evaluate the embedding as a function.
+
+        Args:
+            points: Items of the kind that were embedded.
+
+        Returns:
+            The value μ(x) at each item x.
+        """
         own, other = self._prepared_with(points=points)
         values = kernel_sums(self.kernel, own, other, left=Blocks.column(self.weights))
         return finite(values[0], self.kernel)
 
     def inner(self, other: Embedding) -> float:
-        """⟨μ, ν⟩."""
+        """Take the inner product with another embedding.
+
+        Args:
+            other: An embedding ν under the same kernel.
+
+        Returns:
+            ⟨μ, ν⟩ in the kernel's Hilbert space.
+        """
         self._require_same_space(other)
         left, right = Blocks.column(self.weights), Blocks.column(other.weights)
         items = self._prepared_with(other=other.points)
         return finite(kernel_sums(self.kernel, *items, left=left, right=right), self.kernel).item()
 
     def norm(self) -> float:
-        """‖μ‖."""
+        """Return the norm ‖μ‖ in the kernel's Hilbert space."""
         is_contrast = abs(self.weights.sum()) <= 1e-13 * np.abs(self.weights).sum()
         items = prepared(self.kernel, self.points, centred=is_contrast)
         return weighted_norm(self.kernel, items, self.weights)
@@ -80,10 +108,10 @@ class Embedding:
     def __repr__(self) -> str:
         return f"Embedding({counted(len(self.points), 'point')}, kernel={self.kernel!r})"
 
-    def _joined(self, **data: Any) -> Sample:
+    def _joined(self, **data: Data) -> Sample:
         return joined(self.kernel, partitioned=True, embedding=self.points, **data)[0]
 
-    def _prepared_with(self, **data: Any) -> tuple[Items, Items]:
+    def _prepared_with(self, **data: Data) -> tuple[Items, Items]:
         items = prepared(self.kernel, self._joined(**data))
         return items[: len(self.points)], items[len(self.points) :]
 
@@ -97,14 +125,21 @@ class Embedding:
             )
 
 
-def embed(x: Any, kernel: Kernel | None = None, *, weights: Any = None) -> Embedding:
-    """The mean embedding of a sample.
+def embed(x: Data, kernel: Kernel | None = None, *, weights: ArrayLike | None = None) -> Embedding:
+    """Compute the kernel mean embedding of a sample.
 
     Args:
         x: The sample.
-        kernel: By default the one for x's type. It is fitted on x if it needs to be.
-        weights: One for each item, used as given: they may be negative, and need not sum to 1.
-            By default each is 1/n.
+        kernel: By default the kernel for x's type. Parameters left at None are fitted on x.
+        weights: One weight for each item, by default 1/n. They are used as given, so they may be
+            negative and need not sum to 1.
+
+    Returns:
+        The embedding Σᵢ wᵢ k(xᵢ, ·).
+
+    Examples:
+        >>> km.embed([0.0, 1.0], kernels.Gaussian(1.0))([0.5, 3.0]).round(2)
+        array([0.88, 0.07])
     """
     sample = as_sample(x, "x")
     kernel = resolve_kernel(kernel, sample)
@@ -122,10 +157,10 @@ def weighted_norm(kernel: Kernel, items: Items, weights: Array) -> float:
 
 
 def require_semidefinite(square: float, kernel: Kernel, items: Items, mass: float) -> None:
-    """Refuse a squared norm that rounding cannot have made so negative. `mass` is Σ|wᵢ|."""
+    """Refuse a squared norm that is too negative to be a rounding error. `mass` is Σ|wᵢ|."""
     if square >= 0:
         return
-    # The row gives a scale to −‖x − y‖, whose diagonal is 0 but whose MMD is sound.
+    # The diagonal alone is no scale for the kernel −‖x − y‖, so one row is used as well.
     row = kernel_sums(kernel, items[:1], items, left=Blocks.column(np.ones(1)))
     largest = np.abs(np.append(row, kernel_diagonal(kernel, items))).max()
     if -square / mass / mass > _ROUNDING * largest:
@@ -135,7 +170,7 @@ def require_semidefinite(square: float, kernel: Kernel, items: Items, mass: floa
         )
 
 
-def _checked(weights: Any, count: int) -> Array:
+def _checked(weights: ArrayLike, count: int) -> Array:
     try:
         weights = np.array(weights, dtype=float)
     except (TypeError, ValueError):

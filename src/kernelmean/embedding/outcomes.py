@@ -1,72 +1,33 @@
-"""Ids, classes, counts and outputs as users hold them, checked and made plain."""
+"""Checks the outcomes of distributions (classes, counts and outputs), and picks their kernel."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from kernelmean.core.errors import InputError, counted, listing
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Data
 from kernelmean.data.equality import equality_codes
 from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import Sample, as_sample, is_numeric
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.embedding import Embedding
+from kernelmean.embedding.weight_rows import Matrix
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.default import resolve_kernel
 from kernelmean.kernels.generic import Delta
 
 _FEW_CLASSES = 20  # this many different strings are classes, even if none repeats
 
-
-def split_index(data: Any, index: Any) -> tuple[Any, Any]:
-    """The data, and `index` or else the ids that the data carries: pandas' index, or keys."""
-    if hasattr(data, "ngroups"):  # a pandas groupby
-        data = dict(iter(data))
-    if isinstance(data, Mapping):
-        return list(data.values()), list(data) if index is None else index
-    own = getattr(data, "index", None)
-    return data, own if index is None and not callable(own) else index
+# A function of one item, an `Embedding`, or the function's values on a sample.
+ItemFunction: TypeAlias = Callable[..., object] | ArrayLike
 
 
-def checked_index(index: Any, count: int) -> tuple[Hashable, ...]:
-    """One distinct id for each row; by default its position."""
-    if index is None:
-        return tuple(range(count))
-    ids = as_ids(index, "index")
-    if len(ids) != count:
-        raise InputError(f"index has {counted(len(ids), 'id')} for {counted(count, 'row')}.")
-    if len(set(ids)) < count:
-        repeated = [value for value, times in Counter(ids).items() if times > 1]
-        raise InputError(
-            f"The index repeats {listing(repeated)}. Give each row its own id; to pool several "
-            "observations of one id, use Distributions.from_samples."
-        )
-    return ids
-
-
-def as_ids(values: Any, name: str) -> tuple[Hashable, ...]:
-    """Hashable values, unchanged but for the scalars of array libraries, which become Python's."""
-    if isinstance(values, str | bytes | Set) or not isinstance(values, Iterable):
-        raise InputError(f"{name} must be a list of ids; got {values!r:.60}.")
-    if isinstance(values, np.ndarray) and values.dtype.kind not in "mM":
-        values = values.tolist()
-    ids = tuple(values.to_pylist() if hasattr(values, "to_pylist") else values)
-    for row, value in enumerate(ids):
-        try:
-            hash(value)
-        except TypeError:
-            raise InputError(f"Ids must be hashable, but {name} has {value!r:.60}.") from None
-        if value is not None and is_missing(value):
-            raise InputError(f"{name} has a missing id at row {row} (counted from 0).")
-    return ids
-
-
-def as_outputs(data: Any, name: str) -> Sample:
-    """A sample of outputs, none of them missing."""
+def as_outputs(data: Data, name: str) -> Sample:
+    """The data as a sample, in which no item may be missing."""
     sample = as_sample(data, name)
     if isinstance(sample, Frame):
         return sample
@@ -84,7 +45,7 @@ def as_outputs(data: Any, name: str) -> Sample:
     return sample
 
 
-def as_classes(data: Any, name: str) -> Sample:
+def as_classes(data: Data, name: str) -> Sample:
     """A sample of classes, from a list, a series or a single column."""
     shape: tuple[int, ...] = getattr(data, "shape", ())
     if len(shape) == 2:
@@ -97,13 +58,13 @@ def as_classes(data: Any, name: str) -> Sample:
     return as_outputs(data, name)
 
 
-def as_counts(counts: Any) -> tuple[Any, list[Any] | None]:
-    """A dense or sparse matrix of probabilities, and the names of its columns if it has any."""
+def as_counts(counts: Data) -> tuple[Matrix, list[Hashable] | None]:
+    """The rows of counts divided by their sums, and the names of the columns if there are any."""
     titles = None
     if sparse.issparse(counts):
         matrix = sparse.csr_array(counts, dtype=float, copy=True)
     elif isinstance(matrix := as_sample(counts, "counts"), Frame):
-        titles = list(getattr(counts, "column_names", None) or counts.columns)
+        titles = list(getattr(counts, "column_names", None) or getattr(counts, "columns", ()))
         if other := [name for name, column in matrix.columns.items() if column.kind != "number"]:
             raise InputError(
                 f"counts has columns that are not numbers: {listing(other)}. Pass ids as index=."
@@ -117,7 +78,7 @@ def as_counts(counts: Any) -> tuple[Any, list[Any] | None]:
     return _normalised(matrix.astype(float), titles), titles
 
 
-def _normalised(matrix: Any, titles: list[Any] | None) -> Any:
+def _normalised(matrix: sparse.sparray, titles: list[Hashable] | None) -> Matrix:
     values = matrix.data if sparse.issparse(matrix) else matrix
     if not np.all((values >= 0) & (values < np.inf)):
         cells = sparse.coo_array(matrix)
@@ -143,7 +104,7 @@ def _normalised(matrix: Any, titles: list[Any] | None) -> Any:
 
 
 def distinct(sample: Sample) -> tuple[Sample, Array]:
-    """The different items, sorted if they have an order, and each item's position among them."""
+    """The distinct items, sorted if they have an order, and each item's position among them."""
     try:
         codes = equality_codes(sample)
     except InputError:  # items that cannot be compared stay apart
@@ -153,7 +114,7 @@ def distinct(sample: Sample) -> tuple[Sample, Array]:
     return items[order], np.argsort(order)[codes]
 
 
-def output_kernel_for(kernel: Any, outputs: Sample, name: str) -> Kernel:
+def output_kernel_for(kernel: Kernel | None, outputs: Sample, name: str) -> Kernel:
     """The given kernel, or the default: `Delta` for booleans and for words that name classes."""
     if kernel is None and not isinstance(outputs, Frame) and outputs.ndim == 1:
         if outputs.dtype == bool:
@@ -174,16 +135,17 @@ def numbers(support: Sample) -> Array | None:
     return np.column_stack([column.values for column in columns])
 
 
-def values_at(f: Any, sample: Sample, name: str) -> Array:
-    """The values on the sample of a function of one item, an `Embedding`, or a list of them."""
+def values_at(f: ItemFunction, sample: Sample, name: str) -> Array:
+    """The value of the function `f` at each item of the sample."""
     if isinstance(f, Embedding):
         return f(sample)
+    found: Data = f
     if callable(f):
         try:
-            f = [f(sample[row]) for row in range(len(sample))]
-        except IndexError:  # written for all the items at once, as y[:, 0] is
-            f = f(sample)
-    values = as_sample(f, name)
+            found = [f(sample[row]) for row in range(len(sample))]
+        except IndexError:  # the function takes a whole array, as `lambda y: y[:, 0]` does
+            found = f(sample)
+    values = as_sample(found, name)
     if not is_numeric(values) or len(values) != len(sample):
         raise InputError(f"{name} must give numbers for each of {counted(len(sample), 'item')}.")
     if not np.isfinite(values).all():

@@ -1,10 +1,10 @@
-"""The weights of many embeddings, worked on a few rows at a time."""
+"""Large matrices of weights, processed in runs: slices of consecutive rows that fit in memory."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -16,15 +16,23 @@ CHUNK_CELLS = 2**21
 _ROUNDING = 1e-9
 
 
+Matrix: TypeAlias = Array | sparse.csr_array
+
+
+class Rows(Protocol):
+    """A matrix whose rows may be computed only when they are indexed."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def __getitem__(self, rows: slice | Array, /) -> Matrix: ...
+
+
 @dataclass(frozen=True, eq=False)
 class WeightRows:
-    """The matrix `mixing @ basis`, never formed. Each factor is dense or CSR; None is the identity.
+    """The matrix `mixing @ basis`, kept as its two factors. None stands for the identity."""
 
-    `mixing` may also be any object with a `shape` that makes its rows when it is indexed.
-    """
-
-    basis: Any
-    mixing: Any = None
+    basis: Matrix
+    mixing: Rows | None = None
 
     def __len__(self) -> int:
         return int((self.basis if self.mixing is None else self.mixing).shape[0])
@@ -34,7 +42,7 @@ class WeightRows:
             return WeightRows(self.basis[rows])
         return WeightRows(self.basis, self.mixing[rows])
 
-    def matrix(self, rows: slice | Array = slice(None)) -> Any:
+    def matrix(self, rows: slice | Array = slice(None)) -> Matrix:
         """These rows, sparse if both factors are."""
         return self.basis[rows] if self.mixing is None else self.mixing[rows] @ self.basis
 
@@ -49,18 +57,18 @@ class WeightRows:
         return np.concatenate([part for _, part in parts]).reshape(len(self), *values.shape[1:])
 
     def probabilities(self) -> Iterator[tuple[slice, Array, Array]]:
-        """Runs of rows on the simplex, as (rows, columns, probabilities).
+        """Yield (rows, columns, probabilities) for each run, projected onto the simplex.
 
-        `columns` has one row if all share it. Sparse rows list only their own, padded with zeros.
+        For dense weights, `columns` is one row that lists every column. Sparse weights list only
+        each row's own columns, padded with zeros.
         """
-        if self.mixing is None and sparse.issparse(self.basis) and _is_proper(self.basis):
-            for rows in runs(len(self), np.diff(self.basis.indptr).max()):
-                yield rows, *_padded(self.basis[rows])
+        basis = self.basis
+        if self.mixing is None and not isinstance(basis, np.ndarray) and _is_proper(basis):
+            for rows in runs(len(self), np.diff(basis.indptr).max()):
+                yield rows, *_padded(basis[rows])
             return
-        columns = np.arange(self.basis.shape[1])[None]
-        for rows in runs(
-            len(self), max(columns.size, 0 if self.mixing is None else self.basis.shape[0])
-        ):
+        columns = np.arange(basis.shape[1])[None]
+        for rows in runs(len(self), columns.size if self.mixing is None else max(basis.shape)):
             part = dense(self.matrix(rows)).copy()
             off = (part.min(axis=1) < 0) | (np.abs(part.sum(axis=1) - 1) > _ROUNDING)
             part[off] = project_to_simplex(part[off])
@@ -68,28 +76,28 @@ class WeightRows:
 
 
 def runs(count: int, width: int) -> list[slice]:
-    """Cut `count` rows of this width into runs that are cheap to hold."""
+    """Cut `count` rows of this width into slices of about `CHUNK_CELLS` cells."""
     step = max(1, CHUNK_CELLS // max(1, int(width)))
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
-def dense(matrix: Any) -> Array:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+def dense(matrix: Matrix) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
-def bag_weights(codes: Array, sizes: Array, width: int) -> Any:
-    """Each bag's shares of the outcomes: dense if that is small or mostly filled, else sparse."""
+def bag_weights(codes: Array, sizes: Array, width: int) -> Matrix:
+    """The share of each outcome in each bag. The matrix is sparse if it is large and mostly 0."""
     bags = np.repeat(np.arange(len(sizes)), sizes)
     matrix = sparse.csr_array((np.ones(len(codes)), (bags, codes)), shape=(len(sizes), width))
     matrix.data /= np.repeat(sizes, np.diff(matrix.indptr))
     return matrix.toarray() if len(sizes) * width <= max(2**18, 16 * matrix.nnz) else matrix
 
 
-def _is_proper(matrix: Any) -> bool:
+def _is_proper(matrix: sparse.csr_array) -> bool:
     return bool(np.all(matrix.data >= 0) and np.abs(matrix.sum(axis=1) - 1).max() <= _ROUNDING)
 
 
-def _padded(matrix: Any) -> tuple[Array, Array]:
+def _padded(matrix: sparse.csr_array) -> tuple[Array, Array]:
     matrix.sum_duplicates()
     sizes = np.diff(matrix.indptr)
     filled = np.arange(sizes.max()) < sizes[:, None]

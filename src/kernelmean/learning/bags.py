@@ -1,14 +1,15 @@
-"""Learning on distributions: kernel ridge regression whose inputs are bags."""
+"""Regression and classification in which each input is a sample, called a bag."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample, require_finite
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.joint import paired
@@ -18,8 +19,8 @@ from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.sets.bag_input import unbag
 from kernelmean.kernels.sets.bags import GaussianMeanMap, MeanMap
 from kernelmean.kernels.vectors.kernels import Linear, VectorKernel
-from kernelmean.learning.conventions import check_columns, check_training, record_columns
-from kernelmean.learning.model import Conditional
+from kernelmean.learning import conventions
+from kernelmean.learning.model import ConditionalModel
 
 
 class _BagRidge(BaseEstimator):
@@ -29,24 +30,24 @@ class _BagRidge(BaseEstimator):
         ridge: float | None = None,
         *,
         n_landmarks: int | None = None,
-        random_state: Any = 0,
+        random_state: conventions.RandomState = 0,
     ) -> None:
         self.kernel = kernel
         self.ridge = ridge
         self.n_landmarks = n_landmarks
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.three_d_array = True
         return tags
 
-    def _fit(self, x: Any, y: Any, output_kernel: Kernel) -> None:
-        x, y = paired(x, y)
-        self._model = Conditional(
-            x,
-            y,
-            _bag_kernel(self.kernel, x),
+    def _fit(self, x: Data, y: Data, output_kernel: Kernel) -> None:
+        bags, targets = paired(x, y)
+        self._model = ConditionalModel(
+            bags,
+            targets,
+            _bag_kernel(self.kernel, bags),
             output_kernel,
             ridge=self.ridge,
             centred=True,
@@ -54,31 +55,47 @@ class _BagRidge(BaseEstimator):
             random_state=self.random_state,
         )
         self.ridge_, self.kernel_ = self._model.ridge, self._model.kernel
-        record_columns(self, _width(x))
+        conventions.record_columns(self, _width(bags))
 
-    def _query(self, x: Any) -> Sample:
+    def _query(self, x: Data) -> Sample:
         check_is_fitted(self)
-        check_columns(self, _width(x), "x", "For bags of another size, pass a list of bags.")
+        conventions.check_columns(
+            self, _width(x), "x", "For bags of another size, pass a list of bags."
+        )
         return self._model.query(x, "x")
 
 
 class DistributionRegressor(RegressorMixin, _BagRidge):
-    """Predicts a number or a vector from a bag, by centred kernel ridge regression.
-
-    Rows are bags: a list of samples, a 2-D array (bags of scalars) or a 3-D array (of vectors).
+    """Predicts a number or a vector from a bag of points, by centred kernel ridge regression.
 
     Args:
-        kernel: A kernel on bags; by default `GaussianMeanMap` on the points' default kernel. A
-            kernel on vectors or tables, or `Delta()`, stands for its `MeanMap`.
-        ridge, n_landmarks, random_state: As for `ConditionalEmbedding`.
+        kernel: A kernel on bags. The default is `GaussianMeanMap` of the points' default kernel. A
+            kernel on vectors or tables, or `Delta()`, is wrapped in `MeanMap`.
+        ridge: The penalty λ. By default the one with the least leave-one-out error.
+        n_landmarks: The rank of a Nyström approximation, as for `ConditionalEmbedding`.
+        random_state: The seed for drawing the landmarks.
 
     Attributes:
-        ridge_, kernel_: The ridge and the kernel on bags, as fitted.
+        ridge_: The fitted λ.
+        kernel_: The fitted kernel on bags.
+
+    Examples:
+        >>> model = km.DistributionRegressor(kernels.Linear()).fit([[0, 2], [3], [4, 6]], [1, 3, 5])
+        >>> model.predict([[1, 2, 9]]).round(2)
+        array([4.])
     """
 
-    def fit(self, x: Any, y: Any) -> Self:
-        """Learn from the bags x and their targets y."""
-        check_training(self, x, y)
+    def fit(self, x: Data, y: Data) -> Self:
+        """Learn from bags and their targets.
+
+        Args:
+            x: A list of bags, a 2-D array (bags of numbers) or a 3-D array (bags of vectors).
+            y: A number or a vector for each bag.
+
+        Returns:
+            This estimator.
+        """
+        conventions.check_training(self, x, y)
         if (targets := numbers(as_outputs(y, "y"))) is None:
             raise InputError(
                 "y must be numbers, none missing. For classes, use DistributionClassifier."
@@ -86,60 +103,98 @@ class DistributionRegressor(RegressorMixin, _BagRidge):
         self._fit(x, targets, Linear())
         return self
 
-    def predict(self, x: Any) -> Array:
-        """The target of each bag."""
+    def predict(self, x: Data) -> Array:
+        """Predict the targets of bags.
+
+        Args:
+            x: The bags.
+
+        Returns:
+            A number or a vector for each bag.
+        """
         bags = self._query(x)
         return self._model.predict(bags)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        # scikit-learn's test data put the signal in the order of a row, which a bag does not have.
+        # scikit-learn's test data carry signal in the order of the columns; bags are unordered.
         tags.regressor_tags.poor_score = tags.target_tags.multi_output = True
         return tags
 
 
 class DistributionClassifier(ClassifierMixin, _BagRidge):
-    """Predicts a class from a bag, by centred kernel ridge regression on the classes' indicators.
+    """Predicts a class from a bag of points, by kernel ridge regression on the class indicators.
 
-    The rows, arguments and attributes are those of `DistributionRegressor`, and `classes_`.
+    It has the arguments and attributes of `DistributionRegressor`.
+
+    Attributes:
+        classes_: The classes, sorted.
+
+    Examples:
+        >>> bags = [[-1, 0, 1], [-1, 1], [-9, 0, 9], [-8, 8]]
+        >>> model = km.DistributionClassifier().fit(bags, ["narrow", "narrow", "wide", "wide"])
+        >>> model.predict([[-7, 9]]).tolist()
+        ['wide']
     """
 
-    def fit(self, x: Any, y: Any) -> Self:
-        """Learn from the bags x and their classes y."""
-        check_training(self, x, y)
+    def fit(self, x: Data, y: Data) -> Self:
+        """Learn from bags and their classes.
+
+        Args:
+            x: A list of bags, a 2-D array (bags of numbers) or a 3-D array (bags of vectors).
+            y: A class for each bag.
+
+        Returns:
+            This estimator.
+        """
+        conventions.check_training(self, x, y)
         require_finite(as_outputs(y, "y"), "y")
-        y = column_or_1d(y, warn=True)
-        check_classification_targets(y)
-        classes, codes = np.unique(y, return_inverse=True)
+        labels = column_or_1d(y, warn=True)
+        check_classification_targets(labels)
+        classes, codes = np.unique(labels, return_inverse=True)
         self._fit(x, codes, Delta())
         self.classes_ = classes
         return self
 
-    def predict(self, x: Any) -> Array:
-        """The most probable class of each bag."""
+    def predict(self, x: Data) -> Array:
+        """Predict the classes of bags.
+
+        Args:
+            x: The bags.
+
+        Returns:
+            The most probable class of each bag.
+        """
         best = self.predict_proba(x).argmax(axis=1)
         return self.classes_[best]
 
-    def predict_proba(self, x: Any) -> Array:
-        """The regression's values, projected onto the simplex, in the order of `classes_`."""
+    def predict_proba(self, x: Data) -> Array:
+        """Predict class probabilities, by projecting the regression's values onto the simplex.
+
+        Args:
+            x: The bags.
+
+        Returns:
+            A row for each bag, with a column for each of `classes_`.
+        """
         bags = self._query(x)
         return self._model.distributions(bags).probabilities()
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # as for the regressor
         return tags
 
 
-def _width(x: Any) -> int | None:
-    """The columns of a matrix. A list of bags has no fixed width."""
+def _width(x: Data) -> int | None:
+    """The number of columns of a matrix, or None for a list of bags."""
     if isinstance(x, Frame):
         return len(x.columns)
     shape: tuple[int, ...] = getattr(x, "shape", ())
     return shape[1] if len(shape) == 2 else None
 
 
-def _bag_kernel(kernel: Any, bags: Sample) -> Kernel:
+def _bag_kernel(kernel: Kernel | None, bags: Sample) -> Kernel:
     if kernel is None:
         return GaussianMeanMap(output_kernel_for(None, unbag(bags, "x")[0], "kernel"))
     return MeanMap(kernel) if _takes_points(as_kernel(kernel)) else as_kernel(kernel)

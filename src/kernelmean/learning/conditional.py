@@ -1,46 +1,55 @@
 """Conditional mean embeddings, and the two distances between them."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from kernelmean.core.errors import InputError, counted
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Data
 from kernelmean.data.equality import equality_codes
 from kernelmean.data.sample import Sample, as_sample, is_numeric, stack
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.distributions import Distributions
+from kernelmean.embedding.ids import Ids
 from kernelmean.embedding.joint import paired
 from kernelmean.embedding.nystrom import Features
 from kernelmean.kernels.base import Kernel, joined
 from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.vectors.kernels import VectorKernel
 from kernelmean.kernels.vectors.table import Table
-from kernelmean.learning.conventions import check_columns, check_training, record_columns
-from kernelmean.learning.model import Conditional, output_coordinates
+from kernelmean.learning import conventions
+from kernelmean.learning.model import ConditionalModel, output_coordinates
 
 
 class ConditionalEmbedding(RegressorMixin, BaseEstimator):
-    """The embedding μ(x) = Σᵢ wᵢ(x) l(yᵢ, ·) of the distribution of y given x.
+    """Estimates the distribution of y given x, as the embedding μ(x) = Σᵢ wᵢ(x) l(yᵢ, ·).
 
-    With m rows, their Gram matrix K, kₓ = (k(xᵢ, x))ᵢ and H = I − 11ᵀ/m,
+    With m training rows, their Gram matrix K, kₓ = (k(xᵢ, x))ᵢ and H = I − 11ᵀ/m,
 
         w(x) = 1/m + (HKH + λmI)⁻¹ H (kₓ − K1/m).
 
     Args:
-        kernel: k. By default the one for x's type.
-        output_kernel: l. By default `Delta()` for classes (words, booleans and categorical
-            columns), and otherwise the one for y's type.
+        kernel: The kernel k on x. By default the one for x's type.
+        output_kernel: The kernel l on y. The default is `Delta()` for classes (words, booleans and
+            categorical columns), and otherwise the one for y's type.
         ridge: λ. By default the one with the least leave-one-out error ‖l(yᵢ, ·) − μ₋ᵢ(xᵢ)‖².
         centered: If false, w(x) = (K + λmI)⁻¹ kₓ, which need not sum to 1.
-        n_landmarks: The size of the Nyström approximation of k; m or more is exact. By default
-            it is exact up to 3,000 rows, and 1,000 beyond.
-        random_state: Draws the landmarks.
+        n_landmarks: The rank of a Nyström approximation of k; m or more is exact. The default is
+            exact up to 3,000 rows, and 1,000 landmarks beyond that.
+        random_state: The seed for drawing the landmarks.
 
     Attributes:
-        ridge_, kernel_, output_kernel_: λ, k and l as fitted.
+        ridge_: The fitted λ.
+        kernel_: The fitted kernel on x.
+        output_kernel_: The fitted kernel on y.
+
+    Examples:
+        >>> model = km.ConditionalEmbedding().fit([0, 1, 2, 7, 8, 9], list("aaabbb"))
+        >>> model.predict([1.5, 7.5]).tolist()
+        ['a', 'b']
     """
 
     def __init__(
@@ -51,7 +60,7 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
         centered: bool = True,
         *,
         n_landmarks: int | None = None,
-        random_state: Any = 0,
+        random_state: conventions.RandomState = 0,
     ) -> None:
         self.kernel = kernel
         self.output_kernel = output_kernel
@@ -60,14 +69,22 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
         self.n_landmarks = n_landmarks
         self.random_state = random_state
 
-    def fit(self, x: Any, y: Any) -> Self:
-        """Learn from the pairs (xᵢ, yᵢ). A 1-D array is n scalars."""
+    def fit(self, x: Data, y: Data) -> Self:
+        """Learn from the pairs (xᵢ, yᵢ).
+
+        Args:
+            x: The inputs, of any type that has a kernel. A 1-D array holds one number a row.
+            y: One output for each input.
+
+        Returns:
+            This estimator.
+        """
         if not isinstance(self.centered, bool | np.bool_):
             raise InputError(f"centered must be True or False; got {self.centered!r}.")
-        check_training(self, x, y)
+        conventions.check_training(self, x, y)
         is_categorical = str(getattr(y, "dtype", "")) == "category"
         x, y = paired(self._plain(x), y)
-        self._model = model = Conditional(
+        self._model = model = ConditionalModel(
             x,
             y,
             self.kernel,
@@ -80,23 +97,46 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
         self.ridge_, self.kernel_ = model.ridge, model.kernel
         self.output_kernel_ = model.output_kernel
         if isinstance(x, Frame):
-            record_columns(self, len(x.columns), x.columns)
+            conventions.record_columns(self, len(x.columns), x.columns)
         else:
-            record_columns(self, self._width(x))
+            conventions.record_columns(self, self._width(x))
         return self
 
-    def predict(self, x: Any) -> Array:
-        """The conditional mean of numbers or vectors; of classes and other outputs, the mode."""
+    def predict(self, x: Data) -> Array:
+        """Predict one output for each input.
+
+        Args:
+            x: The inputs.
+
+        Returns:
+            The conditional mean of numbers or vectors, and the mode of any other outputs.
+        """
         sample = self._query(x, "x")
         return self._model.predict(sample)
 
-    def predict_distribution(self, x: Any, *, index: Any = None) -> Distributions:
-        """μ(x) for each row, over the different training outputs. The ids default to 0, 1, ..."""
+    def predict_distribution(self, x: Data, *, index: Ids | None = None) -> Distributions:
+        """Predict the whole distribution of the output for each input.
+
+        Args:
+            x: The inputs.
+            index: One id for each input. By default 0, 1, ...
+
+        Returns:
+            The embeddings μ(x), over the distinct training outputs.
+        """
         sample = self._query(x, "x")
         return self._model.distributions(sample, index)
 
-    def conditioning_mmd(self, x1: Any, x2: Any) -> Array:
-        """‖μ(x1) − μ(x2)‖ row by row. Either may be one row, to compare with all of the other."""
+    def conditioning_mmd(self, x1: Data, x2: Data) -> Array:
+        """Measure how much the distribution of y differs between two inputs.
+
+        Args:
+            x1: Inputs.
+            x2: Equally many inputs. Either side may be one row, to compare with all of the other.
+
+        Returns:
+            ‖μ(x1) − μ(x2)‖ for each pair of rows.
+        """
         first, second = self._query(x1, "x1"), self._query(x2, "x2")
         if len(first) != len(second) and min(len(first), len(second)) > 1:
             raise InputError(
@@ -110,8 +150,17 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
         embedding = model.regression(outputs(model.outputs))
         return _distances(embedding(first), embedding(second))
 
-    def score(self, x: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² if `predict` gives means, and otherwise the share of predictions that are right."""
+    def score(self, x: Data, y: Data, sample_weight: Array | None = None) -> float:
+        """Score the predictions against the true outputs.
+
+        Args:
+            x: The inputs.
+            y: Their true outputs.
+            sample_weight: One weight for each row. By default they are equal.
+
+        Returns:
+            R² if `predict` gives means, and otherwise the accuracy.
+        """
         check_is_fitted(self)
         if self._model.predicts_mean:
             return float(super().score(x, y, sample_weight))
@@ -119,27 +168,27 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
         codes = equality_codes(stack({"predictions": found, "y": wanted})).reshape(2, -1)
         return float(np.average(codes[0] == codes[1], weights=sample_weight))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        # Input is validated, but no other tag excuses check_fit1d: here a 1-D x is n scalars.
+        # Input is validated, but only this tag skips check_fit1d, which forbids a 1-D x.
         tags.no_validation = True
         tags.input_tags.sparse = tags.target_tags.multi_output = True
         return tags
 
     def _width(self, x: Sample) -> int | None:
-        """The columns of an array of vectors. Series, bags and the like have no fixed width."""
+        """The number of columns of an array of vectors, or None for series, bags and the like."""
         is_matrix = is_numeric(x) and x.ndim <= 2 and isinstance(self.kernel_, VectorKernel)
         return x[0].size if is_matrix else None
 
-    def _query(self, data: Any, name: str) -> Sample:
+    def _query(self, data: Data, name: str) -> Sample:
         check_is_fitted(self)
         sample = as_sample(self._plain(data), name)
         advice = "Reshape your data to (rows, columns): a 1-D array is one column."
         if not hasattr(self, "feature_names_in_"):
-            check_columns(self, self._width(sample), name, advice)
+            conventions.check_columns(self, self._width(sample), name, advice)
         return self._model.query(sample, name)
 
-    def _plain(self, data: Any) -> Any:
+    def _plain(self, data: Data) -> Data:
         """As in scikit-learn, a dataframe of numbers whose columns have no names is an array."""
         titles = getattr(data, "columns", None)
         unnamed = titles is not None and all(isinstance(title, int) for title in titles)
@@ -148,20 +197,33 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
         return data
 
 
-def conditional_mmd(model_p: ConditionalEmbedding, model_q: ConditionalEmbedding, x: Any) -> Array:
-    """‖μ_P(x) − μ_Q(x)‖ at each row of x, for two fitted models.
+def conditional_mmd(model_p: ConditionalEmbedding, model_q: ConditionalEmbedding, x: Data) -> Array:
+    """Measure how much the predictions of two fitted models differ at the same inputs.
 
-    Both embeddings are taken under one output kernel. If the models were given the same one but
-    fitted it differently, as they do by default, it is fitted again on their pooled outputs; the
-    weights w(x) stay as they are. Models that were given different ones are refused.
+    The models must have been given the same output kernel. If they fitted it differently, as they
+    do by default, it is fitted again on their pooled outputs, and their weights w(x) are kept.
+
+    Args:
+        model_p: A fitted model of P(y | x).
+        model_q: A fitted model of Q(y | x).
+        x: The inputs.
+
+    Returns:
+        ‖μ_P(x) − μ_Q(x)‖ for each input.
+
+    Examples:
+        >>> p = km.ConditionalEmbedding().fit([0, 1, 8, 9], list("aabb"))
+        >>> q = km.ConditionalEmbedding().fit([0, 1, 8, 9], list("aacc"))
+        >>> km.conditional_mmd(p, q, [0, 9]).round(1)
+        array([0. , 1.4])
     """
     for name, model in {"model_p": model_p, "model_q": model_q}.items():
         if not isinstance(model, ConditionalEmbedding):
             raise InputError(f"{name} must be a fitted ConditionalEmbedding; got {model!r:.60}.")
     at_p, at_q = model_p._query(x, "x"), model_q._query(x, "x")
     p, q = model_p._model, model_q._model
-    kernel = p.output_kernel if p.output_kernel == q.output_kernel else p.asked_kernel
-    if kernel not in (q.output_kernel, q.asked_kernel):
+    kernel = p.output_kernel if p.output_kernel == q.output_kernel else p.unfitted_output_kernel
+    if kernel not in (q.output_kernel, q.unfitted_output_kernel):
         raise InputError(
             f"The models have different output kernels, {p.output_kernel!r} and "
             f"{q.output_kernel!r}, so they cannot be compared. Give both the same output_kernel."

@@ -1,21 +1,25 @@
-"""scikit-learn's input checks, for the one form that it knows: a matrix with a row for each item.
+"""Input checks that scikit-learn expects of an estimator whose x is a matrix.
 
-Every other form, such as text, graphs or ragged bags, is the kernel's to check. Messages begin
-with the words that scikit-learn's checks look for.
+Other input, such as text, graphs or bags of different sizes, is checked by its kernel. The
+messages begin with the words that scikit-learn's `check_estimator` looks for.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
 from kernelmean.core.errors import InputError
+from kernelmean.core.types import Data, Seed
+
+RandomState: TypeAlias = Seed | np.random.RandomState
 
 
-def check_training(estimator: Any, x: Any, y: Any) -> None:
-    """Refuse a missing y, and a matrix that is empty, complex, or of numbers and stray objects."""
+def check_training(estimator: BaseEstimator, x: Data, y: Data) -> None:
+    """Refuse a missing y, and a matrix that has no columns or holds anything but real numbers."""
     if y is None:
         raise InputError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
@@ -27,11 +31,13 @@ def check_training(estimator: Any, x: Any, y: Any) -> None:
     except ValueError as error:
         raise InputError(f"x cannot be used: {str(error).splitlines()[0]}") from None
     if x.dtype == object and estimator.kernel is None and any(type(c) is float for c in x.flat):
-        with suppress(ValueError):  # the kernel names the cell that holds a word
+        with suppress(ValueError):  # for a string, the kernel's error names the cell
             x.astype(float)
 
 
-def record_columns(estimator: Any, count: int | None, names: Any = None) -> None:
+def record_columns(
+    estimator: BaseEstimator, count: int | None, names: Iterable[str] | None = None
+) -> None:
     """Set `n_features_in_` and `feature_names_in_`, or remove those that do not apply."""
     titles = None if names is None else np.array(list(names), dtype=object)
     for name, value in {"n_features_in_": count, "feature_names_in_": titles}.items():

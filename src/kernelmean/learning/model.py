@@ -1,44 +1,44 @@
 """The fitted conditional embedding that the three estimators share."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, listing
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample, require_finite
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding import outcomes
 from kernelmean.embedding.distributions import Distributions
+from kernelmean.embedding.ids import Ids, checked_index
 from kernelmean.embedding.joint import fitted_kernel
 from kernelmean.embedding.nystrom import FeatureMap, nystrom
-from kernelmean.embedding.weight_rows import WeightRows, runs
+from kernelmean.embedding.weight_rows import Rows, WeightRows, runs
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.generic import Delta
-from kernelmean.learning.ridge import ExactRidge, NystromRidge, Ridge
+from kernelmean.learning.conventions import RandomState
+from kernelmean.learning.ridge import ExactRidge, KernelRidge, NystromRidge, gains
 
 _EXACT_ROWS = 3000
 _LANDMARKS = 1000
 _OUTPUT_LANDMARKS = 300  # for choosing the ridge
-_HELD_CELLS = 2**23  # larger weight matrices are made a few rows at a time, when they are used
+_HELD_CELLS = 2**23  # larger weight matrices are computed in runs, when they are used
 
 
-class Conditional:
-    """μ(x) = Σᵢ wᵢ(x) l(yᵢ, ·), fitted on paired samples. The options are the estimators'."""
+class ConditionalModel:
+    """μ(x) = Σᵢ wᵢ(x) l(yᵢ, ·). `ConditionalEmbedding` documents the arguments."""
 
     def __init__(
         self,
         x: Sample,
         y: Sample,
-        kernel: Any,
-        output_kernel: Any,
+        kernel: Kernel | None,
+        output_kernel: Kernel | None,
         *,
-        ridge: Any,
+        ridge: float | None,
         centred: bool,
-        n_landmarks: Any,
-        random_state: Any,
+        n_landmarks: int | None,
+        random_state: RandomState,
     ) -> None:
         ridge = None if ridge is None else checks.positive(ridge, "ridge")
         count = len(x) if len(x) <= _EXACT_ROWS else _LANDMARKS
@@ -49,10 +49,10 @@ class Conditional:
         self.seed = int(rng.integers(2**63))
         _require_complete(y)
         self.kernel, self.outputs = fitted_kernel(kernel, x, "x"), y
-        self.asked_kernel = outcomes.output_kernel_for(output_kernel, y, "output_kernel")
-        self.output_kernel = fitted_kernel(self.asked_kernel, y, "y")
+        self.unfitted_output_kernel = outcomes.output_kernel_for(output_kernel, y, "output_kernel")
+        self.output_kernel = fitted_kernel(self.unfitted_output_kernel, y, "y")
         self.support, self._codes = outcomes.distinct(y)
-        self.solver: Ridge = (
+        self.solver: KernelRidge = (
             ExactRidge(self.kernel, x, centred)
             if count >= len(x)
             else NystromRidge(self.kernel, x, centred, count, rng)
@@ -69,8 +69,8 @@ class Conditional:
     def predicts_mean(self) -> bool:
         return self._mean is not None
 
-    def query(self, data: Any, name: str) -> Sample:
-        """The data as a sample of the training inputs' kind."""
+    def query(self, data: Data, name: str) -> Sample:
+        """The data as a sample, checked against the training inputs."""
         sample, known = outcomes.as_outputs(data, name), self.solver.inputs.landmarks
         if isinstance(sample, Frame) and isinstance(known, Frame):
             if absent := [title for title in known.columns if title not in sample.columns]:
@@ -85,7 +85,7 @@ class Conditional:
         require_finite(sample, name)
         return sample
 
-    def regression(self, targets: Any) -> FeatureMap:
+    def regression(self, targets: Rows) -> FeatureMap:
         """x ↦ Σᵢ wᵢ(x) targetsᵢ."""
         return self.solver.regression(targets, self.ridge * self.solver.count)
 
@@ -94,18 +94,22 @@ class Conditional:
             return self.distributions(x).mode()
         return self._mean(x)[:].reshape(len(x), *self._shape)
 
-    def distributions(self, x: Sample, index: Any = None) -> Distributions:
-        index = outcomes.checked_index(index, len(x))
+    def distributions(self, x: Sample, index: Ids | None = None) -> Distributions:
+        index = checked_index(index, len(x))
         return Distributions(self._weights(x), self.support, self.output_kernel, index)
 
     def _weights(self, x: Sample) -> WeightRows:
-        """queries × rank × outcomes, multiplied in the order that holds the least."""
+        """The weight of each distinct output at each x.
+
+        This is a product of a queries × rank matrix and a rank × outputs matrix. The smallest of
+        the three sizes decides how it is computed.
+        """
         solver, width = self.solver, len(self.support)
         rank = len(solver.spectrum)
-        gains = solver.gains(self.ridge * solver.count)
+        scales = gains(solver.spectrum, self.ridge * solver.count)
         shares = np.bincount(self._codes) * solver.centred / solver.count
         if len(x) < min(rank, width):
-            weights = self._merged((solver.inputs(x)[:] * gains).T)
+            weights = self._merged((solver.inputs(x)[:] * scales).T)
             weights += shares
             return WeightRows(weights)
         if width <= rank:
@@ -116,13 +120,13 @@ class Conditional:
             return WeightRows(sparse.eye_array(width, format="csr"), rows)
         # One more feature, always 1, carries the mean.
         padding = np.eye(rank, rank + 1)
-        basis = self._merged(gains[:, None] * padding)
+        basis = self._merged(scales[:, None] * padding)
         basis[rank] = shares
         return WeightRows(basis, solver.inputs.then(padding, np.arange(rank + 1) == rank)(x))
 
     def _merged(self, matrix: Array) -> Array:
         """(T · matrix)ᵀ, with the columns of equal outputs added together."""
-        parts, out = self.solver.spread(matrix), np.zeros((len(self.support), matrix.shape[1]))
+        parts, out = self.solver.times(matrix), np.zeros((len(self.support), matrix.shape[1]))
         for rows in runs(*parts.shape):
             np.add.at(out, self._codes[rows], parts[rows])
         return out.T
@@ -138,6 +142,6 @@ def _require_complete(y: Sample) -> None:
 
 
 def output_coordinates(kernel: Kernel, outputs: Sample, seed: int, *, anchored: bool) -> FeatureMap:
-    """Features of the outputs: exact if two exact models could hold them all."""
+    """Nyström features of the outputs. They are exact for the outputs of two exact models."""
     count = 2 * _EXACT_ROWS if len(outputs) <= 2 * _EXACT_ROWS else _LANDMARKS
     return nystrom(kernel, outputs, count, np.random.default_rng(seed), anchored=anchored)

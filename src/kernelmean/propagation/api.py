@@ -1,26 +1,25 @@
 """Kernel distribution propagation (Muandet, 2011)."""
 
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted, warn
-from kernelmean.core.types import Seed
+from kernelmean.core.types import Data, Seed
 from kernelmean.embedding.distributions import Distributions
+from kernelmean.embedding.ids import pandas_index
 from kernelmean.kernels.base import Kernel
-from kernelmean.propagation.graph.groups import row_ids
 from kernelmean.propagation.graph.hypergraph import Hypergraph
 from kernelmean.propagation.graph.laplacian import Laplacian
-from kernelmean.propagation.graph.solver import Convergence
 from kernelmean.propagation.models.atoms import kept_per_node, outcome_coordinates
-from kernelmean.propagation.models.kernel_rows import MOST_EXACT
-from kernelmean.propagation.models.regression import NodeFeatures
+from kernelmean.propagation.models.feature_vectors import MOST_EXACT, fit_features
+from kernelmean.propagation.models.with_features import FeatureModels
 from kernelmean.propagation.result import Propagation
 from kernelmean.propagation.selection.evaluation import cross_validate, is_classes
-from kernelmean.propagation.selection.fitting import Fit, Plan
+from kernelmean.propagation.selection.fitting import Fitter
+from kernelmean.propagation.selection.mixture import Mixture
 
 MODELS = ("auto", "transductive", "operator", "smoothed", "incidence")
 
@@ -29,7 +28,7 @@ def propagate(
     graph: Hypergraph,
     labels: Distributions,
     *,
-    features: Any = None,
+    features: Data = None,
     kernel: Kernel | None = None,
     gamma: float | None = None,
     prior: float | None = None,
@@ -39,70 +38,84 @@ def propagate(
     evaluate: bool = False,
     rng: Seed = None,
 ) -> Propagation:
-    """A distribution for every node, from those of a few and the edges that nodes share.
+    """Predict a distribution for every node of a hypergraph, from those of a few labelled nodes.
 
-    The transductive model minimises, over an embedding μₓ for each node,
+    The transductive model finds the embeddings μₓ of the nodes that minimise
 
         Σ_labelled ‖μ*ₓ − μₓ‖² + γ Σ_R β_R Σ_{x∈R} ‖μₓ − μ_R‖² + γτ Σ ‖μₓ − μ̄‖²,
 
-    where μ_R is the mean over an edge R and μ̄ that of the labels μ*.
+    where μ*ₓ is a label, μ̄ is the mean label, and μ_R is the mean over an edge R of weight β_R.
 
     Args:
         graph: The hypergraph.
-        labels: The known distributions, whose index holds node ids.
+        labels: The known distributions. Their index holds the ids of their nodes.
         features: A dense or sparse row, or any item with a kernel, for each of `graph.nodes`.
         kernel: The kernel on the features. By default the one for their type, or the cosine if
             they are wide and mostly zero.
-        gamma: γ. By default 1/d̄, d̄ being the mean degree of the nodes that are in an edge.
-        prior: τ. By default 0.03·d̄. The operator model's ridge is γτ, or is chosen from the data.
+        gamma: γ. By default 1/d̄, where d̄ is the mean degree of the nodes that are in an edge.
+        prior: τ. By default 0.03·d̄. If it is given, the operator model's ridge is γτ.
         model: "transductive", "incidence", "operator" or "smoothed" (the last two need features).
-            "auto" mixes several by their error on held-out labels.
-        calibrate: Whether to undo the flatness of the plain solution, by one parameter fitted on
-            held-out labels. Labelled nodes then keep their labels.
+            "auto" mixes several of them by their error on held-out labels.
+        calibrate: Whether to sharpen the predictions, by one parameter fitted on held-out labels.
+            Labelled nodes then keep their labels.
         robust: Whether to give less weight to labels that the others contradict (a Huber loss).
-        evaluate: Whether also to measure the error on labels hidden in turn, in five more fits.
-        rng: The seed for folds and landmarks.
+        evaluate: Whether also to measure the error by five-fold cross-validation.
+        rng: A seed or a NumPy generator, for folds and landmarks.
+
+    Returns:
+        The distributions of all the nodes, and a record of how they were found.
+
+    Examples:
+        >>> graph = km.Hypergraph([["emma", "sanditon"], ["dune", "messiah"]])
+        >>> labels = km.Distributions.from_classes({"emma": "romance", "dune": "fantasy"})
+        >>> km.propagate(graph, labels, rng=0).distributions.select(["sanditon"]).mode().tolist()
+        ['romance']
     """
     _check_arguments(graph, labels, model, features, kernel)
     rows, proper = graph.positions(labels.index, "A label"), _proper(labels)
-    laplacian, log, generator = Laplacian(graph), Convergence(), checks.generator(rng)
-    plan = Plan(
-        gamma=1 / laplacian.mean_degree if gamma is None else checks.positive(gamma, "gamma"),
-        prior=None if prior is None else checks.positive(prior, "prior", or_zero=True),
-        features=(
-            None if features is None else NodeFeatures(features, kernel, laplacian, log, generator)
-        ),
+    laplacian, generator = Laplacian(graph), checks.generator(rng)
+    gamma = 1 / laplacian.mean_degree if gamma is None else checks.positive(gamma, "gamma")
+    prior = None if prior is None else checks.positive(prior, "prior", or_zero=True)
+    vectors = (
+        None if features is None else fit_features(features, kernel, len(graph.nodes), generator)
+    )
+    fitter = Fitter(
+        gamma=gamma,
+        prior=prior,
+        features=None if vectors is None else FeatureModels(*vectors, laplacian),
         points=outcome_coordinates(proper, generator),
         laplacian=laplacian,
         model=model,
         calibrate=bool(calibrate),
         robust=bool(robust),
-        log=log,
         rng=generator,
     )
-    fit = plan.fit(proper, rows)
-    problem, nodes = fit.problem, np.arange(len(graph.nodes))
-    histograms = fit.histograms(nodes, keep_labels=plan.calibrate)
-    distributions = problem.atoms.distributions(histograms, graph.nodes, problem.mean)
-    predictor = plan.predictor(fit)
-    evaluation = cross_validate(plan, proper, rows) if evaluate else None
+    mixture = fitter.fit(proper, rows)
+    fitted, nodes = mixture.graph, np.arange(len(graph.nodes))
+    histograms = mixture.histograms(nodes, keep_labels=fitter.calibrate)
+    distributions = fitted.atoms.distributions(histograms, graph.nodes, fitted.mean)
+    predictor = fitter.predictor(mixture)
+    evaluation = cross_validate(fitter, proper, rows) if evaluate else None
     return Propagation(
         distributions=distributions,
-        reachable=problem.reach > 0,
+        reachable=fitted.reach > 0,
         labelled=np.isin(nodes, rows),
         labels=labels,
-        labelled_mean=proper.mixed(problem.weights[None] / problem.weights.sum()),
-        label_weights=problem.weights,
-        converged=not log.failures,
-        settings=_settings(plan, fit) | ({"seed": int(rng)} if isinstance(rng, Integral) else {}),
+        labelled_mean=proper.mixed(fitted.weights[None] / fitted.weights.sum()),
+        label_weights=fitted.weights,
+        converged=laplacian.converged,
+        settings=_settings(fitter, mixture)
+        | ({"seed": int(rng)} if isinstance(rng, Integral) else {}),
         edge_count=len(graph.weights),
-        notes=(*_warnings(plan, proper), *_notes(plan, fit, proper)),
+        notes=(*_warnings(fitter, proper), *_notes(fitter, mixture, proper)),
         evaluation=evaluation,
         _predictor=predictor,
     )
 
 
-def _check_arguments(graph: Any, labels: Any, model: str, features: Any, kernel: Any) -> None:
+def _check_arguments(
+    graph: object, labels: object, model: str, features: Data, kernel: object
+) -> None:
     if not isinstance(graph, Hypergraph):
         raise InputError(f"graph must be a Hypergraph; got a {type(graph).__name__}.")
     if not isinstance(labels, Distributions):
@@ -117,7 +130,8 @@ def _check_arguments(graph: Any, labels: Any, model: str, features: Any, kernel:
             "kernel is the kernel on features, and none were given. The kernel on outputs goes to "
             "Distributions.from_samples."
         )
-    ids, nodes = row_ids(features), list(graph.nodes)
+    index = pandas_index(features)
+    ids, nodes = [] if index is None else list(index), list(graph.nodes)
     if ids and ids not in (nodes, list(range(len(ids)))) and set(ids) == set(nodes):
         warn(
             "The index of features holds the node ids in another order than graph.nodes. Rows are "
@@ -126,7 +140,7 @@ def _check_arguments(graph: Any, labels: Any, model: str, features: Any, kernel:
 
 
 def _proper(labels: Distributions) -> Distributions:
-    """The labels with rows of probabilities, in one matrix."""
+    """The labels, with weights that are probabilities and are held in one sparse matrix."""
     weights = sparse.csr_array(labels.weights)
     if weights.data.min(initial=0) < 0 or np.abs(weights.sum(axis=1) - 1).max() > 1e-9:
         warn("Some labels' weights are not probabilities, so they were projected onto the simplex.")
@@ -134,41 +148,41 @@ def _proper(labels: Distributions) -> Distributions:
     return Distributions.from_weights(weights, labels.support, labels.kernel, index=labels.index)
 
 
-def _settings(plan: Plan, fit: Fit) -> dict[str, Any]:
-    members = [member.settings() for member in fit.members]
-    settings = {
-        "model": plan.model,
-        "gamma": plan.gamma,
-        "prior": fit.problem.prior,
-        "calibrate": plan.calibrate,
-        "robust": plan.robust,
+def _settings(fitter: Fitter, mixture: Mixture) -> dict[str, object]:
+    members = [member.settings() for member in mixture.members]
+    settings: dict[str, object] = {
+        "model": fitter.model,
+        "gamma": fitter.gamma,
+        "prior": mixture.graph.prior,
+        "calibrate": fitter.calibrate,
+        "robust": fitter.robust,
     }
-    if plan.model == "auto":
-        members.append({"model": "labelled mean", "weight": fit.mean_weight})
+    if fitter.model == "auto":
+        members.append({"model": "labelled mean", "weight": mixture.mean_weight})
     else:
         settings |= {k: v for k, v in members[0].items() if k not in ("weight", "held_out_error")}
-    if plan.model == "operator":
-        settings["prior"] = members[0]["ridge"] / plan.gamma
-    if plan.features is not None:
-        settings["kernel"] = repr(plan.features.mapping.kernel)
-        settings["feature_rank"] = plan.features.matrix.shape[1]
+    if fitter.model == "operator":
+        settings["prior"] = float(mixture.members[0].candidate.settings["ridge"]) / fitter.gamma
+    if fitter.features is not None:
+        settings["kernel"] = repr(fitter.features.mapping.kernel)
+        settings["feature_rank"] = fitter.features.matrix.shape[1]
     return settings | {
-        "output_kernel": repr(fit.problem.atoms.like.kernel),
-        "atoms": {"kind": fit.problem.atoms.kind, "count": fit.problem.atoms.count},
-        "solver_steps": plan.log.steps,
+        "output_kernel": repr(mixture.graph.atoms.like.kernel),
+        "atoms": {"kind": mixture.graph.atoms.kind, "count": mixture.graph.atoms.count},
+        "solver_steps": fitter.laplacian.solver_steps,
         "members": members,
-        "left_out": fit.left_out,
+        "left_out": mixture.left_out,
     }
 
 
-def _warnings(plan: Plan, labels: Distributions) -> list[str]:
+def _warnings(fitter: Fitter, labels: Distributions) -> list[str]:
     found = []
-    if plan.log.failures:
+    if not fitter.laplacian.converged:
         found.append(
             "The solver did not converge, so the distributions may be inaccurate. Raise prior, "
             "bring gamma nearer its default, or narrow the range of the edge weights."
         )
-    if plan.robust and is_classes(labels, plan.points):
+    if fitter.robust and is_classes(labels, fitter.points):
         found.append(
             "Each label is a single class. Robust weights do not find wrong classes, and they can "
             "suppress rare ones; they are meant for histograms and bags."
@@ -178,18 +192,18 @@ def _warnings(plan: Plan, labels: Distributions) -> list[str]:
     return found
 
 
-def _notes(plan: Plan, fit: Fit, labels: Distributions) -> list[str]:
-    notes, atoms, count = [], fit.problem.atoms, plan.laplacian.count
-    if not len(plan.laplacian.weights):
+def _notes(fitter: Fitter, mixture: Mixture, labels: Distributions) -> list[str]:
+    notes, atoms, count = [], mixture.graph.atoms, fitter.laplacian.count
+    if not len(fitter.laplacian.weights):
         notes.append("No edge joins two nodes, so nothing can spread.")
-    if unreachable := int((fit.problem.reach == 0).sum()):
-        uses_features = any(not member.candidate.needs_path for member in fit.members)
+    if unreachable := int((mixture.graph.reach == 0).sum()):
+        uses_features = any(not member.candidate.needs_path for member in mixture.members)
         source = "the features" if uses_features else "the labelled mean"
         notes.append(
             f"No path leads to a label from {counted(unreachable, 'node')} of {count:,}; "
             f"the prediction there comes from {source}."
         )
-    if fit.mean_weight > 0.9:
+    if mixture.mean_weight > 0.9:
         notes.append(
             "Held-out labels showed little signal: predictions are near the labelled mean."
         )
@@ -200,9 +214,9 @@ def _notes(plan: Plan, fit: Fit, labels: Distributions) -> list[str]:
             f"To save memory, each node keeps its {kept:,} likeliest outcomes; the others share "
             "the rest of its probability as they do in the labelled mean."
         )
-    if plan.features is not None and not plan.features.mapping.exact:
-        rank = plan.features.matrix.shape[1]
+    if fitter.features is not None and not fitter.features.mapping.exact:
+        rank = fitter.features.matrix.shape[1]
         notes.append(f"To save memory, the kernel on features was cut to {rank:,} dimensions.")
-    if plan.points is not None and len(labels.support) > MOST_EXACT:
+    if fitter.points is not None and len(labels.support) > MOST_EXACT:
         notes.append("The outputs are many, so errors are measured on Nyström features of them.")
     return notes

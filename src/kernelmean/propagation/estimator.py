@@ -1,13 +1,12 @@
 """Propagation as a scikit-learn classifier."""
 
-from __future__ import annotations
-
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.neighbors import NearestNeighbors
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -21,17 +20,21 @@ from kernelmean.propagation.graph.hypergraph import Hypergraph
 
 
 class DistributionPropagation(ClassifierMixin, BaseEstimator):
-    """Semi-supervised classification by `propagate`. As in `LabelSpreading`, −1 marks no label.
+    """Semi-supervised classification by `propagate`, with the interface of `LabelSpreading`.
 
-    Each row and its `n_neighbors` nearest others make an edge, and the rows are also the
-    features. A new row gets the mean distribution of its nearest fitted rows, weighted by
-    1/distance. The other arguments are those of `propagate`.
+    Each row and its `n_neighbors` nearest rows form an edge, and the rows are also the features.
+    `random_state` is the seed, and the other arguments are those of `propagate`.
 
     Attributes:
         classes_: The classes, sorted.
-        label_distributions_: Each fitted row's probabilities.
-        transduction_: Each fitted row's likeliest class.
+        label_distributions_: The class probabilities of each training row.
+        transduction_: The most probable class of each training row.
         propagation_: The whole `Propagation`.
+
+    Examples:
+        >>> x, y = [[0], [1], [2], [7], [8], [9]], [0, -1, -1, -1, -1, 1]
+        >>> km.DistributionPropagation(n_neighbors=2).fit(x, y).transduction_.tolist()
+        [0, 0, 0, 1, 1, 1]
     """
 
     def __init__(
@@ -44,7 +47,7 @@ class DistributionPropagation(ClassifierMixin, BaseEstimator):
         model: str = "auto",
         calibrate: bool = True,
         robust: bool = False,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.kernel = kernel
@@ -55,20 +58,31 @@ class DistributionPropagation(ClassifierMixin, BaseEstimator):
         self.robust = robust
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, *, graph: Hypergraph | None = None) -> Self:
-        """`graph`, whose nodes are the rows in order, takes the place of the neighbours' edges."""
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, ensure_min_samples=2)
+    def fit(self, X: ArrayLike, y: ArrayLike, *, graph: Hypergraph | None = None) -> Self:
+        """Propagate the known classes to the unlabelled rows.
+
+        Args:
+            X: A dense or sparse matrix of numbers.
+            y: The class of each row, or −1 if it is unknown.
+            graph: A hypergraph to use in place of the neighbours. Its nodes are the rows, in order.
+
+        Returns:
+            This estimator.
+        """
+        X, labels = validate_data(
+            self, X, y, accept_sparse="csr", dtype=float, ensure_min_samples=2
+        )
         # NumPy turns a −1 in a list of strings into text.
-        known = np.flatnonzero((y != -1) & (y != "-1"))
+        known = np.flatnonzero((labels != -1) & (labels != "-1"))
         if not len(known):
             raise InputError("Every y is -1, so no row has a label. Label at least one.")
-        classes = np.array(y[known].tolist())
+        classes = np.array(labels[known].tolist())
         check_classification_targets(classes)
         self.classes_, codes = np.unique(classes, return_inverse=True)
-        neighbors = min(checks.whole(self.n_neighbors, "n_neighbors"), len(y) - 1)
+        neighbors = min(checks.whole(self.n_neighbors, "n_neighbors"), len(labels) - 1)
         graph = Hypergraph.from_neighbors(X, neighbors) if graph is None else graph
-        if len(graph.nodes) != len(y):
-            raise InputError(f"graph has {len(graph.nodes):,} nodes, but X has {len(y):,} rows.")
+        if len(graph.nodes) != len(labels):
+            raise InputError(f"graph has {len(graph.nodes):,} nodes; X has {len(labels):,} rows.")
         self.propagation_ = propagate(
             graph,
             Distributions.from_classes(self.classes_[codes], index=[graph.nodes[i] for i in known]),
@@ -86,8 +100,15 @@ class DistributionPropagation(ClassifierMixin, BaseEstimator):
         self._neighbors = NearestNeighbors(n_neighbors=neighbors).fit(X)
         return self
 
-    def predict_proba(self, X: Any) -> Array:
-        """Each row's probability of each of `classes_`."""
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Average the probabilities of the nearest training rows, weighted by 1/distance.
+
+        Args:
+            X: A matrix with the columns of the training matrix.
+
+        Returns:
+            A row for each row of X, with a column for each of `classes_`.
+        """
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
         distances, rows = self._neighbors.kneighbors(X)
@@ -96,12 +117,19 @@ class DistributionPropagation(ClassifierMixin, BaseEstimator):
         weights /= weights.sum(axis=1, keepdims=True)
         return np.einsum("ij,ijk->ik", weights, self.label_distributions_[rows])
 
-    def predict(self, X: Any) -> Array:
-        """Each row's likeliest class."""
+    def predict(self, X: ArrayLike) -> Array:
+        """Predict the classes of new rows.
+
+        Args:
+            X: A matrix with the columns of the training matrix.
+
+        Returns:
+            The most probable class of each row.
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags

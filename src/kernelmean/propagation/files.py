@@ -1,4 +1,4 @@
-"""The files and columns of `kernelmean propagate`, as a hypergraph and labels."""
+"""Reads the files of `kernelmean propagate` into a hypergraph, labels and features."""
 
 import re
 from dataclasses import dataclass, replace
@@ -17,11 +17,12 @@ from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.vectors.table import Table
 from kernelmean.propagation.graph.hypergraph import Hypergraph
+from kernelmean.propagation.graph.table_edges import incidence_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
-    """The options that name files and columns."""
+    """The command's options that name files and columns."""
 
     table: Path
     id: str
@@ -47,11 +48,13 @@ class FileOptions:
             raise InputError("Say what groups the rows share, with --edges or --hypergraph.")
         if self.separator is not None and not self.edges:
             raise InputError("--separator splits the cells of --edges. Give --edges too.")
+        if self.separator == "":
+            raise InputError("--separator must be some text, such as ', '.")
 
 
 @dataclass(frozen=True)
 class PropagationInputs:
-    """What `propagate` takes, the id column's name, and those of the columns of numeric ratings."""
+    """The arguments of `propagate`, and the names of the id and of numeric ratings (`measures`)."""
 
     graph: Hypergraph
     labels: Distributions
@@ -62,29 +65,29 @@ class PropagationInputs:
     kernel: Kernel | None = None
 
 
-def read_inputs(request: FileOptions, reading: ReadOptions) -> PropagationInputs:
-    classes = [request.classes] if request.classes else []
-    text, only = [request.id, *request.edges, *classes], [*request.counts, *request.features]
-    (frame,) = read_tables([request.table], reading, text=text, only=only)
-    source = str(request.table)
+def read_inputs(options: FileOptions, reading: ReadOptions) -> PropagationInputs:
+    classes = [options.classes] if options.classes else []
+    text, only = [options.id, *options.edges, *classes], [*options.counts, *options.features]
+    (frame,) = read_tables([options.table], reading, text=text, only=only)
+    source = str(options.table)
     (id_name,), edges, label_names, features = (
         _find(frame, names, source)
-        for names in ([request.id], request.edges, classes + request.counts, request.features)
+        for names in ([options.id], options.edges, classes + options.counts, options.features)
     )
     if both := [name for name in label_names if name in (id_name, *edges, *features)]:
         raise InputError(f"{listing(both)} holds labels, so it cannot be an id, edge or feature.")
     ids = _ids(frame[id_name], f"Column {id_name!r} of {source}", distinct=True)
-    graph = _graph(frame, ids, edges, request, reading)
+    graph = _graph(frame, ids, edges, options, reading)
     if features and len(graph.nodes) > len(ids):
         raise InputError(f"--features needs a row in {source} for each node of --hypergraph.")
     measures: tuple[str, ...] = ()
-    if request.ratings:
-        labels, measures = _ratings(request.ratings, request, reading, graph)
+    if options.ratings:
+        labels, measures = _ratings(options.ratings, options, reading, graph)
     elif classes:
         labels = _classes(frame[label_names[0]], ids, label_names[0])
     else:
         labels = _counts(frame.select(label_names), ids, source)
-    loaded = PropagationInputs(graph, labels, id_name, measures, bool(request.counts))
+    loaded = PropagationInputs(graph, labels, id_name, measures, bool(options.counts))
     if not features:
         return loaded
     _require_finite(frame.select(features), source)
@@ -101,7 +104,7 @@ def _find(frame: Frame, names: list[str], source: str) -> list[str]:
 def _ids(column: Column, where: str, *, distinct: bool) -> Array:
     if column.missing.any():
         raise InputError(f"{where} has no id in row {column.missing.argmax() + 1}. Fill it in.")
-    ids = np.array(column.levels, dtype=object)[column.values]
+    ids = column.texts()
     if distinct and (times := np.bincount(column.values)).max() > 1:
         first, second = np.flatnonzero(column.values == times.argmax())[:2]
         raise InputError(
@@ -112,40 +115,40 @@ def _ids(column: Column, where: str, *, distinct: bool) -> Array:
 
 
 def _graph(
-    frame: Frame, ids: Array, edges: list[str], request: FileOptions, reading: ReadOptions
+    frame: Frame, ids: Array, edges: list[str], options: FileOptions, reading: ReadOptions
 ) -> Hypergraph:
     nodes, parts = list(ids), []
-    if request.hypergraph:
-        own, groups, weights = read_hypergraph(request.hypergraph, reading.encoding)
+    if options.hypergraph:
+        own, groups, weights = read_hypergraph(options.hypergraph, reading.encoding)
         known, named = set(nodes), list(dict.fromkeys(map(str, own)))
         if len(named) < len(own):
-            raise InputError(f"{request.hypergraph} has one id as both a number and text. Use one.")
+            raise InputError(f"{options.hypergraph} has one id as both a number and text. Use one.")
         extra = [node for node in named if node not in known]
         if len(extra) == len(named):
             raise InputError(
-                f"No node of {request.hypergraph} ({listing(named, 3)}) is an id in "
-                f"{request.table} ({listing(ids, 3)}). Check --id."
+                f"No node of {options.hypergraph} ({listing(named, 3)}) is an id in "
+                f"{options.table} ({listing(ids, 3)}). Check --id."
             )
         if extra:
             warn(
-                f"Added {counted(len(extra), 'node')} of {request.hypergraph} that the table "
+                f"Added {counted(len(extra), 'node')} of {options.hypergraph} that the table "
                 f"lacks: {listing(extra, 3)}."
             )
         nodes += extra
-        parts.append(Hypergraph([map(str, g) for g in groups], nodes=nodes, weights=weights))
+        graph = Hypergraph([map(str, group) for group in groups], nodes=nodes, weights=weights)
+        parts.append((graph.incidence, graph.weights))
     for name in edges:
-        part = Hypergraph.from_table(frame, name, separator=request.separator)
-        if np.diff(part.incidence.indptr).max(initial=0) < 2:
+        matrix = incidence_of(frame[name].texts(), options.separator)
+        if matrix.sum(axis=0).max(initial=0) < 2:
             warn(
                 f"No two rows share a value in column {name!r}. If a cell holds several values, "
                 "give the exact text between them as --separator."
             )
-        part.incidence.resize(len(nodes), len(part.weights))
-        parts.append(part)
+        matrix.resize(len(nodes), matrix.shape[1])
+        parts.append((matrix, np.ones(matrix.shape[1])))
+    matrices, edge_weights = zip(*parts, strict=True)
     return Hypergraph.from_incidence(
-        sparse.hstack([part.incidence for part in parts]),
-        nodes=nodes,
-        weights=np.concatenate([part.weights for part in parts]),
+        sparse.hstack(matrices), nodes=nodes, weights=np.hstack(edge_weights)
     )
 
 
@@ -155,9 +158,9 @@ def _require_labels(labelled: Array, where: str) -> None:
 
 
 def _levels(column: Column, name: str) -> Array:
-    """The cells, as integers if all are, which sorts 2 before 10.
+    """The cells of a column of classes, as integers if they all are, so that 2 sorts before 10.
 
-    pandas writes 2 as 2.0 once a column has an empty cell, as one of labels does.
+    2.0 counts as an integer, because pandas writes 2 that way in a column with an empty cell.
     """
     whole = [level.removesuffix(".0") for level in column.levels]
     if all(re.fullmatch("0|-?[1-9][0-9]{0,14}", level) for level in whole):
@@ -170,7 +173,7 @@ def _levels(column: Column, name: str) -> Array:
                 "If they are one, spell them alike."
             )
             break
-    return np.array(column.levels, dtype=object)[column.values]
+    return column.texts()
 
 
 def _classes(column: Column, ids: Array, name: str) -> Distributions:
@@ -219,10 +222,10 @@ def _counts(frame: Frame, ids: Array, source: str) -> Distributions:
 
 
 def _ratings(
-    path: Path, request: FileOptions, reading: ReadOptions, graph: Hypergraph
+    path: Path, options: FileOptions, reading: ReadOptions, graph: Hypergraph
 ) -> tuple[Distributions, tuple[str, ...]]:
-    (frame,) = read_tables([path], reading, text=[request.id], only=request.values)
-    id_name, *names = _find(frame, [request.id, *request.values], str(path))
+    (frame,) = read_tables([path], reading, text=[options.id], only=options.values)
+    id_name, *names = _find(frame, [options.id, *options.values], str(path))
     complete = np.logical_and.reduce([~frame[name].missing for name in names])
     _require_labels(complete, f"no row of {path} has a value in {listing(names)}")
     if not complete.all():

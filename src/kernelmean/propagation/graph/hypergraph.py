@@ -1,54 +1,64 @@
-"""Nodes, and weighted edges that each join any number of them."""
+"""The hypergraph: nodes, and weighted edges that each join any number of them."""
 
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted, listing, warn
-from kernelmean.core.types import Array
-from kernelmean.data.missing import is_missing
+from kernelmean.core.types import Array, Data
+from kernelmean.embedding.ids import Ids, distinct_ids, pandas_index
 from kernelmean.io.items.hif import read_hif
 from kernelmean.kernels.base import joined
 from kernelmean.kernels.vectors.kernels import Linear
-from kernelmean.propagation.graph.groups import group_rows, row_ids, table_columns
+from kernelmean.propagation.graph.table_edges import incidence_of, table_columns
+
+if TYPE_CHECKING:
+    from narwhals.typing import IntoDataFrame
+
+_T = TypeVar("_T")
 
 
 class Hypergraph:
-    """Groups of nodes. A member that an edge repeats counts once.
+    """Nodes, and edges that are groups of nodes of any size.
 
     Args:
-        edges: Iterables of node ids, which are any hashable values.
-        nodes: Every node, in the order that results follow. By default the members of the edges:
-            sorted, or in order of appearance if they cannot be sorted.
-        weights: β, one for each edge, none negative. By default 1.
+        edges: For each edge, the ids of its nodes. Ids are any hashable values. An id that an edge
+            repeats counts once.
+        nodes: Every node, in the order that results will follow. By default the members of the
+            edges, sorted, or in order of appearance if they cannot be sorted.
+        weights: A weight β ≥ 0 for each edge. By default 1.
 
     Attributes:
         nodes: The node ids.
-        incidence: A sparse nodes × edges matrix of ones.
-        weights: Each edge's weight.
+        incidence: A sparse nodes × edges matrix, which is 1 where a node is in an edge.
+        weights: The weight of each edge.
+
+    Examples:
+        >>> km.Hypergraph([["emma", "persuasion", "sanditon"], ["dune", "messiah"]])
+        Hypergraph(5 nodes, 2 edges)
     """
 
     nodes: tuple[Hashable, ...]
-    incidence: Any
+    incidence: sparse.csc_array
     weights: Array
 
     def __init__(
         self,
-        edges: Iterable[Iterable[Hashable]],
+        edges: Iterable[Ids],
         *,
-        nodes: Iterable[Hashable] | None = None,
-        weights: Any = None,
+        nodes: Ids | None = None,
+        weights: ArrayLike | None = None,
     ) -> None:
         groups = _groups(edges)
         members = list(chain.from_iterable(groups))
@@ -60,49 +70,62 @@ class Hypergraph:
 
     @classmethod
     def from_incidence(
-        cls, matrix: Any, *, nodes: Iterable[Hashable] | None = None, weights: Any = None
+        cls,
+        matrix: ArrayLike | sparse.sparray,
+        *,
+        nodes: Ids | None = None,
+        weights: ArrayLike | None = None,
     ) -> Hypergraph:
-        """From a dense or sparse nodes × edges matrix, which is 1 where a node is in an edge.
+        """Make a hypergraph from its incidence matrix.
 
-        `nodes` defaults to a pandas table's index, or else to the row numbers.
+        Args:
+            matrix: A dense or sparse nodes × edges matrix, which is 1 where a node is in an edge.
+            nodes: The id of each row. By default a pandas index, or else the row numbers.
+            weights: A weight for each edge. By default 1.
+
+        Returns:
+            A hypergraph with a node for each row and an edge for each column.
         """
         nodes = _own_nodes(matrix) if nodes is None else nodes
         try:
-            matrix = matrix if sparse.issparse(matrix) else np.asarray(matrix, dtype=float)
-            matrix = sparse.csc_array(matrix, dtype=float, copy=True)
+            cells = matrix if sparse.issparse(matrix) else np.asarray(matrix, dtype=float)
+            incidence = sparse.csc_array(cells, dtype=float, copy=True)
         except (TypeError, ValueError):
             raise InputError("The incidence matrix must be numbers, nodes × edges.") from None
-        if not np.all(np.isfinite(matrix.data) & (matrix.data >= 0)):
+        if not np.all(np.isfinite(incidence.data) & (incidence.data >= 0)):
             raise InputError("The incidence matrix has a negative or non-finite cell. Use 0 and 1.")
-        matrix.eliminate_zeros()
-        if np.any(matrix.data != 1):
+        incidence.eliminate_zeros()
+        if np.any(incidence.data != 1):
             warn("Every non-zero cell of the incidence matrix counts as 1. Edges take weights=.")
         graph = cls.__new__(cls)
-        graph.nodes = tuple(range(matrix.shape[0])) if nodes is None else _distinct(nodes)
-        if len(graph.nodes) != matrix.shape[0]:
+        graph.nodes = tuple(range(incidence.shape[0])) if nodes is None else _distinct(nodes)
+        if len(graph.nodes) != incidence.shape[0]:
             raise InputError(
-                f"There are {counted(len(graph.nodes), 'node')} for {matrix.shape[0]:,} rows. "
+                f"There are {counted(len(graph.nodes), 'node')} for {incidence.shape[0]:,} rows. "
                 "The matrix needs a row for each node and a column for each edge."
             )
-        graph._connect(matrix, weights)
+        graph._connect(incidence, weights)
         return graph
 
     @classmethod
     def from_table(
         cls,
-        table: Any,
+        table: IntoDataFrame,
         edges: str | Sequence[str],
         *,
         id: str | None = None,
         separator: str | None = None,
     ) -> Hypergraph:
-        """A node for each row, and an edge for each value in each of the `edges` columns.
+        """Make a hypergraph in which the rows of a table that share a value form an edge.
 
         Args:
-            table: A pandas, Polars or Arrow table. A missing cell makes no edge.
-            edges: The names of the columns. A cell may hold a list of values.
+            table: A pandas, Polars or Arrow table.
+            edges: The columns to use. A cell may hold a list of values; a missing cell has none.
             id: The column of node ids. By default a pandas index, or else the row numbers.
-            separator: Splits a cell of text into several values, such as a book's authors.
+            separator: The text between several values in one cell, such as a book's authors.
+
+        Returns:
+            A hypergraph with a node for each row and an edge for each value of each column.
         """
         names = [edges] if isinstance(edges, str | int) else list(dict.fromkeys(edges))
         if not names:
@@ -111,34 +134,57 @@ class Hypergraph:
             raise InputError(f"separator must be some text, such as ', '; got {separator!r}.")
         columns = table_columns(table, names if id is None else [*names, id])
         nodes = _own_nodes(table) if id is None else _distinct(columns.pop(), f"Column {id!r}")
-        matrix = sparse.hstack([group_rows(cells, separator) for cells in columns])
+        matrix = sparse.hstack([incidence_of(cells, separator) for cells in columns])
         return cls.from_incidence(matrix, nodes=nodes)
 
     @classmethod
     def from_neighbors(
-        cls, features: Any, n_neighbors: int = 10, *, nodes: Iterable[Hashable] | None = None
+        cls, features: Data, n_neighbors: int = 10, *, nodes: Ids | None = None
     ) -> Hypergraph:
-        """A node for each row, and an edge of each row with its nearest (Euclidean) others."""
+        """Make a hypergraph in which each row and its nearest neighbours form an edge.
+
+        Args:
+            features: A dense or sparse matrix of numbers. Distances are Euclidean.
+            n_neighbors: The number of neighbours of each row, not counting the row itself.
+            nodes: The id of each row. By default a pandas index, or else the row numbers.
+
+        Returns:
+            A hypergraph with a node and an edge for each row.
+        """
         from sklearn.neighbors import kneighbors_graph
 
         n_neighbors = checks.whole(n_neighbors, "n_neighbors")
         nodes = _own_nodes(features) if nodes is None else nodes
-        if not sparse.issparse(features):
-            features = Linear().coordinates(joined(Linear(), features=features)[0])
-        count = features.shape[0]
+        rows = numeric_rows(features)
+        count = rows.shape[0]
         if n_neighbors >= count:
             raise InputError(f"n_neighbors is {n_neighbors}, but there are only {count:,} rows.")
-        others = kneighbors_graph(features, n_neighbors)
+        others = kneighbors_graph(rows, n_neighbors)
         return cls.from_incidence(others.T + sparse.eye_array(count), nodes=nodes)
 
     @classmethod
     def from_hif(cls, path: str | os.PathLike[str]) -> Hypergraph:
-        """From a file in the Hypergraph Interchange Format, with the nodes in the file's order."""
+        """Read a file in the Hypergraph Interchange Format.
+
+        Args:
+            path: The file.
+
+        Returns:
+            The hypergraph, with the nodes in the file's order.
+        """
         nodes, edges, weights = read_hif(Path(path))
         return cls(edges, nodes=nodes, weights=weights)
 
     def positions(self, ids: Sequence[Hashable], owner: str = "The list") -> Array:
-        """Where each of these ids stands in `nodes`. `owner` is what an error calls them."""
+        """Find nodes by id.
+
+        Args:
+            ids: Node ids.
+            owner: What the error message calls the ids, if one of them is unknown.
+
+        Returns:
+            The position of each id in `nodes`.
+        """
         try:
             return np.fromiter(map(self._position.__getitem__, ids), np.int64, len(ids))
         except TypeError as error:
@@ -158,13 +204,20 @@ class Hypergraph:
     def _position(self) -> dict[Hashable, int]:
         return dict(zip(self.nodes, range(len(self.nodes)), strict=True))
 
-    def _connect(self, incidence: Any, weights: Any) -> None:
+    def _connect(self, incidence: sparse.csc_array, weights: ArrayLike | None) -> None:
         incidence.sum_duplicates()
         incidence.data[:] = 1.0
         self.incidence, self.weights = incidence, _edge_weights(weights, incidence.shape[1])
 
 
-def _listed(values: Any, name: str) -> list[Any]:
+def numeric_rows(features: Data) -> Array | sparse.sparray:
+    """Features as a matrix of finite numbers. A sparse matrix is returned as it is."""
+    if sparse.issparse(features):
+        return features
+    return Linear().coordinates(joined(Linear(), features=features)[0])
+
+
+def _listed(values: Iterable[_T], name: str) -> list[_T]:
     if type(values) is list:
         return values
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
@@ -175,7 +228,7 @@ def _listed(values: Any, name: str) -> list[Any]:
     return list(values)
 
 
-def _groups(edges: Any) -> list[list[Hashable]]:
+def _groups(edges: Iterable[Ids]) -> list[list[Hashable]]:
     if sparse.issparse(edges) or hasattr(edges, "columns"):
         raise InputError("For a matrix use Hypergraph.from_incidence, and for a table from_table.")
     edges = edges.values() if isinstance(edges, Mapping) else edges
@@ -184,36 +237,28 @@ def _groups(edges: Any) -> list[list[Hashable]]:
 
 def _members_in_order(members: list[Hashable]) -> tuple[Hashable, ...]:
     try:
-        nodes: list[Any] = list(dict.fromkeys(members))
+        unique = list(dict.fromkeys(members))
     except TypeError as error:
         raise InputError(f"Node ids must be hashable; found an {error}.") from None
-    if missing := [node for node in nodes if is_missing(node)]:
-        raise InputError(f"An edge has a missing id, {missing[0]}. Leave it out of the edge.")
+    nodes = _distinct(unique, "The list of the edges' members")
     with suppress(TypeError):
-        return tuple(sorted(nodes))
-    return tuple(nodes)
-
-
-def _own_nodes(table: Any) -> tuple[Hashable, ...] | None:
-    ids = row_ids(table)
-    return None if ids is None else _distinct(ids, "The table's index, which names the nodes,")
-
-
-def _distinct(nodes: Iterable[Hashable], owner: str = "nodes") -> tuple[Hashable, ...]:
-    nodes = tuple(_listed(nodes, "nodes"))
-    try:
-        repeats = len(set(nodes)) < len(nodes)
-    except TypeError as error:
-        raise InputError(f"Node ids must be hashable; found an {error}.") from None
-    if (row := next((i for i, node in enumerate(nodes) if is_missing(node)), None)) is not None:
-        raise InputError(f"{owner} has a missing id at position {row}. Every node needs an id.")
-    if repeats:
-        repeated = [node for node, count in Counter(nodes).items() if count > 1]
-        raise InputError(f"{owner} has a repeated id: {listing(repeated, 5)}. Ids must differ.")
+        return tuple(sorted(nodes))  # type: ignore[type-var]
     return nodes
 
 
-def _edge_weights(weights: Any, count: int) -> Array:
+def _own_nodes(table: Data) -> tuple[Hashable, ...] | None:
+    ids = pandas_index(table)
+    return None if ids is None else _distinct(ids, "The table's index, which names the nodes,")
+
+
+def _distinct(nodes: Ids, name: str = "nodes") -> tuple[Hashable, ...]:
+    ids = distinct_ids(_listed(nodes, name), name)
+    if None in ids:
+        raise InputError(f"{name} has a missing id at position {ids.index(None)} (counted from 0).")
+    return ids
+
+
+def _edge_weights(weights: ArrayLike | None, count: int) -> Array:
     if weights is None:
         return np.ones(count)
     try:

@@ -1,4 +1,4 @@
-"""A hypergraph's Laplacian, held as its incidence matrix and never as cliques."""
+"""A hypergraph's Laplacian, stored as the incidence matrix B and never expanded into cliques."""
 
 from functools import cached_property
 
@@ -11,10 +11,11 @@ from kernelmean.propagation.graph.hypergraph import Hypergraph
 
 
 class Laplacian:
-    """Lap = diag(Bβ) − B diag(β/|R|) Bᵀ, without the edges that do nothing.
+    """Lap = diag(Bβ) − B diag(β/|R|) Bᵀ, for the edges R and their weights β.
 
-    Those are the edges of one node or of weight 0. The others are sorted by size, so that the
-    processor predicts the length of the solver's inner loop.
+    Edges of one node or of weight 0 have no effect and are dropped. The others are sorted by size,
+    so that the processor can predict the length of the solver's inner loop. The solver records
+    here its largest number of steps, and whether every solve has converged.
     """
 
     def __init__(self, graph: Hypergraph) -> None:
@@ -28,10 +29,11 @@ class Laplacian:
         self.degrees = self.incidence @ self.weights
         self.diagonal = self.incidence @ (self.weights * (1 - 1 / self.sizes))
         self.count = len(self.degrees)
+        self.solver_steps, self.converged = 0, True
 
     @property
     def mean_degree(self) -> float:
-        """d̄, over the nodes that are in an edge."""
+        """d̄, the mean degree of the nodes that are in an edge."""
         return float(self.degrees[self.degrees > 0].mean()) if len(self.weights) else 1.0
 
     @property
@@ -41,7 +43,7 @@ class Laplacian:
 
     @cached_property
     def components(self) -> Array:
-        """A number for each node, equal where a path joins them."""
+        """The number of each node's connected component."""
         firsts = np.repeat(self.members[self.ends[:-1]], self.sizes)
         stars = sparse.csr_array((self.incidence.data, (firsts, self.members)), (self.count,) * 2)
         return connected_components(stars, directed=False)[1]

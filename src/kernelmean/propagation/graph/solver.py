@@ -6,7 +6,6 @@ g = Mu > 0, the error of a solution with residual r is at most max(u) · maxᵢ 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,26 +20,32 @@ MOST_STEPS = 20_000
 
 _CHEAP = 2**20  # cost × columns, below which a solve aims far below its tolerance
 _FINE_AIM = 1e-11
-_LOOK_AHEAD = 24  # members
+_LOOK_AHEAD = 24  # how many members ahead the rows are prefetched
 
 
-@dataclass
-class Convergence:
-    """What a run's solves have to report."""
+class Columns:
+    """Collects the columns of a solution."""
 
-    steps: int = 0
-    failures: list[float] = field(default_factory=list)  # the error bounds that were too large
+    def __init__(self, count: int, width: int) -> None:
+        self.values = np.empty((count, width))
+
+    def add(self, columns: slice, part: Array) -> None:
+        self.values[:, columns] = part
+
+    def matrix(self) -> Array:
+        return self.values
 
 
-class System:
+class LinearSystem:
     """M = diag(anchor) + γ Lap. Each component needs a node whose anchor is above 0."""
 
-    def __init__(self, laplacian: Laplacian, gamma: float, anchor: Array, log: Convergence) -> None:
-        self.count, self.cost, self.log = laplacian.count, laplacian.cost, log
+    def __init__(self, laplacian: Laplacian, gamma: float, anchor: Array) -> None:
+        self.laplacian, self.count, self.cost = laplacian, laplacian.count, laplacian.cost
         self.diagonal = anchor + gamma * laplacian.diagonal
         self.inverse = 1 / self.diagonal
         pulls = gamma * laplacian.weights / laplacian.sizes
         self.parts = anchor + gamma * laplacian.degrees, laplacian.ends, laplacian.members, pulls
+        # The gain is max(u)/g. If every node has an anchor, u = 1 gives g = anchor.
         firm = np.all(anchor > 1e-7 * self.diagonal)
         self.gain = 1 / anchor if firm else self._gain_without_anchors()
 
@@ -54,7 +59,7 @@ class System:
     ) -> None:
         """Solve MX = B, where B is `right(columns)` in `rows` and 0 elsewhere.
 
-        `collect(columns, X[:, columns])` is called in order, so that X need never be whole.
+        `collect(columns, X[:, columns])` is called in order, so X need not be held in memory.
         """
         aim = _FINE_AIM if self.cost * width <= _CHEAP else tolerance
         count = -(-width // LANES)
@@ -69,25 +74,22 @@ class System:
 
         def record(result: tuple[slice, Array, float, int]) -> None:
             columns, solution, bound, steps = result
-            self.log.steps = max(self.log.steps, steps)
-            if not bound <= tolerance:
-                self.log.failures.append(bound)
+            self.laplacian.solver_steps = max(self.laplacian.solver_steps, steps)
+            self.laplacian.converged &= bound <= tolerance
             collect(columns, solution)
 
         run_tasks(work, blocks, record, description="Propagating")
 
-    def solved(self, rows: Array | slice, right: Array, tolerance: float = TOLERANCE) -> Array:
-        """The whole of X."""
-        out = np.empty((self.count, right.shape[1]))
-
-        def collect(columns: slice, solution: Array) -> None:
-            out[:, columns] = solution
-
-        self.solve(rows, lambda columns: right[:, columns], right.shape[1], collect, tolerance)
-        return out
+    def solved(
+        self, right: Array, rows: Array | slice = slice(None), tolerance: float = TOLERANCE
+    ) -> Array:
+        """As `solve`, but B is given and X is returned as an array."""
+        out = Columns(self.count, right.shape[1])
+        self.solve(rows, lambda columns: right[:, columns], right.shape[1], out.add, tolerance)
+        return out.values
 
     def _gain_without_anchors(self) -> Array:
-        """max(u)/g, from a rough solution of Mu = diag(M). It is far too large if that fails."""
+        """max(u)/g from a rough solution of Mu = diag(M), or a huge number if that solve fails."""
         target = np.zeros((self.count, LANES))
         target[:, 0] = self.diagonal
         solution, miss, _ = self._refine(target, self.inverse, 0.25)

@@ -1,24 +1,21 @@
-"""Labels of any kind as histograms over a few atoms, and histograms back as distributions.
+"""Turns labels of any kind into histograms over a few atoms, and histograms into distributions.
 
-Every model is linear in the labels, so it needs only their weights on some fixed embeddings, the
-atoms. Those are the outcomes, or the labels themselves if they are fewer, or else the means of
-groups of similar labels.
+Every model is linear in the labels, so it needs only their weights on some fixed embeddings, which
+are called atoms. The atoms are the outcomes, or the labels themselves if those are fewer. If both
+are too many, the atoms are the means of groups of similar labels.
 """
-
-from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from kernelmean.core.types import Array
 from kernelmean.embedding.distributions import Distributions
-from kernelmean.embedding.weight_rows import dense, runs
+from kernelmean.embedding.weight_rows import Matrix, runs
 from kernelmean.kernels.generic import Delta
-from kernelmean.propagation.models.kernel_rows import LANDMARKS, eigen, landmark_map
+from kernelmean.propagation.models.feature_vectors import LANDMARKS, eigen, landmark_map
 
 MOST_CELLS = 2**25  # of a dense nodes × atoms matrix
 
@@ -38,13 +35,13 @@ def largest(matrix: Array, count: int) -> tuple[Array, Array]:
     return columns, np.take_along_axis(matrix, columns, axis=1)
 
 
-def sparse_rows(columns: Array, values: Array, width: int) -> Any:
+def sparse_rows(columns: Array, values: Array, width: int) -> sparse.csr_array:
     ends = np.arange(0, values.size + 1, values.shape[1])
     return sparse.csr_array((values.ravel(), columns.ravel(), ends), (len(values), width))
 
 
 def outcome_coordinates(labels: Distributions, rng: np.random.Generator) -> Array | None:
-    """A point for each outcome, as far apart as under the kernel. None stands for `Delta`."""
+    """A point for each outcome, at the distances that the kernel gives. None stands for `Delta`."""
     if isinstance(labels.kernel, Delta):
         return None
     points = landmark_map(labels.kernel, labels.support, rng, anchored=True)(labels.support)[:]
@@ -56,29 +53,32 @@ def outcome_coordinates(labels: Distributions, rng: np.random.Generator) -> Arra
 
 @dataclass(frozen=True, eq=False)
 class Atoms:
-    """The atoms are the rows of `basis`, a sparse matrix over the support of `like`.
+    """Each atom is a row of `basis`: weights on the support of `like`.
 
-    `points` holds their coordinates, or is None if they are orthonormal.
+    `points` holds the atoms' coordinates, or is None if they are orthonormal.
     """
 
     kind: str
     like: Distributions
-    basis: Any
+    basis: sparse.csr_array
     points: Array | None
 
     @property
     def count(self) -> int:
         return int(self.basis.shape[0])
 
-    def place(self, histograms: Any) -> Array:
-        """Coordinates whose distances are those of the embeddings."""
-        return dense(histograms) if self.points is None else histograms @ self.points
+    def place(self, histograms: Array) -> Array:
+        """Coordinates for histograms, whose distances are those between their embeddings."""
+        return histograms if self.points is None else histograms @ self.points
 
     def distributions(
         self, parts: Iterable[Array], index: tuple[Hashable, ...], mean: Array
     ) -> Distributions:
-        """From runs of histograms. If they are too many to hold, each keeps its largest entries,
-        and shares the rest of its mass as `mean` does."""
+        """Distributions from runs of histograms.
+
+        If they are too many to hold, each keeps its largest entries, and spreads the rest of its
+        mass in proportion to `mean`.
+        """
         basis, kept = self.basis, kept_per_node(len(index), self.count)
         if kept is None:
             mixing, start = np.empty((len(index), self.count)), 0
@@ -91,14 +91,14 @@ class Atoms:
             basis = sparse.vstack([basis, sparse.csr_array(mean[None] @ basis)], format="csr")
         return replace(self._over_support(basis).mixed(mixing), index=index)
 
-    def _over_support(self, weights: Any) -> Distributions:
+    def _over_support(self, weights: Matrix) -> Distributions:
         return Distributions.from_weights(weights, self.like.support, self.like.kernel)
 
 
 def choose_atoms(
     labels: Distributions, points: Array | None, nodes: int, rng: np.random.Generator
-) -> tuple[Atoms, Any]:
-    """The atoms, and the sparse labels × atoms histograms. `points` are the outcomes'."""
+) -> tuple[Atoms, sparse.csr_array]:
+    """The atoms, and each label's histogram over them. `points` places the outcomes."""
     weights = sparse.csr_array(labels.weights)
     count, outcomes = weights.shape
     like, most = labels[:1], int(np.clip(MOST_CELLS // nodes, _FEWEST_ATOMS, LANDMARKS))
@@ -125,8 +125,8 @@ def _cluster(points: Array, count: int, rng: np.random.Generator) -> Array:
     return groups
 
 
-def _trimmed(part: Array, kept: int, mean: Array) -> Any:
-    """Weights on the atoms and then on their mean, exact at each row's largest entries."""
+def _trimmed(part: Array, kept: int, mean: Array) -> sparse.csr_array:
+    """Weights on the atoms and, last, on their mean. Each row's largest entries stay exact."""
     columns, values = largest(part, kept)
     rest = (1 - values.sum(axis=1)) / np.maximum(1 - mean[columns].sum(axis=1), 1e-9)
     rest = np.maximum(rest, 0)[:, None]

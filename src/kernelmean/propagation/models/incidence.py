@@ -1,71 +1,82 @@
-"""The incidence model: a conditional embedding with a Gaussian kernel on rows of B."""
-
-from typing import Any
+"""The incidence model: a conditional embedding on the rows of the incidence matrix B."""
 
 import numpy as np
 from scipy import sparse
 
 from kernelmean.core.types import Array
-from kernelmean.embedding.weight_rows import dense
-from kernelmean.propagation.models.kernel_rows import LANDMARKS, MOST_EXACT, eigen, unit_rows
-from kernelmean.propagation.models.problem import Candidate, Problem
-from kernelmean.propagation.models.ridge import Ridge
+from kernelmean.embedding.nystrom import nystrom
+from kernelmean.embedding.weight_rows import Matrix, dense
+from kernelmean.kernels.base import Kernel
+from kernelmean.propagation.models.feature_vectors import LANDMARKS, MOST_EXACT, unit_rows
+from kernelmean.propagation.models.labelled_graph import Candidate, LabelledGraph
+from kernelmean.propagation.models.regression import Regression
 
 _MOST_WORK = 2**35  # additions, to predict every node
 _SPARSE_COST = 30  # of one entry of a sparse product, in additions of a dense one
 
 
-class Incidence:
-    """exp(−d²/4v) between the unit rows of B√β, v being the mean d² between labelled nodes.
+class _NodeKernel(Kernel):
+    """exp(−d²/4v) between the unit rows of B√β, where v is the mean d² between labelled nodes.
 
-    A centred model ignores a constant, so the value for nodes that share no edge is taken off.
-    That leaves the kernel as sparse as the overlaps. A node in no edge gets one of its own.
+    A centred model ignores a constant, so the value for nodes that share no edge is subtracted.
+    This keeps the Gram matrix sparse. A node that is in no edge gets an edge of its own.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        laplacian, rows = problem.laplacian, problem.rows
+    def __init__(self, graph: LabelledGraph) -> None:
+        laplacian, count = graph.laplacian, len(graph.rows)
         alone = sparse.diags_array((laplacian.degrees == 0).astype(float))
         weighted = laplacian.incidence @ sparse.diags_array(np.sqrt(laplacian.weights))
-        units = unit_rows(sparse.hstack([weighted, alone], format="csr"))
-        total = units[rows].sum(axis=0)
-        mean_cosine = (total @ total - len(rows)) / max(1, len(rows) * (len(rows) - 1))
-        self.problem, self.spread = problem, max(2 - 2 * mean_cosine, 1e-3)
-        self.landmarks = rows
-        if len(rows) > MOST_EXACT:
-            self.landmarks = np.sort(problem.rng.choice(rows, LANDMARKS, replace=False))
-        shared = np.unique(units[self.landmarks].indices)
-        self.units = units[:, shared]
-        self.columns = self.units[self.landmarks].T.tocsr()
-        pairs = int(np.diff(self.columns.indptr)[self.units.indices].sum())
-        dense_work = (self.units.nnz + 10 * laplacian.count) * len(self.landmarks)
-        self.work = _SPARSE_COST * pairs
-        if dense_work < self.work and np.prod(self.columns.shape) <= 2**24:
-            self.columns, self.work = self.columns.toarray(), dense_work
+        self.units = unit_rows(sparse.hstack([weighted, alone], format="csr"))
+        total = self.units[graph.rows].sum(axis=0)
+        mean_cosine = (total @ total - count) / max(1, count * (count - 1))
+        self.spread = max(2 - 2 * mean_cosine, 1e-3)
 
-    def objection(self) -> str | None:
-        """Why the model is not worth its cost here, if it is not."""
-        if self.work > _MOST_WORK:
-            return "too many pairs of nodes share an edge"
-        if len(self.problem.rows) > LANDMARKS and np.mean(np.diff(self.units.indptr) > 0) < 0.5:
-            return "the labels are many, and the edges too small for it"
-        return None
+    def tile(self, a: Array, b: Array) -> Array:
+        return dense(self.of_cosines(self.units[a] @ self.units[b].T))
 
-    def __call__(self, nodes: Array) -> Any:
-        """The kernel between these nodes and the landmarks."""
-        product = self.units[nodes] @ self.columns
-        cosines = product.data if sparse.issparse(product) else product
+    def of_cosines(self, product: Matrix) -> Matrix:
+        """Turn a matrix of cosines into kernel values, in place."""
+        cosines = product if isinstance(product, np.ndarray) else product.data
         cosines -= 1
         cosines /= 2 * self.spread
         np.exp(cosines, out=cosines)
         cosines -= np.exp(-1 / (2 * self.spread))
         return product
 
+
+class Incidence:
+    """The landmarks are the labelled nodes, or a Nyström sample of them if they are many."""
+
+    def __init__(self, graph: LabelledGraph) -> None:
+        self.graph, self.kernel = graph, _NodeKernel(graph)
+        self.landmarks, self.projection = graph.rows, None
+        if len(graph.rows) > MOST_EXACT:
+            mapping = nystrom(self.kernel, graph.rows, LANDMARKS, graph.rng, anchored=False)
+            self.landmarks, self.projection = mapping.landmarks, mapping.matrix
+        self.units = self.kernel.units[:, np.unique(self.kernel.units[self.landmarks].indices)]
+        self.columns = self.units[self.landmarks].T.tocsr()
+        self.work = _SPARSE_COST * int(np.diff(self.columns.indptr)[self.units.indices].sum())
+        dense_work = (self.units.nnz + 10 * graph.laplacian.count) * len(self.landmarks)
+        if dense_work < self.work and np.prod(self.columns.shape) <= 2**24:
+            self.columns, self.work = self.columns.toarray(), dense_work
+
+    def objection(self) -> str | None:
+        """The reason why the model is not worth its cost on this graph, or None if it is."""
+        if self.work > _MOST_WORK:
+            return "too many pairs of nodes share an edge"
+        if len(self.graph.rows) > LANDMARKS and np.mean(np.diff(self.units.indptr) > 0) < 0.5:
+            return "the labels are many, and the edges too small for it"
+        return None
+
+    def __call__(self, nodes: Array) -> Matrix:
+        """The kernel between these nodes and the landmarks."""
+        return self.kernel.of_cosines(self.units[nodes] @ self.columns)
+
     def candidates(self) -> list[Candidate]:
-        problem, width = self.problem, len(self.landmarks)
-        if width == len(problem.rows):
-            ridge = Ridge.on_kernel(problem, self)
+        if self.projection is None:
+            model, drawn = Regression.on_kernel(self.graph, self), len(self.landmarks)
         else:
-            values, vectors = eigen(dense(self(self.landmarks)), least=1e-8)
-            ridge = Ridge.on_features(problem, self, width, vectors / np.sqrt(values))
-        settings = {"model": "incidence", "landmarks": width}
-        return ridge.candidates(settings, ridge.usual_ridges(), needs_path=True)
+            model = Regression.on_features(self.graph, self, len(self.landmarks), self.projection)
+            drawn = LANDMARKS  # those that repeat others were dropped
+        settings: dict[str, str | float] = {"model": "incidence", "landmarks": drawn}
+        return model.candidates(settings, model.usual_ridges(), needs_path=True)

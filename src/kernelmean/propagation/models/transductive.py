@@ -1,18 +1,20 @@
-"""The transductive model: F = μ̄ + A(Y − μ̄), where (J + γ(Lap + τI)) A = J."""
+"""The transductive model: F = μ̄ + A(Y − μ̄), where (J + γ(Lap + τI)) A = J.
+
+J is the diagonal matrix of the labels' weights, and is 0 at the unlabelled nodes.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
-from typing import Any
+from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from kernelmean.core.types import Array
-from kernelmean.embedding.weight_rows import dense, runs
-from kernelmean.propagation.graph.solver import TOLERANCE
+from kernelmean.embedding.weight_rows import Matrix, dense, runs
+from kernelmean.propagation.graph.solver import TOLERANCE, Columns
 from kernelmean.propagation.models.atoms import kept_per_node, largest, sparse_rows
-from kernelmean.propagation.models.problem import Candidate, HeldOut, Problem
-from kernelmean.propagation.selection.calibration import Readout, boost, filled, tilt
+from kernelmean.propagation.models.labelled_graph import Candidate, HeldOut, LabelledGraph
 
 _FOLDS = 10
 _HELD_OUT_TOLERANCE = 1e-4
@@ -20,64 +22,70 @@ _CHEAP = 2**23  # a solve's cost × the scored labels, below which each gets a s
 _LEAST_WEIGHT = 1e-3
 
 
-def transductive(problem: Problem, calibrate: bool) -> list[Candidate]:
-    """One solution, as a candidate for each way to calibrate it."""
-    count, width = problem.laplacian.count, problem.atoms.count
+def transductive(graph: LabelledGraph) -> Candidate:
+    count, width = graph.laplacian.count, graph.atoms.count
     kept = kept_per_node(count, width)
-    store = _Whole(count, width) if kept is None else _Largest(count, width, kept)
-    _solve(problem, problem.weights, store.add, TOLERANCE)
+    store = Columns(count, width) if kept is None else _LargestEntries(count, width, kept)
+    _solve(graph, graph.weights, store.add, TOLERANCE)
     spread = store.matrix()
-    targets = problem.targets(problem.reach > 0)
-    average = filled(_averager(targets, count)[None] @ spread, problem.mean)[0]
+    nodes = graph.averaged_nodes(graph.reach > 0)
+    average = filled(_averager(nodes, count)[None] @ spread, graph.mean)[0]
 
-    @cache
     def held_out() -> HeldOut:
-        scored = len(problem.scored)
-        # With little prior, the leverage can be too near 1 to divide by what is left.
-        if problem.gamma * problem.prior >= 1e-3 and (
-            scored <= width * _fold_count(problem) or scored * problem.laplacian.cost <= _CHEAP
-        ):
-            return _leave_one_out(problem, spread, targets, average)
-        return _folds(problem)
+        # Leave-one-out solves for a column a scored label, and each fold for a column an atom.
+        scored = len(graph.scored)
+        cheap = scored <= width * _fold_count(graph) or scored * graph.laplacian.cost <= _CHEAP
+        # With a weak prior, 1 − leverage can be too small to divide by.
+        if cheap and graph.gamma * graph.prior >= 1e-3:
+            return _leave_one_out(graph, spread, nodes, average)
+        return _folds(graph)
 
-    settings, inputs = {"model": "transductive", "prior": problem.prior}, spread.__getitem__
-    readouts = [
-        Readout(way, problem.mean, average) for way in ([boost, tilt] if calibrate else [tilt])
-    ]
-    return [Candidate(settings, inputs, readout, held_out, needs_path=True) for readout in readouts]
+    settings: dict[str, str | float] = {"model": "transductive", "prior": graph.prior}
+    return Candidate(settings, spread.__getitem__, average, held_out, needs_path=True)
 
 
-def with_huber_weights(problem: Problem) -> Problem:
-    """The problem with each label's weight min(1, median residual / its residual), iterated."""
+def filled(spread: Array, mean: Array, factor: float = 1.0) -> Array:
+    """Probabilities ∝ `factor`·AY + (1 − A1)μ̄ from the `spread` labels AY. The default is F."""
+    field = np.maximum(spread, 0)
+    mass = field @ np.ones((field.shape[1], 1))
+    rest = np.maximum(1 - mass, 0)
+    field *= factor
+    field += rest * mean
+    field /= factor * mass + rest
+    return field
+
+
+def with_huber_weights(graph: LabelledGraph) -> LabelledGraph:
+    """Reweight each label by min(1, median residual / its residual), until the weights settle."""
     for _ in range(50):
-        residuals = _residuals(problem)
+        residuals = _residuals(graph)
         threshold = np.median(residuals)
         if threshold < 10 * TOLERANCE:
             break
         weights = np.maximum(threshold / np.maximum(residuals, threshold), _LEAST_WEIGHT)
-        change = np.abs(np.log(weights / problem.weights)).max()
-        problem = replace(problem, weights=weights)
+        change = np.abs(np.log(weights / graph.weights)).max()
+        graph = replace(graph, weights=weights)
         if change < 0.01:
             break
-    return problem
+    return graph
 
 
-def _residuals(problem: Problem) -> Array:
-    """‖Yᵢ − Fᵢ‖ at the labels, in a unit that makes no coordinate of an atom exceed 1."""
-    points, values = problem.atoms.points, problem.values.tocsc()
+def _residuals(graph: LabelledGraph) -> Array:
+    """‖Yᵢ − Fᵢ‖ at the labels, scaled so that no coordinate of an atom exceeds 1."""
+    points, values = graph.atoms.points, graph.values.tocsc()
     points = None if points is None else points / (np.abs(points).max() or 1)
-    squares = np.zeros(len(problem.rows))
+    squares = np.zeros(len(graph.rows))
 
     def centred(columns: slice) -> Array:
         part = values[:, columns].toarray() if points is None else values @ points[:, columns]
-        return part - np.average(part, axis=0, weights=problem.weights)
+        return part - np.average(part, axis=0, weights=graph.weights)
 
     def collect(columns: slice, solution: Array) -> None:
-        squares[:] += ((centred(columns) - solution[problem.rows]) ** 2).sum(axis=1)
+        squares[:] += ((centred(columns) - solution[graph.rows]) ** 2).sum(axis=1)
 
-    problem.system(problem.weights).solve(
-        problem.rows,
-        lambda columns: problem.weights[:, None] * centred(columns),
+    graph.system(graph.weights).solve(
+        graph.rows,
+        lambda columns: graph.weights[:, None] * centred(columns),
         (values if points is None else points).shape[1],
         collect,
     )
@@ -85,24 +93,26 @@ def _residuals(problem: Problem) -> Array:
 
 
 def _solve(
-    problem: Problem, weights: Array, collect: Callable[[slice, Array], None], tolerance: float
+    graph: LabelledGraph, weights: Array, collect: Callable[[slice, Array], None], tolerance: float
 ) -> None:
     """Pass AY to `collect`, a few columns at a time."""
-    values = problem.values.tocsc()
+    values = graph.values.tocsc()
 
     def right(columns: slice) -> Array:
         return weights[:, None] * values[:, columns].toarray()
 
-    problem.system(weights).solve(problem.rows, right, values.shape[1], collect, tolerance)
+    graph.system(weights).solve(graph.rows, right, values.shape[1], collect, tolerance)
 
 
 def _averager(nodes: Array, count: int) -> Array:
     return np.bincount(nodes, minlength=count) / len(nodes)
 
 
-def _leave_one_out(problem: Problem, spread: Any, targets: Array, average: Array) -> HeldOut:
-    system, count = problem.system(problem.weights), problem.laplacian.count
-    nodes, weights = problem.rows[problem.scored], problem.weights[problem.scored]
+def _leave_one_out(
+    graph: LabelledGraph, spread: Matrix, averaged: Array, average: Array
+) -> HeldOut:
+    system, count = graph.system(graph.weights), graph.laplacian.count
+    nodes, weights = graph.rows[graph.scored], graph.weights[graph.scored]
     diagonal = np.empty(len(nodes))
 
     def collect(columns: slice, solution: Array) -> None:
@@ -113,59 +123,46 @@ def _leave_one_out(problem: Problem, spread: Any, targets: Array, average: Array
 
     system.solve(nodes, units, len(nodes), collect, _HELD_OUT_TOLERANCE)
     # The system is symmetric, so one solve gives the mean of A's rows.
-    pulls = system.solved(targets, np.ones((len(targets), 1)), _HELD_OUT_TOLERANCE)[:, 0]
+    pulls = system.solved(np.ones((len(averaged), 1)), averaged, _HELD_OUT_TOLERANCE)[:, 0]
     own = dense(spread[nodes])
     leverage = weights * diagonal
-    held = problem.leave_one_out(
-        fitted=filled(own, problem.mean),
+    held = graph.leave_one_out(
+        fitted=filled(own, graph.mean),
         leverage=leverage,
         sums=own.sum(axis=1),
         average=average,
-        influence=weights * pulls[nodes] / len(targets),
-        average_sum=float((_averager(targets, count) @ spread).sum()),
+        influence=weights * pulls[nodes] / len(averaged),
+        average_sum=float((_averager(averaged, count) @ spread).sum()),
     )
-    return held._replace(fields=(own - leverage[:, None] * problem.truth) / (1 - leverage[:, None]))
+    return held._replace(fields=(own - leverage[:, None] * graph.truth) / (1 - leverage[:, None]))
 
 
-def _fold_count(problem: Problem) -> int:
-    """As many tenths of the labels as it takes to hold out the scored ones."""
-    return min(len(problem.scored), -(-_FOLDS * len(problem.scored) // len(problem.rows)))
+def _fold_count(graph: LabelledGraph) -> int:
+    """The number of folds, each about a tenth of the labels, that cover the scored labels."""
+    return min(len(graph.scored), -(-_FOLDS * len(graph.scored) // len(graph.rows)))
 
 
-def _folds(problem: Problem) -> HeldOut:
-    shape = problem.truth.shape
+def _folds(graph: LabelledGraph) -> HeldOut:
+    shape = graph.truth.shape
     out = HeldOut(np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape[0], bool))
 
     def collect(fold: Array, nodes: Array, averager: Array, columns: slice, part: Array) -> None:
         out.fields[fold, columns] = part[nodes]
         out.averages[fold, columns] = averager @ part
 
-    for fold in np.array_split(problem.rng.permutation(shape[0]), _fold_count(problem)):
-        hidden, weights = problem.scored[fold], problem.weights.copy()
+    for fold in np.array_split(graph.rng.permutation(shape[0]), _fold_count(graph)):
+        hidden, weights = graph.scored[fold], graph.weights.copy()
         weights[hidden] = 0
-        nodes, mean = problem.rows[hidden], weights @ problem.values / weights.sum()
-        reachable = problem.laplacian.reach(problem.rows[weights > 0]) > 0
-        averager = _averager(problem.targets(reachable), len(reachable))
-        _solve(problem, weights, partial(collect, fold, nodes, averager), _HELD_OUT_TOLERANCE)
+        nodes, mean = graph.rows[hidden], weights @ graph.values / weights.sum()
+        reachable = graph.laplacian.reach(graph.rows[weights > 0]) > 0
+        averager = _averager(graph.averaged_nodes(reachable), len(reachable))
+        _solve(graph, weights, partial(collect, fold, nodes, averager), _HELD_OUT_TOLERANCE)
         out.averages[fold] = filled(out.averages[fold], mean)
         out.means[fold], out.cut_off[fold] = mean, ~reachable[nodes]
     return out
 
 
-class _Whole:
-    """Collects the columns of a matrix."""
-
-    def __init__(self, count: int, width: int) -> None:
-        self.values = np.empty((count, width))
-
-    def add(self, columns: slice, part: Array) -> None:
-        self.values[:, columns] = part
-
-    def matrix(self) -> Any:
-        return self.values
-
-
-class _Largest:
+class _LargestEntries:
     """Collects the columns of a matrix, keeping only the `kept` largest entries of each row."""
 
     def __init__(self, count: int, width: int, kept: int) -> None:
@@ -180,7 +177,7 @@ class _Largest:
         self.values[:, free], self.columns[:, free] = part, np.arange(columns.start, columns.stop)
         self.used = free.stop
 
-    def matrix(self) -> Any:
+    def matrix(self) -> sparse.csr_array:
         self._prune()
         return sparse_rows(self.columns[:, : self.kept], self.values[:, : self.kept], self.width)
 

@@ -1,45 +1,31 @@
-"""From a model's field F, which comes out too flat, to probabilities."""
+"""Calibration turns a model's field F, which is too flat, into probabilities.
 
-from __future__ import annotations
+Each method takes the field, the labelled mean μ̄, the field's average F̄ and a strength.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.embedding.simplex import project_to_simplex
-from kernelmean.embedding.weight_rows import dense
+from kernelmean.embedding.weight_rows import Matrix, dense
+from kernelmean.propagation.models.transductive import filled
 
 _FLOOR = 1e-12
 
-
-def filled(spread: Array, mean: Array, factor: float = 1.0) -> Array:
-    """F ∝ c·AY + (1 − A1)μ̄ from the `spread` AY. At c = 1 that is μ̄ + A(Y − μ̄).
-
-    The solver's last error never takes it off the simplex.
-    """
-    field = np.maximum(spread, 0)
-    mass = field @ np.ones((field.shape[1], 1))
-    rest = np.maximum(1 - mass, 0)
-    field *= factor
-    field += rest * mean
-    field /= factor * mass + rest
-    return field
+Method = Callable[[Array, Array, Array, float], Array]
 
 
 def boost(spread: Array, mean: Array, average: Array, strength: float) -> Array:
-    """The labels that reach a node count c times as much against μ̄.
-
-    Unlike tilting, this makes up for the decay of the field at nodes far from every label.
-    """
+    """p ∝ c·AY + (1 − A1)μ̄. This makes up for the decay of the field far from the labels."""
     return filled(spread, mean, strength)
 
 
 def tilt(spread: Array, mean: Array, average: Array, strength: float) -> Array:
-    """p ∝ μ̄·(F/F̄)ᵗ. Where the atoms are the labels, this is tempering."""
+    """p ∝ μ̄·(F/F̄)ᵗ."""
     scores = np.log(np.maximum(filled(spread, mean), _FLOOR) / np.maximum(average, _FLOOR))
     with np.errstate(divide="ignore"):
         scores = strength * scores + np.log(mean)
@@ -57,7 +43,7 @@ def best_strength(error: Callable[[float], float]) -> float:
 
     @cache
     def score(power: float) -> tuple[float, float]:
-        return float(f"{error(2.0**power):.9g}"), abs(power)  # a tie goes to the gentler one
+        return float(f"{error(2.0**power):.9g}"), abs(power)  # a tie goes to the one nearer 1
 
     best = min(np.arange(-2.0, 13, 2).tolist(), key=score)
     for step in (1.0, 0.5):
@@ -67,25 +53,20 @@ def best_strength(error: Callable[[float], float]) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Readout:
-    """The field is inputs·`slope` + `offset`, calibrated by `method` unless `strength` is None.
+    """Maps a `Candidate`'s inputs to its predictions, which are calibrated if there is a method."""
 
-    Without a slope, the inputs and the field are the transductive model's AY.
-    """
-
-    method: Callable[[Array, Array, Array, float], Array]
+    slope: Array | None
+    offset: Array | None
     mean: Array
     average: Array
-    slope: Array | None = None
-    offset: Array | None = None
-    strength: float | None = None
+    method: Method | None = None
+    strength: float = 1.0
 
-    def __call__(self, inputs: Any) -> Array:
+    def __call__(self, inputs: Matrix) -> Array:
         field = dense(inputs) if self.slope is None else inputs @ self.slope + self.offset
         return self.calibrated(field, self.mean, self.average, self.strength)
 
-    def calibrated(
-        self, field: Array, mean: Array, average: Array, strength: float | None
-    ) -> Array:
-        if strength is not None:
+    def calibrated(self, field: Array, mean: Array, average: Array, strength: float) -> Array:
+        if self.method is not None:
             return self.method(field, mean, average, strength)
         return filled(field, mean) if self.slope is None else field

@@ -1,182 +1,109 @@
-"""From checked input to a fitted mixture of models."""
+"""Decides which models to fit to a set of labels, and fits them."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.embedding.distributions import Distributions
-from kernelmean.embedding.weight_rows import runs
 from kernelmean.propagation.graph.laplacian import Laplacian
-from kernelmean.propagation.graph.solver import Convergence
-from kernelmean.propagation.models.atoms import Atoms, choose_atoms
+from kernelmean.propagation.models.atoms import choose_atoms
+from kernelmean.propagation.models.feature_vectors import MOST_EXACT
 from kernelmean.propagation.models.incidence import Incidence
-from kernelmean.propagation.models.kernel_rows import MOST_EXACT, KernelRows, LinearRows
-from kernelmean.propagation.models.problem import Candidate, Problem, labels_to_score
-from kernelmean.propagation.models.regression import NodeFeatures
+from kernelmean.propagation.models.labelled_graph import Candidate, LabelledGraph
 from kernelmean.propagation.models.transductive import transductive, with_huber_weights
-from kernelmean.propagation.selection.calibration import Readout
-from kernelmean.propagation.selection.stacking import Judge, Member
+from kernelmean.propagation.models.with_features import FeatureModels
+from kernelmean.propagation.selection.mixture import Mixture, Predictor
+from kernelmean.propagation.selection.stacking import Selector, uncalibrated
 
 _PRIOR = 0.03  # τ/d̄
-_LOCAL_PRIOR = 10.0  # under which a label reaches little but its own edges
+_LOCAL_PRIOR = 10.0  # τ/d̄ at which a label reaches little beyond its own edges
+_SCORED_CELLS = 2**19
+_COSTLY = 2**29  # the work of one solver step on all ten folds, beyond which fewer are held out
 _TOO_MANY_OUTCOMES = f"there are more than {MOST_EXACT:,} outcomes"
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    """All that does not depend on which labels are given. `points` are the outcomes'."""
+class Fitter:
+    """The checked arguments of `propagate`, but for the labels. `points` places their outcomes."""
 
     laplacian: Laplacian
-    features: NodeFeatures | None
+    features: FeatureModels | None
     points: Array | None
     model: str
     gamma: float
     prior: float | None
     calibrate: bool
     robust: bool
-    log: Convergence
     rng: np.random.Generator
 
-    def fit(self, labels: Distributions, rows: Array) -> Fit:
+    def fit(self, labels: Distributions, rows: Array) -> Mixture:
         """The model for these labels, which belong to the nodes at `rows`."""
         atoms, values = choose_atoms(labels, self.points, self.laplacian.count, self.rng)
         prior = _PRIOR * self.laplacian.mean_degree if self.prior is None else self.prior
-        problem = Problem(
-            laplacian=self.laplacian,
-            gamma=self.gamma,
-            prior=prior,
-            atoms=atoms,
-            rows=rows,
-            values=values,
-            weights=np.ones(len(rows)),
-            scored=labels_to_score(len(rows), atoms.count, self.laplacian.cost, self.rng),
-            log=self.log,
-            rng=self.rng,
+        weights, scored = np.ones(len(rows)), self._labels_to_score(len(rows), atoms.count)
+        graph = LabelledGraph(
+            self.laplacian, self.gamma, prior, atoms, rows, values, weights, scored, self.rng
         )
         if self.robust:
-            problem = with_huber_weights(problem)
+            graph = with_huber_weights(graph)
         if self.model == "auto":
-            return self._stacked(problem)
-        candidates = self._candidates(problem)
+            return self._stacked(graph)
+        candidates = self._candidates(graph)
         if len(candidates) == 1 and not self.calibrate:
-            return Fit(problem, [Member(candidates[0])])
-        return Fit(problem, self._judge(problem).best(candidates))
+            return Mixture(graph, [uncalibrated(candidates[0], graph)])
+        return Mixture(graph, [self._selector(graph).best(candidates)])
 
-    def predictor(self, fit: Fit) -> Predictor | None:
+    def predictor(self, mixture: Mixture) -> Predictor | None:
         """The operator model if that was fitted, or else a model of the features alone."""
-        problem = fit.problem
-        if self.features is None or problem.atoms.count > MOST_EXACT:
+        graph, members = mixture.graph, mixture.members
+        if self.features is None or graph.atoms.count > MOST_EXACT:
             return None
-        members = fit.members
         if self.model != "operator":
-            judge = Judge(problem, self.calibrate)
+            selector = Selector(graph, self.calibrate)
             members = [m for m in members if m.candidate.settings["model"] == "features"]
-            members = judge.stack(members or [*map(judge.member, self.features.plain(problem))])
-        parts = [(member.weight, member.candidate.readout) for member in members]
-        return Predictor(self.features.mapping, problem.atoms, problem.mean, parts)
+            members = selector.stack(members or [*selector.members(self.features.plain(graph))])
+        parts = [(member.weight, member.readout) for member in members]
+        return Predictor(self.features.mapping, graph.atoms, graph.mean, parts)
 
-    def _judge(self, problem: Problem) -> Judge:
+    def _labels_to_score(self, count: int, atoms: int) -> Array:
+        """The positions of all the labels, or of a random subset if holding all out is costly."""
+        most = int(np.clip(_SCORED_CELLS // atoms, 512, 8192))
+        if self.laplacian.cost * min(count, 10 * atoms) > _COSTLY:
+            most = max(512, min(most, count // 10))
+        return np.arange(count) if count <= most else self.rng.choice(count, most, replace=False)
+
+    def _selector(self, graph: LabelledGraph) -> Selector:
         by_paths = self.features is None or self.model in ("transductive", "incidence")
-        return Judge(problem, self.calibrate, by_paths=by_paths)
+        return Selector(graph, self.calibrate, by_paths=by_paths)
 
-    def _candidates(self, problem: Problem) -> list[Candidate]:
+    def _candidates(self, graph: LabelledGraph) -> list[Candidate]:
         if self.model == "transductive":
-            return transductive(problem, self.calibrate)
-        if problem.atoms.count > MOST_EXACT:
+            return [transductive(graph)]
+        if graph.atoms.count > MOST_EXACT:
             raise InputError(f"{self.model!r} cannot run: {_TOO_MANY_OUTCOMES}. Use model='auto'.")
         if self.model == "incidence" or self.features is None:
-            return Incidence(problem).candidates()
+            return Incidence(graph).candidates()
         if self.model == "smoothed":
-            return self.features.smoothed(problem)
+            return self.features.smoothed(graph)
         ridge = None if self.prior is None else self.gamma * self.prior
-        return self.features.operator(problem, ridge)
+        return self.features.operator(graph, ridge)
 
-    def _stacked(self, problem: Problem) -> Fit:
-        judge, left_out = self._judge(problem), {}
-        members = [*map(judge.member, transductive(problem, self.calibrate))]
-        if problem.atoms.count > MOST_EXACT:
+    def _stacked(self, graph: LabelledGraph) -> Mixture:
+        selector, left_out = self._selector(graph), {}
+        members = [*selector.members([transductive(graph)])]
+        if graph.atoms.count > MOST_EXACT:
             names = ["incidence", *(["features", "smoothed"] if self.features else [])]
-            return Fit(problem, judge.stack(members), dict.fromkeys(names, _TOO_MANY_OUTCOMES))
-        if self.prior is None and self.calibrate and judge.trust:
-            local = replace(problem, prior=_LOCAL_PRIOR * self.laplacian.mean_degree)
-            members += map(judge.member, transductive(local, self.calibrate))
-        incidence = Incidence(problem)
+            return Mixture(graph, selector.stack(members), dict.fromkeys(names, _TOO_MANY_OUTCOMES))
+        if self.prior is None and self.calibrate and selector.trust:
+            local = replace(graph, prior=_LOCAL_PRIOR * self.laplacian.mean_degree)
+            members += selector.members([transductive(local)])
+        incidence = Incidence(graph)
         if objection := incidence.objection():
             left_out["incidence"] = objection
         else:
-            members += map(judge.member, incidence.candidates())
+            members += selector.members(incidence.candidates())
         if self.features is not None:
-            members += map(judge.member, self.features.plain(problem))
-            members += map(judge.member, self.features.smoothed(problem))
-        return Fit(problem, judge.stack(members), left_out)
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """A mixture of the members and μ̄, and the reason for each model that was left out."""
-
-    problem: Problem
-    members: Sequence[Member]
-    left_out: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def mean_weight(self) -> float:
-        return max(0.0, 1 - sum(member.weight for member in self.members))
-
-    def histograms(self, nodes: Array, *, keep_labels: bool = False) -> Iterator[Array]:
-        """The predictions by runs of nodes.
-
-        With `keep_labels` a labelled node gets its label, as far as that is trusted.
-        """
-        problem = self.problem
-        label_of = np.full(problem.laplacian.count, -1)
-        label_of[problem.rows] = np.arange(len(problem.rows))
-        slopes = [member.candidate.readout.slope for member in self.members]
-        width = max([problem.atoms.count, *(len(s) for s in slopes if s is not None)])
-        for run in runs(len(nodes), width):
-            part = self._mixed(nodes[run])
-            if keep_labels:
-                own = np.flatnonzero(label_of[nodes[run]] >= 0)
-                labels = label_of[nodes[run][own]]
-                trust = problem.weights[labels, None]
-                part[own] = trust * problem.values[labels].toarray() + (1 - trust) * part[own]
-            yield part
-
-    def _mixed(self, nodes: Array) -> Array:
-        mean, cut_off = self.problem.mean, self.problem.reach[nodes] == 0
-        total = np.tile(self.mean_weight * mean, (len(nodes), 1))
-        source = inputs = None
-        for member in self.members:
-            candidate = member.candidate
-            if candidate.inputs is not source:  # neighbours differ only in their ridge
-                source, inputs = candidate.inputs, candidate.inputs(nodes)
-            part = candidate.readout(inputs)
-            if candidate.needs_path:
-                part[cut_off] = mean
-            part *= member.weight
-            total += part
-        return total
-
-
-@dataclass(frozen=True, eq=False)
-class Predictor:
-    """Takes the features of unseen nodes to a mixture of weighted readouts and μ̄."""
-
-    mapping: KernelRows | LinearRows
-    atoms: Atoms
-    mean: Array
-    parts: Sequence[tuple[float, Readout]]
-
-    def __call__(self, features: Any) -> Distributions:
-        matrix = self.mapping(features)
-        histograms = (
-            self.mean + sum(w * (readout(matrix[run]) - self.mean) for w, readout in self.parts)
-            for run in runs(len(matrix), self.atoms.count)
-        )
-        return self.atoms.distributions(histograms, tuple(range(len(matrix))), self.mean)
+            members += selector.members(self.features.plain(graph) + self.features.smoothed(graph))
+        return Mixture(graph, selector.stack(members), left_out)

@@ -1,15 +1,13 @@
-"""Items under any kernel as rows Φ of a dense matrix, with K ≈ ΦΦᵀ."""
-
-from __future__ import annotations
+"""The nodes' features, under any kernel, as the rows of a dense matrix Φ with K ≈ ΦΦᵀ."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample, as_sample, is_numeric, require_finite
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.nystrom import FeatureMap, nystrom
@@ -17,6 +15,7 @@ from kernelmean.kernels.base import Kernel, joined
 from kernelmean.kernels.default import resolve_kernel
 from kernelmean.kernels.normalized import Normalized
 from kernelmean.kernels.vectors.kernels import Linear
+from kernelmean.propagation.graph.hypergraph import numeric_rows
 
 MOST_EXACT = 2048  # the largest matrix that is decomposed
 LANDMARKS = 1024
@@ -25,11 +24,13 @@ _CELLS = 2**24  # of Φ
 _MOST_DENSIFIED = 2**27  # cells of sparse features, for a kernel that needs them dense
 _COSINE = Normalized(Linear())
 
+_M = TypeVar("_M", Array, sparse.csr_array)
 
-def eigen(matrix: Array, least: float = 1e-13) -> tuple[Array, Array]:
-    """The eigenvalues of a semidefinite matrix above `least` × the greatest, and their vectors."""
+
+def eigen(matrix: Array, least: float = 0.0) -> tuple[Array, Array]:
+    """The eigenvalues that exceed `least` and the rounding error, and their eigenvectors."""
     values, vectors = np.linalg.eigh(matrix)
-    kept = values > max(least * values.max(initial=0), 1e-300)
+    kept = values > max(1e-13 * values.max(initial=0), least, 1e-300)
     return values[kept], vectors[:, kept]
 
 
@@ -41,36 +42,36 @@ def landmark_map(
     return nystrom(kernel, sample, count, rng, anchored=anchored)
 
 
-def unit_rows(matrix: Any) -> Any:
-    """Each row scaled to length 1. A row of zeros stays."""
+def unit_rows(matrix: _M) -> _M:
+    """Each row scaled to length 1. A row of zeros is left as it is."""
     lengths = np.sqrt((matrix * matrix).sum(axis=1))
     return sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ matrix
 
 
 @dataclass(frozen=True, eq=False)
-class KernelRows:
-    """Takes features to rows of Φ by their kernel values at landmarks."""
+class KernelMap:
+    """Maps features of any type to their Nyström features."""
 
     kernel: Kernel
     mapping: FeatureMap
     exact: bool
 
-    def __call__(self, features: Any) -> Array:
+    def __call__(self, features: Data) -> Array:
         landmarks = self.mapping.landmarks
         sample = joined(self.kernel, **{"the nodes' features": landmarks, "features": features})[0]
         return self.mapping(sample[len(landmarks) :])[:]
 
 
 @dataclass(frozen=True, eq=False)
-class LinearRows:
-    """Takes dense or sparse vectors to rows of Φ under the linear or the cosine kernel."""
+class LinearMap:
+    """Maps dense or sparse vectors to rows of Φ, under the linear or the cosine kernel."""
 
     kernel: Kernel
     columns: int
     projection: Array | None
     exact: bool
 
-    def __call__(self, features: Any) -> Array:
+    def __call__(self, features: Data) -> Array:
         matrix = _vectors(features, self.kernel)
         if matrix.shape[1] != self.columns:
             raise InputError(
@@ -80,13 +81,13 @@ class LinearRows:
 
 
 def fit_features(
-    features: Any, kernel: Any, count: int, rng: np.random.Generator
-) -> tuple[KernelRows | LinearRows, Array]:
-    """The map for the features of `count` nodes, and their Φ.
+    features: Data, kernel: Kernel | None, count: int, rng: np.random.Generator
+) -> tuple[KernelMap | LinearMap, Array]:
+    """Fit a map on the features of `count` nodes, and return it with their Φ.
 
     The default kernel for wide numbers that are mostly zero, such as word counts, is the cosine.
     """
-    sample = features if sparse.issparse(features) else as_sample(features, "features")
+    sample: Sample = features if sparse.issparse(features) else as_sample(features, "features")
     shape = getattr(sample, "shape", None) or (len(sample),)
     if shape[0] != count:
         raise InputError(
@@ -99,7 +100,7 @@ def fit_features(
         matrix = _vectors(sample, kernel)
         directions = _main_directions(matrix, rng)
         exact = directions is None or directions.shape[1] == min(matrix.shape)
-        rows = LinearRows(kernel, matrix.shape[1], directions, exact)
+        rows = LinearMap(kernel, matrix.shape[1], directions, exact)
         return rows, rows(sample)
     if sparse.issparse(sample) and np.prod(shape) > _MOST_DENSIFIED:
         raise InputError(
@@ -111,29 +112,27 @@ def fit_features(
     sample = joined(kernel, features=sample)[0]
     kernel = kernel.choose(sample)
     mapping = landmark_map(kernel, sample, rng, anchored=False)
-    return KernelRows(kernel, mapping, count <= MOST_EXACT), mapping(sample)[:]
+    return KernelMap(kernel, mapping, count <= MOST_EXACT), mapping(sample)[:]
 
 
 def _width(count: int, most: int) -> int:
     return int(np.clip(_CELLS // count, 32, most))
 
 
-def _is_mostly_zero(sample: Any) -> bool:
+def _is_mostly_zero(sample: Sample) -> bool:
     if not (sparse.issparse(sample) or is_numeric(sample)) or sample.ndim != 2:
         return False
     filled = sample.count_nonzero() if sparse.issparse(sample) else np.count_nonzero(sample)
     return bool(sample.shape[1] >= 20 and filled <= np.prod(sample.shape) / 5)
 
 
-def _vectors(features: Any, kernel: Kernel) -> Any:
-    if not sparse.issparse(features):
-        features = Linear().coordinates(joined(Linear(), features=features)[0])
-    matrix = sparse.csr_array(features, dtype=float)
+def _vectors(features: Data, kernel: Kernel) -> sparse.csr_array:
+    matrix = sparse.csr_array(numeric_rows(features), dtype=float)
     require_finite(abs(matrix).sum(axis=1).astype(object), "features")
     return unit_rows(matrix) if kernel == _COSINE else matrix
 
 
-def _main_directions(matrix: Any, rng: np.random.Generator) -> Array | None:
+def _main_directions(matrix: sparse.csr_array, rng: np.random.Generator) -> Array | None:
     """The leading right singular vectors, if there are too many columns to keep them all."""
     if matrix.shape[1] <= _width(matrix.shape[0], MOST_EXACT):
         return None

@@ -1,0 +1,79 @@
+"""Predictions from a fitted mixture of models."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kernelmean.core.types import Array, Data
+from kernelmean.embedding.distributions import Distributions
+from kernelmean.embedding.weight_rows import runs
+from kernelmean.propagation.models.atoms import Atoms
+from kernelmean.propagation.models.feature_vectors import KernelMap, LinearMap
+from kernelmean.propagation.models.labelled_graph import LabelledGraph
+from kernelmean.propagation.selection.calibration import Readout
+from kernelmean.propagation.selection.stacking import Member
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """A mixture of the members and μ̄. `left_out` gives the reason for each model not fitted."""
+
+    graph: LabelledGraph
+    members: Sequence[Member]
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def mean_weight(self) -> float:
+        return max(0.0, 1 - sum(member.weight for member in self.members))
+
+    def histograms(self, nodes: Array, *, keep_labels: bool = False) -> Iterator[Array]:
+        """Yield the predictions for runs of these nodes.
+
+        With `keep_labels`, a labelled node keeps its label in proportion to the label's weight.
+        """
+        graph = self.graph
+        label_of = np.full(graph.laplacian.count, -1)
+        label_of[graph.rows] = np.arange(len(graph.rows))
+        slopes = [member.readout.slope for member in self.members]
+        width = max([graph.atoms.count, *(len(s) for s in slopes if s is not None)])
+        for run in runs(len(nodes), width):
+            part = self._mixed(nodes[run])
+            if keep_labels:
+                own = np.flatnonzero(label_of[nodes[run]] >= 0)
+                labels = label_of[nodes[run][own]]
+                weights = graph.weights[labels, None]
+                part[own] = weights * graph.values[labels].toarray() + (1 - weights) * part[own]
+            yield part
+
+    def _mixed(self, nodes: Array) -> Array:
+        mean, cut_off = self.graph.mean, self.graph.reach[nodes] == 0
+        total = np.tile(self.mean_weight * mean, (len(nodes), 1))
+        source = None
+        for member in self.members:
+            if member.candidate.inputs is not source:  # the ridges of one model share their inputs
+                source = member.candidate.inputs
+                inputs = source(nodes)
+            part = member.readout(inputs)
+            if member.candidate.needs_path:
+                part[cut_off] = mean
+            total += member.weight * part
+        return total
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Predicts unseen nodes from their features. It holds no graph, so it can be pickled."""
+
+    mapping: KernelMap | LinearMap
+    atoms: Atoms
+    mean: Array
+    parts: Sequence[tuple[float, Readout]]
+
+    def __call__(self, features: Data) -> Distributions:
+        matrix = self.mapping(features)
+        histograms = (
+            self.mean + sum(w * (readout(matrix[run]) - self.mean) for w, readout in self.parts)
+            for run in runs(len(matrix), self.atoms.count)
+        )
+        return self.atoms.distributions(histograms, tuple(range(len(matrix))), self.mean)

@@ -1,0 +1,23 @@
+"""The mixture of models when the labels are few."""
+
+import numpy as np
+import pytest
+
+import kernelmean as km
+from tests.propagation.problems import (
+    planted,
+)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_one_label_for_each_class_is_enough(rng, classes):
+    graph, truth = planted(rng, 150, classes, purity=0.98)
+    result = km.propagate(graph, km.Distributions.from_classes(truth[:classes]))
+    assert np.mean(result.distributions.mode() == truth) > 0.95
+
+
+def test_one_label_in_each_edge_is_no_evidence_against_the_edges():
+    classes = [0] * 15 + [1] * 5
+    graph = km.Hypergraph([range(g, 100, 20) for g in range(20)])
+    result = km.propagate(graph, km.Distributions.from_classes(classes), rng=0)
+    assert result.distributions.mode().tolist() == classes * 5
