@@ -11,6 +11,30 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     default = Path(__file__).parents[2] / "shared" / "data"
     parser.addoption("--data", type=Path, default=default, help="the folder of public data sets")
+    parser.addoption(
+        "--require-optional",
+        action="store_true",
+        help="fail, instead of skipping, the tests that need a package which is not installed",
+    )
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    return fail_if_a_package_is_missing((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report(collector):
+    return fail_if_a_package_is_missing((yield), collector.config)
+
+
+def fail_if_a_package_is_missing(report, config):
+    """Under --require-optional, turn the skips of `pytest.importorskip` into failures."""
+    missing = report.skipped and "could not import" in str(report.longrepr)
+    if missing and config.getoption("--require-optional"):
+        report.outcome = "failed"
+        report.longrepr = f"--require-optional: {report.longrepr[-1]}"
+    return report
 
 
 @pytest.fixture(scope="session")

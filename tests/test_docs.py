@@ -1,26 +1,52 @@
 """The manual's examples run, its links lead somewhere, and it covers what is exported."""
 
 import re
+import shlex
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import kernelmean as km
+from kernelmean.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def code_blocks(page):
+    """The info string and the text of each fenced block on a page."""
+    return re.findall(r"^```([^\n]*)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def run_command(line):
+    _, *arguments = shlex.split(line.replace("\\\n", " "))
+    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
 
 
 @every_page
 @pytest.mark.filterwarnings("ignore::kernelmean.KernelMeanWarning")
 def test_the_examples_run(page, tmp_path, monkeypatch):
+    """Python blocks run, and a block titled "Output" is what the one before it prints.
+
+    In a tutorial the shell blocks run too. Each holds one `kernelmean` command.
+    """
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
-    for block in re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
-        if "device=" in block:
-            pytest.importorskip("torch")
-        exec(compile(block, str(page), "exec"), names)
+    for info, block in code_blocks(page):
+        if info == "python":
+            if "device=" in block:
+                pytest.importorskip("torch")
+            with redirect_stdout(StringIO()) as printed:
+                exec(compile(block, str(page), "exec"), names)
+        elif info == 'text title="Output"':
+            assert printed.getvalue() == block
+        elif info == "sh" and page.parent.name == "tutorials":
+            run_command(block)
 
 
 @every_page
