@@ -19,7 +19,7 @@ lint: $(VENV)/.installed-dev
 
 docs: $(VENV)/.installed-docs
 	$(BIN)/python docs/site/assemble.py
-	$(BIN)/zensical build --strict --clean --config-file build/site.yml
+	$(BIN)/mkdocs build --strict --config-file build/site.yml
 
 # The peers get an environment of their own, as some of them hold NumPy back.
 bench:

@@ -1,4 +1,4 @@
-# Settings for Zensical. assemble.py adds the navigation and writes the result to build/site.yml,
+# Settings for MkDocs. assemble.py adds the navigation and writes the result to build/site.yml,
 # so the paths here are relative to build/.
 site_name: kernelmean
 docs_dir: manual
@@ -6,6 +6,7 @@ site_dir: site
 use_directory_urls: false  # so that the site also opens from disk
 
 theme:
+  name: material
   font: false  # fonts would be fetched from another host
   features: [content.code.copy, navigation.footer, navigation.indexes]
 
