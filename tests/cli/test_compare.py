@@ -252,7 +252,7 @@ def test_a_sample_of_one_unit_is_named(files):
     files[0][:1].to_csv("one.csv", index=False)
     assert "one.csv has only 1 row" in run("compare", "b.csv", "one.csv", status=2).stderr
     refused = run("compare", "a.csv", "b.csv", "--run-length", 100, status=2)
-    assert "a.csv has only 1 group" in refused.stderr
+    assert "a.csv has only 1 run" in refused.stderr
 
 
 def test_rows_lost_to_another_spelling_of_a_level_get_a_note(files):
