@@ -6,6 +6,7 @@ data of any size rarely shows an outlier.
 """
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -108,7 +109,7 @@ def cell_of(frame: Frame, name: str, row: int, usual: float | None = None) -> Ce
     """A cell in terms that JSON can hold."""
     column = frame[name]
     value = column.cell(row)
-    if column.kind == "date" and value is not None:
+    if isinstance(value, datetime):
         return Cell(
             name, phrases.date(column.values[row]), None if usual is None else phrases.date(usual)
         )
