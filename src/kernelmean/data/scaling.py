@@ -20,8 +20,10 @@ def robust_scale(values: Array) -> tuple[float, float]:
     centre = values[(len(values) - 1) // 2] / 2 + values[len(values) // 2] / 2
     with np.errstate(over="ignore"):
         distances = np.abs(values[values != centre] - centre)
-    if not len(distances):
-        return float(centre), 1.0
+    return float(centre), quartile_scale(distances) if len(distances) else 1.0
+
+
+def quartile_scale(distances: Array) -> float:
+    """The σ of a normal distribution with the same upper quartile of distances to its centre."""
     rank = (3 * len(distances) - 1) // 4
-    distances.partition(rank)
-    return float(centre), float(min(distances[rank], 1e308) / _NORMAL_UPPER_QUARTILE)
+    return float(min(np.partition(distances, rank)[rank], 1e308) / _NORMAL_UPPER_QUARTILE)

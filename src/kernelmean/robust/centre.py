@@ -4,7 +4,6 @@ import numpy as np
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
-from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
@@ -34,7 +33,7 @@ def medoid(gram: Array, majority: int) -> tuple[int, float]:
 
 
 def spatial_median(gram: Array) -> Array:
-    """Weights on the points of a finite Gram matrix that give their spatial median, roughly.
+    """Approximate the spatial median of the points of a finite Gram matrix, as weights on them.
 
     Weiszfeld's iteration starts from the medoid: from the mean it would take a step for each
     order of magnitude of the worst outlier.
@@ -62,16 +61,15 @@ def centre_distances(kernel: Kernel, items: Items, rng: np.random.Generator) -> 
     return distances_between(diagonal, values, weights @ gram @ weights)
 
 
-def robust_distances(frame: Frame, reference: Frame | None = None) -> Array:
+def robust_distances(frame: Frame) -> Array:
     """Each row's Euclidean distance from the medians, in robust standard deviations.
 
-    Categories and missing cells add nothing. The medians and scales are those of `reference`,
-    which is by default the frame itself.
+    Categories and missing cells add nothing.
     """
     squares = np.zeros(len(frame))
     for name in sorted(frame.columns):
         if frame[name].kind != "category":
-            centre, scale = robust_scale((reference or frame)[name].values)
+            centre, scale = frame[name].centre_and_scale
             with np.errstate(over="ignore"):
                 squares += np.fmax(((frame[name].values - centre) / scale) ** 2, 0.0)
     return np.sqrt(np.minimum(squares, np.finfo(float).max))

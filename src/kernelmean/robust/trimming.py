@@ -28,9 +28,14 @@ class RobustMMD:
         value: The MMD without the flagged rows.
         untrimmed: The MMD of all the finite rows, under the same kernel; ∞ if it overflows.
         witness: The function of unit norm whose means differ by `value`, higher on x.
-        outliers_x, outliers_y: The positions of the flagged rows, from 0.
+        outliers_x: The positions of the flagged rows of x, counted from 0.
+        outliers_y: The same for y.
         flagged_share: The share of all the rows that was flagged.
-        kernel: Fitted on the rows that were kept.
+        kernel: The kernel, fitted on the rows that were kept.
+
+    Examples:
+        >>> km.robust_mmd([1, 2, 3, 4], [1, 2, 3, np.nan], rng=0).flagged_share
+        0.125
     """
 
     value: float
@@ -43,10 +48,26 @@ class RobustMMD:
 
 
 def robust_mmd(x: Data, y: Data, kernel: Kernel | None = None, *, rng: Seed = None) -> RobustMMD:
-    """The MMD without the rows that are not finite or stand grossly far from their own sample.
+    """Estimate the MMD after leaving out the rows that lie grossly far from their own sample.
 
-    It withstands up to a fifth of each sample being bad. A very heavy tail or a real, far
-    minority is trimmed too, so read `flagged_share` and `untrimmed` beside the value.
+    Rows that are not finite are left out too. Up to a fifth of each sample may be bad. A very
+    heavy tail or a real, distant minority is also trimmed, so read `flagged_share` and
+    `untrimmed` beside the value.
+
+    Args:
+        x: The first sample.
+        y: The second sample, of the same type.
+        kernel: The kernel. By default it is chosen from the type of the data.
+        rng: A seed or a NumPy Generator.
+
+    Returns:
+        The trimmed and untrimmed MMDs, and the rows that were left out.
+
+    Examples:
+        >>> x, y = np.random.default_rng(0).normal(size=(2, 200, 3))
+        >>> y[:2] = 1000
+        >>> km.robust_mmd(x, y, rng=0).outliers_y.tolist()
+        [0, 1]
     """
     rng = checks.generator(rng)
     samples = Samples.of({"x": x, "y": y}, kernel, drop_nonfinite=True)

@@ -1,8 +1,8 @@
 """Rows that stand far from the rest of their own sample.
 
-A row's score is in robust standard deviations: that of its farthest cell, or of its numbers
-taken together, whichever is more. The threshold grows with the number of cells, so that normal
-data of any size rarely shows an outlier.
+A row's score is its largest robust z-score, or the z-score of its Mahalanobis distance if that is
+larger. The threshold grows with the number of cells, so that normal data of any size rarely has an
+outlier.
 """
 
 from dataclasses import dataclass
@@ -15,13 +15,15 @@ from scipy.special import stdtrit
 from kernelmean.comparison.result import Cell
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
-from kernelmean.data.scaling import robust_scale
-from kernelmean.data.table.frame import Frame
+from kernelmean.data.scaling import quartile_scale
+from kernelmean.data.table.frame import Column, Frame
 
 _FALSE_ALARMS = 0.02  # expected outliers in a normal sample
 _LEAST_THRESHOLD = 5.0
-_MOST_SKEW = 3.0  # one side's scale, over the column's
-_FEWEST_VALUES, _RARE = 5, 0.1  # off the median: fewer values, in fewer rows, give no scale
+_MOST_SKEW = 3.0  # the largest ratio of one side's scale to that of the whole column
+# A column is nearly constant if this share of its rows, with fewer distinct values than this,
+# are all that differ from its median.
+_RARE, _FEWEST_VALUES = 0.1, 5
 _MOST_JOINT_COLUMNS = 200
 _SHRINKAGE = 0.05
 CELLS_SHOWN = 4
@@ -45,20 +47,21 @@ class _Scale:
     above: float
 
     @classmethod
-    def of(cls, values: Array) -> "_Scale":
-        values = np.sort(values)  # which makes each mask below several times quicker
-        centre, scale = robust_scale(values)
-        others = values[np.abs(values / 2 - centre / 2) > 0]
+    def of(cls, column: Column) -> "_Scale":
+        (centre, scale), values = column.centre_and_scale, column.values
+        with np.errstate(over="ignore"):
+            below, above = centre - values[values < centre], values[values > centre] - centre
+        others = np.concatenate([-below, above])
         if len(others) <= _RARE * len(values) and len(np.unique(others)) < _FEWEST_VALUES:
-            # All but constant: a wild value would set its own scale, and a rare 1 is only a flag.
+            # In a nearly constant column, a wild value would set its own scale and go unnoticed.
             scale = min(scale, max(abs(centre), 1.0))
-        sides = []
-        for side in (values[values < centre], values[values > centre]):
-            with np.errstate(over="ignore"):
-                distances = np.abs(side - centre)
-            own = robust_scale(np.concatenate([distances, -distances]))[1] if len(side) else scale
-            sides.append(min(max(own, scale), _MOST_SKEW * scale))
-        return cls(centre, *sides)
+
+        def side_scale(distances: Array) -> float:
+            finite = distances[np.isfinite(distances)]
+            own = quartile_scale(finite) if len(finite) else scale
+            return min(max(own, scale), _MOST_SKEW * scale)
+
+        return cls(centre, side_scale(below), side_scale(above))
 
     def z(self, values: Array) -> Array:
         with np.errstate(over="ignore"):
@@ -71,7 +74,7 @@ def table_outliers(frame: Frame) -> list[Outlier]:
     names = sorted(name for name, column in frame.columns.items() if column.kind != "category")
     if not names:
         return []
-    scales = [_Scale.of(frame[name].values) for name in names]
+    scales = [_Scale.of(frame[name]) for name in names]
 
     def standardised(rows: slice) -> Array:
         return np.column_stack(
@@ -84,13 +87,13 @@ def table_outliers(frame: Frame) -> list[Outlier]:
     for start in range(0, len(frame), step):
         z = standardised(slice(start, start + step))
         sizes = np.nan_to_num(np.abs(z))
-        shares = None if joint is None else (z - joint[0]) * ((z - joint[0]) @ joint[1])
-        scores = sizes.max(axis=1)
-        if shares is not None:
+        scores, shares = sizes.max(axis=1), sizes
+        if joint is not None:  # each cell's term in the squared Mahalanobis distance
+            shares = (z - joint[0]) * ((z - joint[0]) @ joint[1])
             scores = np.fmax(scores, _as_normal(shares.sum(axis=1), len(names)))
         for i in np.flatnonzero(scores > threshold).tolist():
-            alone = shares is None or sizes[i].max() > threshold
-            blame = sizes[i] if alone else shares[i]  # type: ignore[index]
+            alone = sizes[i].max() > threshold
+            blame = sizes[i] if alone else shares[i]
             worst = np.argsort(-blame, kind="stable")[:CELLS_SHOWN]
             worst = worst[blame[worst] > (threshold if alone else blame.max() / 3)]
             cells = tuple(cell_of(frame, names[j], start + i, scales[j].centre) for j in worst)
@@ -100,7 +103,7 @@ def table_outliers(frame: Frame) -> list[Outlier]:
 
 def distant_items(distances: Array) -> list[Outlier]:
     """The outlying items of one sample, from their distances to its centre in feature space."""
-    scores = _Scale.of(distances).z(distances)
+    scores = _Scale.of(Column("number", distances)).z(distances)
     far = np.flatnonzero(scores > _threshold(len(distances), 1))
     return [Outlier(int(i), float(scores[i]), ()) for i in far]
 

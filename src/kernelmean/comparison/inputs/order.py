@@ -6,16 +6,15 @@ import numpy as np
 
 from kernelmean.core.errors import warn
 from kernelmean.core.types import Array
-from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.embedding.samples import Samples
 
-_STRONG = 0.25  # a correlation between neighbours that inflates a variance by two thirds
-_CERTAIN = 4.5  # standard errors
-_ROWS = 50_000  # looked at, from the top of each sample
-_TIMES = 10  # correlation times in a run
+_STRONG = 0.25  # a lag-1 autocorrelation of this size inflates a variance by two thirds
+_CERTAIN = 4.5  # the standard errors by which an autocorrelation must exceed 0
+_ROWS = 50_000  # only this many rows at the top of each sample are examined
+_TIMES = 10  # the advised run length, in correlation times
 _FEWEST_RUNS = 10
-_LAGS = 20  # over which a weak but lasting likeness, such as a slow drift, adds up
+_LAGS = 20  # autocorrelations are summed over this many lags, to find a slow drift
 _MOST_BLOCKS = 50
 
 
@@ -27,7 +26,7 @@ def warn_of_order(samples: Samples, run_length: int | None, paired: bool) -> Non
     sides = [frame if len(frame) <= _ROWS else frame[:_ROWS] for frame in frames]
     blocks = [_sorted_blocks(side) for side in sides]
     time, correlation, name = max(
-        (*_memory(series, own), name)
+        (*_autocorrelation(series, own), name)
         for name in sides[0].columns
         for series, own in zip(
             _series(sides[0][name], sides[1][name], paired), blocks, strict=False
@@ -51,7 +50,10 @@ def warn_of_order(samples: Samples, run_length: int | None, paired: bool) -> Non
 
 
 def _sorted_blocks(frame: Frame) -> Array:
-    """Each row's stretch of a table that is sorted by columns of few values: class, then year."""
+    """Number the blocks of a table that is sorted by discrete columns, such as class and year.
+
+    Rows of one block resemble each other because of the sorting, which is not a time order.
+    """
     keys, blocks = [], np.zeros(len(frame), dtype=int)
     for column in frame.columns.values():
         rows = np.flatnonzero(~column.missing)
@@ -68,18 +70,20 @@ def _sorted_blocks(frame: Frame) -> Array:
     return blocks
 
 
-def _series(first: Column, second: Column, paired: bool) -> list[Array]:
+def _series(first: Column, second: Column, paired: bool) -> list[Column]:
+    """The series to examine: each sample's column, or for pairs the differences."""
     a, b = first.values, second.values
     if first.kind == "category":
         commonest = np.bincount(np.concatenate([a, b]) + 1).argmax() - 1
         a, b = 1.0 * (a == commonest), 1.0 * (b == commonest)
+        first, second = Column("number", a), Column("number", b)
     with np.errstate(over="ignore"):
-        return [a - b] if paired else [a, b]
+        return [Column("number", a - b)] if paired else [first, second]
 
 
-def _memory(values: Array, blocks: Array) -> tuple[float, float]:
-    """The correlation time and the correlation of near rows within blocks, or zeros if weak."""
-    centre, scale = robust_scale(values)
+def _autocorrelation(column: Column, blocks: Array) -> tuple[float, float]:
+    """The correlation time and the largest autocorrelation within blocks, or zeros if weak."""
+    (centre, scale), values = column.centre_and_scale, column.values
     with np.errstate(over="ignore", invalid="ignore"):
         steps, z = np.diff(values), (values - centre) / scale
     if not np.any(steps < 0) or not np.any(steps > 0):  # what the rows are sorted by

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Literal, overload
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.core.types import Array
+from kernelmean.data.scaling import robust_scale
 
 Kind = Literal["number", "category", "date"]
 Cell = float | str | datetime | None
@@ -61,6 +63,11 @@ class Column:
     @property
     def missing(self) -> Array:
         return self.values < 0 if self.kind == "category" else np.isnan(self.values)
+
+    @cached_property
+    def centre_and_scale(self) -> tuple[float, float]:
+        """The median and robust scale of a number or date column, computed on first use."""
+        return robust_scale(self.values)
 
     def renamed(self, names: Iterable[str | None]) -> Column:
         """Give each level a new name. Levels with one name merge, and None makes one missing."""

@@ -35,8 +35,13 @@ class IndependenceResult(Plottable):
         statistic: The HSIC, tr(HKH · HLH)/n².
         pvalue: The share of the pairings, the observed one included, whose HSIC is as large.
         null_distribution: The HSIC of each other pairing that was tried.
-        kernel, output_kernel: As fitted on x and on y.
-        method: "permutation", or "nystrom" if the statistic is of low-rank kernels.
+        kernel: The kernel on x, as fitted.
+        output_kernel: The kernel on y, as fitted.
+        method: "permutation", or "nystrom" if low-rank kernels were used.
+
+    Examples:
+        >>> km.independence_test([1, 2, 3, 4], [1, 4, 9, 16]).method
+        'permutation'
     """
 
     statistic: float
@@ -70,10 +75,20 @@ def independence_test(
     bins of rows are permuted, which takes linear time.
 
     Args:
-        x, y: Samples of equal length, of any two types.
-        kernel, output_kernel: On x and on y, with the defaults of `cross_covariance`.
+        x: The first item of each pair.
+        y: The second item of each pair. It may be of another type than x.
+        kernel: The kernel on x. The default is that of `cross_covariance`.
+        output_kernel: The kernel on y. The default is that of `cross_covariance`.
         n_resamples: The number of permutations. If there are no more than that, all are used.
-        rng: A seed or a generator.
+        rng: A seed or a NumPy Generator.
+
+    Returns:
+        The HSIC and its p-value.
+
+    Examples:
+        >>> x = np.random.default_rng(0).normal(size=100)
+        >>> km.independence_test(x, x**2, rng=0).pvalue
+        0.001
     """
     count, generator = checks.whole(n_resamples, "n_resamples"), checks.generator(rng)
     pairs = cross_covariance(x, y, kernel, output_kernel)

@@ -29,7 +29,6 @@ _RIDGES = (0.0002, 0.002, 0.02)
 _REMEMBERED_ROWS = 2048
 _PAIRED_SCORES = 32
 _DECORRELATED_COLUMNS = 200
-_SCALED_ROWS = 10_000  # that give the columns' medians and scales
 
 # The shares of the level. Those of the first four are divided among the kernels.
 _PLAIN, _NARROW, _WHITENED, _CENTRALITY = 2.0, 0.75, 4.0, 1.5
@@ -123,9 +122,7 @@ def column_members(tests: ColumnTests, rng: np.random.Generator) -> Iterator[Mem
         return
     evidence, shifts = tests.evidence, tests.shifts
     yield Member(Permuted(log_mean_exp(evidence, np.ones(len(columns)))), _ANY_COLUMN)
-    squares = (
-        robust_distances(frame, frame[subset(relabellings.movable_rows(), _SCALED_ROWS, rng)]) ** 2
-    )
+    squares = robust_distances(frame) ** 2
     if far := far_statistic(squares, relabellings):
         statistic, apart = far
         yield Member(statistic, _FAR_AND_APART if apart else _FAR)

@@ -12,18 +12,25 @@ class TwoSampleResult(Plottable):
     """The outcome of `two_sample_test`.
 
     Attributes:
-        statistic: Larger means more different. Its scale depends on the method.
-        pvalue: Never 0.
+        statistic: The test statistic. It grows with the difference, on a scale that depends on
+            the method.
+        pvalue: The p-value, which is never 0.
         reject: Whether the test rejects at level `alpha`.
-        method: The method that ran; never "auto".
-        kernel: The fitted kernel. Of several, the one that showed the difference best.
-        null_distribution: The statistic on each resample; None for the witness test.
+        method: The method that ran, which is never "auto".
+        kernel: The fitted kernel. If several were used, the one with the strongest evidence.
+        null_distribution: The statistic on each permutation, or None for the witness test.
         tolerated_contamination: The largest share of bad rows in each sample at which a robust
-            test still rejects. None if it does not reject even at 0, and for other tests.
-        alpha: The level.
-        smallest_pvalue: The least p-value that samples of these sizes could give. Above `alpha`,
-            the samples are too small ever to reject.
-        robustness: For the witness test, rows of (share of bad rows allowed, p-value).
+            test still rejects. It is None for other tests, and if the test does not reject at 0.
+        alpha: The significance level.
+        smallest_pvalue: The smallest p-value that samples of these sizes could give. If it is
+            above `alpha`, the samples are too small for the test ever to reject.
+        robustness: For the witness test, a matrix with a share of bad rows in its first column,
+            and in its second the p-value when that share is allowed.
+
+    Examples:
+        >>> result = km.two_sample_test([0, 1, 2, 3], [10, 11, 12, 13], kernels.Gaussian(1.0))
+        >>> result.reject, result.method
+        (True, 'permutation')
     """
 
     statistic: float

@@ -9,7 +9,6 @@ import numpy as np
 from kernelmean.core.errors import InputError, counted, listing
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
-from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Frame
 from kernelmean.data.table.identifiers import measured_columns
 from kernelmean.engine.items import Bundle
@@ -75,7 +74,7 @@ class Table(Radial):
         if self.fitted:
             return self
         names = self.columns or measured_columns(sample)
-        scales = {n: robust_scale(sample[n].values) for n in names if sample[n].kind != "category"}
+        scales = {n: sample[n].centre_and_scale for n in names if sample[n].kind != "category"}
         kernel = replace(self, columns=names, _scales=scales)
         if self.bandwidth is not None:
             return kernel
