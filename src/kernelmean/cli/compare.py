@@ -58,8 +58,9 @@ def compare(
     with collected_notes():
         from kernelmean.cli.comparison_output import show_comparison, write_outliers
         from kernelmean.cli.kernel_spec import parse_kernel
-        from kernelmean.comparison.api import compare_sources
-        from kernelmean.comparison.inputs.files import Arrangement, read_comparison
+        from kernelmean.comparison import api
+        from kernelmean.comparison.inputs.arrangement import read_arranged
+        from kernelmean.comparison.inputs.sources import columns_as_read
         from kernelmean.io.contents import Wanted
         from kernelmean.io.writing import check_outputs
 
@@ -72,16 +73,24 @@ def compare(
         checks.whole(seed, "--seed", least=0)
         check_outputs({"--report": report, "--outliers": outliers}, files)
         chosen = None if kernel is None else parse_kernel(kernel)
-        wanted = Wanted(kind=kind, columns=names(columns), ignore=names(ignore))
-        rows = Arrangement(by=by, levels=names(levels), id=id_column, groups=groups, paired=paired)
-        inputs = read_comparison(files, wanted, rows, reading)
-        result = compare_sources(
-            inputs.sources,
+        wanted = Wanted(kind=kind, columns=names(columns), ignore=names(ignore), by=by)
+        (a, b), group_labels = read_arranged(
+            files,
+            wanted,
+            reading,
+            levels=names(levels),
+            id_column=id_column,
+            groups=groups,
+            paired=paired,
+        )
+        result = api.compare(
+            a,
+            b,
             chosen,
             contamination=contamination,
             alpha=alpha,
-            columns=inputs.columns,
-            groups=inputs.groups,
+            columns=columns_as_read(b, wanted),
+            groups=group_labels,
             paired=paired is not None,
             run_length=run_length,
             rng=seed,

@@ -1,18 +1,16 @@
-"""`compare`: both tests, and the explanation of what they found."""
+"""`compare`, which runs both tests and then describes what they found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 
 from kernelmean.comparison.explain.changes import find_changes
-from kernelmean.comparison.explain.distance import WitnessValues, distances, is_exact
+from kernelmean.comparison.explain.distance import WitnessValues, distances
 from kernelmean.comparison.explain.rows import outlying_rows, typical_row
-from kernelmean.comparison.inputs.arguments import Names, sources_of
-from kernelmean.comparison.inputs.columns import select
 from kernelmean.comparison.inputs.order import warn_of_order
-from kernelmean.comparison.inputs.source import Source
+from kernelmean.comparison.inputs.sources import sources_of
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.result import Comparison
 from kernelmean.comparison.verdict import Verdict
@@ -20,8 +18,10 @@ from kernelmean.core import checks
 from kernelmean.core.errors import collected_notes
 from kernelmean.core.types import Data, Seed
 from kernelmean.inference.homogeneity.options import Options, contamination_shares
+from kernelmean.io.contents import Wanted
+from kernelmean.io.read import as_strings
 from kernelmean.kernels.base import Kernel
-from kernelmean.robust.trimming import trimmed_rows
+from kernelmean.robust.trimming import flagged_rows
 
 _TYPICAL_ROWS = 5  # of each sample
 
@@ -33,8 +33,8 @@ def compare(
     *,
     contamination: float | tuple[float, float] = 0.01,
     alpha: float = 0.05,
-    columns: Names = None,
-    ignore: Names = None,
+    columns: str | int | Iterable[str | int] | None = None,
+    ignore: str | int | Iterable[str | int] | None = None,
     groups: Sequence[Data] | None = None,
     paired: bool = False,
     run_length: int | None = None,
@@ -42,15 +42,20 @@ def compare(
 ) -> Comparison:
     """Test whether two data sets differ by more than a few bad rows, and describe the difference.
 
+    Two tests run. The ordinary test is a permutation test that trusts every row. The robust test
+    keeps its level even if some rows hold arbitrary values, and it decides the verdict.
+
     Args:
         x: The first sample: a dataframe, an array, a list of items that have a kernel, the `Path`
             of a file, or a list of paths with one item in each file.
         y: The second sample, of the same type.
         kernel: One kernel, or a list of kernels whose evidence is combined. By default the tests
             look for many kinds of difference.
-        contamination: The share of each sample that may be bad rows, or a pair of shares.
+        contamination: The share of each sample that may be bad rows, or a pair of shares. With 0,
+            the ordinary test decides the verdict.
         alpha: The significance level of both tests.
-        columns: The columns to compare. By default, all except ids, row numbers and dates.
+        columns: The names of the columns to compare or, for arrays, their positions. By default
+            all are used except ids, row numbers, free text and dates.
         ignore: Columns to leave out.
         groups: A pair of arrays, with a group label for each row of x and of y. Rows in one group
             may be dependent, and count as one unit.
@@ -59,7 +64,7 @@ def compare(
         rng: A seed or a NumPy Generator.
 
     Returns:
-        The verdict, with p-values, effect sizes, the columns that changed and the outlying rows.
+        A `Comparison` with the verdict, p-values, effect sizes, changed columns and outliers.
 
     Examples:
         >>> x, y = np.random.default_rng(0).normal(size=(2, 200, 3))
@@ -68,52 +73,24 @@ def compare(
         >>> result.verdict, [column.name for column in result.columns if column.changed]
         ('different', ['1'])
     """
-    with collected_notes():
-        sources, columns, ignore = sources_of(x, y, columns, ignore)
-        return compare_sources(
-            sources,
-            kernel,
-            contamination=contamination,
-            alpha=alpha,
-            columns=columns,
-            ignore=ignore,
-            groups=groups,
-            paired=paired,
-            run_length=run_length,
-            rng=rng,
-        )
-
-
-def compare_sources(
-    sources: Sequence[Source],
-    kernel: Kernel | Sequence[Kernel] | None = None,
-    *,
-    contamination: float | tuple[float, float] = 0.01,
-    alpha: float = 0.05,
-    columns: Names = None,
-    ignore: Names = None,
-    groups: Sequence[Data] | None = None,
-    paired: bool = False,
-    run_length: int | None = None,
-    rng: Seed = None,
-) -> Comparison:
-    """`compare`, for samples that know their names and their rows in a file."""
     shares, alpha = contamination_shares(contamination), checks.fraction(alpha, "alpha")
     for_tests, for_pairs, for_distances, for_rows = checks.generator(rng).spawn(4)
     n_resamples = int(np.clip(5 / alpha, 1000, 20_000)) - 1  # enough for p-values to reach alpha
     options = Options(alpha=alpha, n_resamples=n_resamples, contamination=shares, rng=for_tests)
     with collected_notes() as notes:
-        selection = select({own.name: own.sample for own in sources}, kernel, columns, ignore)
+        wanted = Wanted(columns=as_strings(columns), ignore=as_strings(ignore))
+        sources, wanted = sources_of(x, y, wanted)
         study = Study.of(
-            sources, selection, shares, groups=groups, paired=paired, run_length=run_length
+            sources, wanted, kernel, shares, groups=groups, paired=paired, run_length=run_length
         )
         tested, design = study.tested, study.design
         if groups is None:
             warn_of_order(tested, run_length, design.paired)
         verdict = Verdict.of(study, options)
         changes, pairs = find_changes(study, verdict, replace(options, rng=for_pairs))
-        trimmed = trimmed_rows(tested, for_distances)
-        mmd, robust_mmd = distances(tested, trimmed, for_distances)
+        each = (sample.take(np.isin(sample.rows, tested.rows)) for sample in study.centred)
+        trimmed = np.concatenate([flagged_rows(sample, for_distances) for sample in each])
+        mmd, robust_mmd, mmd_exact = distances(tested, trimmed, for_distances)
         witness = WitnessValues.of(tested.take(~trimmed), for_rows)
         outliers = outlying_rows(study, for_rows)
 
@@ -144,7 +121,7 @@ def compare_sources(
         effect=max(effects, default=0.0),
         mmd=mmd,
         robust_mmd=robust_mmd,
-        mmd_exact=is_exact(tested),
+        mmd_exact=mmd_exact,
         trimmed=tuple(int(own.sum()) for own in tested.split(trimmed)),
         columns=changes,
         pairs=pairs,

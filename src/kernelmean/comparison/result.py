@@ -1,8 +1,8 @@
-"""What `compare` returns."""
+"""The result of `compare`, and the records in it."""
 
 import sys
-from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields
+from typing import Literal
 
 import numpy as np
 
@@ -18,10 +18,11 @@ Pair = tuple[float, float]  # a figure for sample a, and for sample b
 _NOT_IN_JSON = {"json": False}
 
 
+@dataclass(frozen=True)
 class Record:
-    """A dataclass whose fields can also be read as in the JSON, `record["name"]`."""
+    """A part of a result, whose fields can also be read as in the JSON: `record["name"]`."""
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> object:
         return vars(self)[name]
 
 
@@ -35,7 +36,7 @@ class Histogram:
 
 @dataclass(frozen=True)
 class CategoryChange(Record):
-    """A category that grew or shrank, with its share of each sample."""
+    """A category that grew or shrank: its `name`, and its `shares` of the two samples."""
 
     name: str
     shares: Pair
@@ -43,17 +44,19 @@ class CategoryChange(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnChange(Record):
-    """How one column differs.
+    """How one column differs between the samples. Each pair holds a figure for a and one for b.
 
     Attributes:
+        name: The column's name or, in an array, its position.
         kind: "number", "category" or "date". Dates are in seconds since 1970.
-        pvalue: Adjusted for the number of columns. It makes no allowance for bad rows.
-        effect: From 0 to 1: the share of rows that would have to change for the column to match.
-        changed: Whether `pvalue` is at most alpha.
-        summary: What changed, in the column's own units; empty if nothing did.
-        median, spread: The medians and interquartile ranges, where both samples have numbers.
+        pvalue: The p-value, adjusted for the family-wise error rate. It trusts every row.
+        effect: The share of rows that would have to change for the column to match, from 0 to 1.
+        changed: Whether `pvalue` is at most `alpha`.
+        summary: The change in the column's own units, or "" if it did not change.
+        median: The medians, or None unless both samples hold numbers.
+        spread: The interquartile ranges, or None likewise.
         missing: The shares of missing cells.
-        categories: Those that changed most.
+        categories: The categories whose shares changed most.
     """
 
     name: str
@@ -69,9 +72,16 @@ class ColumnChange(Record):
     histogram: Histogram = field(repr=False, compare=False, metadata=_NOT_IN_JSON)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class JointChange(Record):
-    """Two columns that relate differently. `correlation` is by rank, where both are numbers."""
+    """Two columns whose dependence differs between the samples.
+
+    Attributes:
+        columns: The names of the two columns.
+        pvalue: The p-value, adjusted for the number of pairs.
+        correlation: Spearman's correlation in each sample, or None if a column is categorical.
+        summary: The change in words.
+    """
 
     columns: tuple[str, str]
     pvalue: float
@@ -81,7 +91,7 @@ class JointChange(Record):
 
 @dataclass(frozen=True)
 class Cell(Record):
-    """A cell's value, beside the median of its column in its own sample if that has one."""
+    """A cell's `column` and `value`. For an outlier, `usual` is the median in its sample."""
 
     column: str
     value: float | str | None
@@ -90,13 +100,14 @@ class Cell(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Row(Record):
-    """An outlying or typical row.
+    """An outlier, or a row that is typical of the difference.
 
     Attributes:
-        sample: "a" (x) or "b" (y).
-        row: Its place among the data rows of its file or sample, counted from 1.
-        id: Its own name, where it has one.
-        score: For an outlier, its distance in robust standard deviations; otherwise its witness.
+        sample: "a" for the first sample, or "b" for the second.
+        row: Its position among the data rows of its file or sample, counted from 1.
+        id: Its own name, if it has one.
+        score: For an outlier, its distance from the median in robust standard deviations. For a
+            typical row, the value of the witness function.
         cells: The cells that make it stand out.
     """
 
@@ -109,7 +120,42 @@ class Row(Record):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison(Reportable):
-    """The outcome of `compare`. docs/compare.md describes each field."""
+    """The result of `compare`. A field with two values gives them for `x` and then for `y`.
+
+    Attributes:
+        verdict: "different" if the robust test rejects. "inconclusive" if only the ordinary test
+            rejects, or if the samples are too small. "not-detected" otherwise.
+        too_small: Whether no samples of these sizes could have been found different.
+        names, sizes: The name of each sample, and its number of rows as given.
+        rows_used: The numbers of rows after dropping unusable rows and merging duplicates.
+        unit: What counts as one independent observation: "row", "group" or "run".
+        paired, run_length, alpha, contamination: The settings of the call.
+        pvalue: The p-value of the ordinary test, which trusts every row.
+        robust_pvalue: The p-value of the robust test, which allows for bad rows.
+        tolerated_contamination: The largest share of bad rows at which the robust test would
+            still reject, or None if there is none.
+        effect: The largest effect size, from 0 (no difference) to 1 (no overlap).
+        mmd, kernel: The maximum mean discrepancy, and the fitted kernel that defines it.
+        robust_mmd, trimmed: The MMD without gross outliers, and their number in each sample.
+        mmd_exact: False if the two MMDs are approximate, as they are on large samples.
+        columns: A `ColumnChange` for each column, largest effect first.
+        pairs: A `JointChange` for each pair of columns whose dependence changed. Pairs are tested
+            only if the samples differ and no single column does.
+        outliers: A `Row` for each row that is far from its own sample, highest score first.
+        outliers_x, outliers_y: The positions of the outliers in each sample, counted from 0.
+        typical: A `Row` for the five rows of each sample that are least like the other sample.
+        witness_histogram: The distribution of the witness function in each sample, for plots.
+        ordinary_test, robust_test: The full results of the two tests.
+        notes: The warnings that the comparison issued.
+        seed: The value of `rng`, if that was an integer.
+
+    Examples:
+        >>> x, y = np.random.default_rng(0).normal(size=(2, 200))
+        >>> y[7] = 99
+        >>> result = km.compare(x, y + 1, rng=0)
+        >>> result.verdict, result.outliers_y.tolist()
+        ('different', [7])
+    """
 
     verdict: Literal["different", "inconclusive", "not-detected"]
     too_small: bool
@@ -155,21 +201,27 @@ class Comparison(Reportable):
         """What the verdict does and does not mean, and what to try."""
         return tuple(wording.advice(self))
 
-    def to_dict(self) -> dict[str, Any]:
-        """The result as plain values that JSON can hold."""
+    def to_dict(self) -> dict[str, object]:
+        """Return the result as plain values that JSON can hold, as `--json` prints it."""
         words = {"summary": self.summary, "advice": list(self.advice)}
-        return {"schema": self.schema, "verdict": self.verdict} | words | _plain(self)
+        return {"schema": self.schema, "verdict": self.verdict} | words | _plain_fields(self)
 
     def __repr__(self) -> str:
-        return "\n".join(map(printable, wording.digest(self)))
+        facts = wording.figures(self) + wording.findings(self, most=5)
+        lines = [self.summary, *(f"  {label}: {value}" for label, value in facts)]
+        return "\n".join(map(printable, lines))
 
 
-def _plain(value: Any) -> Any:
+def _plain_fields(record: Record | Comparison) -> dict[str, object]:
+    names = (own.name for own in fields(record) if own.metadata.get("json", True))
+    return {name: _plain(getattr(record, name)) for name in names}
+
+
+def _plain(value: object) -> object:
     if isinstance(value, Kernel):
         return repr(value)
-    if is_dataclass(value):
-        names = (f.name for f in fields(value) if f.metadata.get("json", True))
-        return {name: _plain(getattr(value, name)) for name in names}
+    if isinstance(value, Record):
+        return _plain_fields(value)
     if isinstance(value, tuple):
         return list(map(_plain, value))
     if isinstance(value, float):  # JSON has no infinity

@@ -1,4 +1,4 @@
-"""Runs the ordinary and the robust test, and reads the verdict from them."""
+"""Runs the ordinary and the robust test, and derives the verdict from their results."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ class Verdict:
     """The results of both tests.
 
     Attributes:
-        decisive: The witness test or, if no row is allowed to be bad, the ordinary one.
+        decisive: The test that decides the verdict. It is the witness test unless
+            `contamination` is 0.
         columns: The ordinary test's evidence on single columns, if the rows have any.
     """
 
@@ -41,7 +42,7 @@ class Verdict:
 
     @property
     def too_small(self) -> bool:
-        """Whether no samples of these sizes could be found different."""
+        """Whether the decisive test could not reject for any samples of these sizes."""
         test = self.decisive
         return bool(not test.reject and test.smallest_pvalue > test.alpha)
 

@@ -1,4 +1,4 @@
-"""A comparison in words, for the terminal, the page and the JSON alike."""
+"""The sentences that describe a comparison in the terminal, the report and the JSON."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def advice(result: Comparison) -> Iterator[str]:
             f"{units}, or a real difference that is small for this much data."
         )
         if result.outliers:
-            yield "Check the outlying rows, mend or remove those that are wrong, and compare again."
+            yield "Check the outlying rows, fix or remove those that are wrong, and compare again."
         if result.tolerated_contamination:
             share = phrases.percent(result.tolerated_contamination, down=True)
             yield f"The difference stands if at most {share} of the {units} in each are bad."
@@ -79,7 +79,7 @@ def allowance(result: Comparison) -> str:
 
 
 def cells(row: Row) -> str:
-    """A row's telling cells, as in 'height 57 (usually 165)'."""
+    """The cells that make a row stand out, as in 'height 57 (usually 165)'."""
     parts = []
     for cell in row.cells:
         value, usual = cell.value, cell.usual
@@ -109,14 +109,10 @@ def figures(result: Comparison) -> list[tuple[str, str]]:
     ]
 
 
-def digest(result: Comparison, most: int = 5) -> Iterator[str]:
-    """The few lines that a result prints as."""
-    yield result.summary
-    yield from (f"  {label}: {value}" for label, value in figures(result))
+def findings(result: Comparison, most: int) -> list[tuple[str, str]]:
+    """The `most` largest changes in columns and in pairs, and the number of outliers."""
     changed = [column for column in result.columns if column.changed]
-    yield from (f"  {c.name} (effect {c.effect:.2f}): {c.summary}" for c in changed[:most])
-    if len(changed) > most:
-        yield f"  and {counted(len(changed) - most, 'more changed column')}"
-    yield from (f"  {' with '.join(pair.columns)}: {pair.summary}" for pair in result.pairs[:most])
-    if result.outliers:
-        yield f"  {counted(len(result.outliers), 'outlying row')}"
+    found = [(f"{c.name} (effect {c.effect:.2f})", c.summary) for c in changed[:most]]
+    found += [(" with ".join(pair.columns), pair.summary) for pair in result.pairs[:most]]
+    counts = {"Other changed columns": len(changed[most:]), "Outlying rows": len(result.outliers)}
+    return found + [(label, f"{count:,}") for label, count in counts.items() if count]

@@ -24,16 +24,6 @@ GLOSSES = {
 }
 
 
-def findings(result: Comparison, most: int) -> Facts:
-    """The changed columns and pairs, and the count of outlying rows."""
-    changed = [column for column in result.columns if column.changed]
-    facts = [(c.name, f"{c.summary} (effect {c.effect:.2f})") for c in changed[:most]]
-    if changed[most:]:
-        facts.append(("…", f"and {counted(len(changed) - most, 'more changed column')}"))
-    facts += [(" with ".join(pair.columns), pair.summary) for pair in result.pairs[:most]]
-    return facts + [("Outlying rows", f"{len(result.outliers):,}")] * bool(result.outliers)
-
-
 def comparison_settings(result: Comparison) -> Facts:
     ordinary, robust = result.ordinary_test, result.robust_test
     return [

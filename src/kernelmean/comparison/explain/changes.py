@@ -1,9 +1,12 @@
-"""Which columns changed and, if none did, which pairs of columns."""
+"""Finds the columns that changed and, if none did, the pairs of columns that did."""
 
-from kernelmean.comparison.explain.columns import column_change, joint_change
+import numpy as np
+
+from kernelmean.comparison.explain.columns import column_change
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.result import ColumnChange, JointChange
 from kernelmean.comparison.verdict import Verdict
+from kernelmean.data.table.frame import Frame
 from kernelmean.inference.homogeneity.columns.pairs import pair_pvalues
 from kernelmean.inference.homogeneity.options import Options
 
@@ -11,7 +14,7 @@ from kernelmean.inference.homogeneity.options import Options
 def find_changes(
     study: Study, verdict: Verdict, options: Options
 ) -> tuple[tuple[ColumnChange, ...], tuple[JointChange, ...]]:
-    """Every column, largest effect first, and the pairs that explain a difference in no column."""
+    """Describe every column, largest effect first, and any pairs whose dependence changed."""
     if study.cells is None or verdict.columns is None:
         return (), ()
     tested, described = (
@@ -33,5 +36,22 @@ def find_changes(
     if not verdict.either_rejects or any(change.changed for change in changes):
         return tuple(changes), ()
     found = pair_pvalues(verdict.columns.scores, study.tested, study.design, options)
-    pairs = (joint_change(tested, (a, b), p) for a, b, p in found if p <= options.alpha)
+    pairs = (_joint_change(tested, (a, b), float(p)) for a, b, p in found if p <= options.alpha)
     return tuple(changes), tuple(pairs)
+
+
+def _joint_change(frames: list[Frame], names: tuple[str, str], pvalue: float) -> JointChange:
+    if any(frames[0][name].kind == "category" for name in names):
+        return JointChange(names, pvalue, None, "they go together differently")
+    a, b = (_rank_correlation(frame.select(names)) for frame in frames)
+    return JointChange(names, pvalue, (a, b), f"rank correlation {a:.2f} → {b:.2f}")
+
+
+def _rank_correlation(pair: Frame) -> float:
+    """Spearman's correlation over the complete rows, or 0 if a column is constant."""
+    values, ranks = pair.matrix(), []
+    for column in values[~np.isnan(values).any(axis=1)].T:  # scipy.stats is too slow to import
+        _, inverse, counts = np.unique(column, return_inverse=True, return_counts=True)
+        ranks.append((np.cumsum(counts) - counts / 2)[inverse] - len(column) / 2)
+    scale = np.linalg.norm(ranks[0]) * np.linalg.norm(ranks[1])
+    return float(ranks[0] @ ranks[1] / scale) if scale else 0.0

@@ -1,18 +1,17 @@
-"""What changed in each column, in its own units."""
+"""Describes the change in one column, in the column's own units."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.explain.histograms import category_histogram, number_histogram
-from kernelmean.comparison.result import CategoryChange, ColumnChange, JointChange, Pair
+from kernelmean.comparison.result import CategoryChange, ColumnChange, Pair
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
-from kernelmean.data.table.frame import Column, Frame
+from kernelmean.data.table.frame import Column
 
-_NOTABLE = 2.5  # standard errors from which a change is worth a mention
+_NOTABLE = 2.5  # a summary mentions a change of more than this many standard errors
 _CATEGORIES_SHOWN = 4
 
 
@@ -25,10 +24,10 @@ def column_change(
     *,
     paired: bool,
 ) -> ColumnChange:
-    """Describe one column, given as its part in each sample.
+    """Describe one column, given its values in each sample and its adjusted p-value.
 
-    The effect comes from the rows that were `tested`. The medians and shares come from the rows
-    that are `described`, which also hold any merged copies, as a reader who checks them would.
+    The effect is computed on the `tested` rows. The medians and shares are computed on the
+    `described` rows, which include merged duplicates, so that they match the user's own figures.
     """
     column = described[0]
     describe = _categories if column.kind == "category" else _numbers
@@ -39,39 +38,28 @@ def column_change(
     if paired and column.kind != "category":
         clauses = [*_within_pairs(*described), *clauses]
     changed = bool(pvalue <= alpha)
+    tested_counts = counts if tested[0] is described[0] else Counts.of_columns(*tested)
     return ColumnChange(
         name=name,
         kind=column.kind,
         pvalue=float(pvalue),
-        effect=(counts if tested[0] is described[0] else describe(*tested)[0]).effect(changed),
+        effect=tested_counts.effect(changed),
         changed=changed,
-        summary="; ".join(clauses or _fallback(column, counts)) if changed else "",
+        summary="; ".join(clauses or _largest_gap(column, counts)) if changed else "",
         missing=missing,
         **details,
     )
 
 
-def joint_change(frames: Sequence[Frame], names: tuple[str, str], pvalue: float) -> JointChange:
-    """Describe a pair of columns whose dependence differs."""
-    change = JointChange(
-        columns=names,
-        pvalue=float(pvalue),
-        correlation=None,
-        summary="they go together differently",
-    )
-    if any(frames[0][name].kind == "category" for name in names):
-        return change
-    a, b = (_rank_correlation(frame.select(names).matrix()) for frame in frames)
-    return replace(change, correlation=(a, b), summary=f"rank correlation {a:.2f} → {b:.2f}")
-
-
 def _numbers(column: Column, other: Column) -> tuple[Counts, dict, list[str]]:
+    """The counts, the fields of the record, and the clauses of the summary for numbers."""
     a, b = np.sort(column.values), np.sort(other.values)
     counts = Counts.of_numbers(a, b)
     details: dict[str, object] = {"histogram": number_histogram(a, b)}
     a, b = a[: len(a) - counts.a[-1]], b[: len(b) - counts.b[-1]]
     if not len(a) or not len(b):
         return counts, details, []
+    # Values are halved first so that their differences cannot overflow.
     low, median, high = np.transpose([np.quantile(v / 2, [0.25, 0.5, 0.75]) for v in (a, b)])
     with np.errstate(over="ignore"):
         median, spread = 2 * median, 2 * (high - low)
@@ -80,7 +68,7 @@ def _numbers(column: Column, other: Column) -> tuple[Counts, dict, list[str]]:
         moved = np.abs([median[0] - median[1], spread[0] - spread[1]]) > _NOTABLE * errors
     details |= {"median": tuple(median.tolist()), "spread": tuple(spread.tolist())}
     assert counts.edges is not None
-    if len(counts.edges) == 2:  # a flag has no median or spread to speak of
+    if len(counts.edges) == 2:  # for a column of two values, a share says more than a median
         return counts, details, list(_share_of(column, counts, 1))
     clauses = []
     if moved[0]:
@@ -105,7 +93,7 @@ def _share_of(column: Column, counts: Counts, edge: int) -> Iterator[str]:
 
 
 def _within_pairs(column: Column, other: Column) -> Iterator[str]:
-    """Which way the pairs moved, if a sign test finds that notable."""
+    """The direction in which the pairs moved, if a sign test finds that notable."""
     halves = other.values / 2 - column.values / 2
     halves = halves[~np.isnan(halves)]
     up, down = int(np.sum(halves > 0)), int(np.sum(halves < 0))
@@ -118,22 +106,23 @@ def _within_pairs(column: Column, other: Column) -> Iterator[str]:
 
 
 def _unit(column: Column) -> tuple[int, str]:
-    """What a difference of two values is told in."""
+    """The size and the name of the unit in which differences are reported."""
     return (86400, " days") if column.kind == "date" else (1, "")
 
 
 def _categories(column: Column, other: Column) -> tuple[Counts, dict, list[str]]:
-    counts = Counts.of_codes(column.values, other.values, len(column.levels))
+    """The counts, the fields of the record, and the clauses of the summary for categories."""
+    counts = Counts.of_columns(column, other)
     a, b = counts.shares
     order = np.argsort(-np.abs(a - b)[:-1], kind="stable")
-    told = order[_z_scores(counts)[order] > _NOTABLE][:_CATEGORIES_SHOWN]
-    changes = tuple(CategoryChange(column.levels[i], (float(a[i]), float(b[i]))) for i in told)
+    shown = order[_z_scores(counts)[order] > _NOTABLE][:_CATEGORIES_SHOWN]
+    changes = tuple(CategoryChange(column.levels[i], (float(a[i]), float(b[i]))) for i in shown)
     details = {"categories": changes, "histogram": category_histogram(counts, column.levels)}
     return counts, details, [f"{change.name} {_shares_text(change.shares)}" for change in changes]
 
 
-def _fallback(column: Column, counts: Counts) -> Iterator[str]:
-    """Something to say of a change that none of the usual figures shows."""
+def _largest_gap(column: Column, counts: Counts) -> Iterator[str]:
+    """Describe where the shares differ most, for a change that no other clause mentions."""
     a, b = counts.shares
     largest = int(np.abs(a - b).argmax())
     if largest == len(a) - 1:
@@ -148,6 +137,7 @@ def _fallback(column: Column, counts: Counts) -> Iterator[str]:
 
 
 def _z_scores(counts: Counts) -> Array:
+    """For each bin, the absolute difference between the two shares in standard errors."""
     n, m = counts.a.sum(), counts.b.sum()
     pooled = (counts.a + counts.b) / (n + m)
     variance = pooled * (1 - pooled) * (1 / n + 1 / m)
@@ -163,13 +153,3 @@ def _shares_text(shares: Pair) -> str:
 
 def _values_text(column: Column, a: float, b: float) -> tuple[str, str]:
     return (phrases.date(a), phrases.date(b)) if column.kind == "date" else phrases.told_apart(a, b)
-
-
-def _rank_correlation(pairs: Array) -> float:
-    pairs = pairs[~np.isnan(pairs).any(axis=1)]
-    ranks = []
-    for values in pairs.T:
-        _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
-        ranks.append((np.cumsum(counts) - counts / 2)[inverse] - len(values) / 2)
-    scale = np.linalg.norm(ranks[0]) * np.linalg.norm(ranks[1])
-    return float(ranks[0] @ ranks[1] / scale) if scale else 0.0

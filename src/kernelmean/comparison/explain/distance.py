@@ -1,4 +1,4 @@
-"""The size of the whole difference, and each row's position on the witness function."""
+"""The MMD between the samples, and the value of the witness function at each row."""
 
 from __future__ import annotations
 
@@ -19,30 +19,31 @@ from kernelmean.engine.sums import kernel_sums
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import finite
 
-# Limits on the rows under a Gaussian kernel. A costlier kernel gets fewer.
+# These limits on rows are for a Gaussian kernel. They are lowered for slower kernels.
 _EXACT_ROWS = 65_536
 _SCORED_ROWS = 8192  # of each sample
 _LANDMARKS = 1000
 
 
-def is_exact(samples: Samples) -> bool:
-    """Whether the exact MMD is affordable, which means that it takes some seconds at most."""
-    linear = samples.kernel.features(samples.items[:1]) is not None
-    return linear or len(samples) <= samples.affordable_rows(_EXACT_ROWS)
+def distances(
+    samples: Samples, trimmed: Array, rng: np.random.Generator
+) -> tuple[float, float, bool]:
+    """The MMD of all the rows, the MMD without the `trimmed` ones, and whether both are exact.
 
-
-def distances(samples: Samples, trimmed: Array, rng: np.random.Generator) -> tuple[float, float]:
-    """The MMD of all the rows, and the MMD of those that are not trimmed."""
-    if not is_exact(samples):
+    If the exact values would take more than some seconds, Nyström features approximate them.
+    """
+    linear_time = samples.kernel.features(samples.items[:1]) is not None
+    if not linear_time and len(samples) > samples.affordable_rows(_EXACT_ROWS):
         whole = _approximate_mmd(samples, rng)
-        return whole, _approximate_mmd(samples.take(~trimmed), rng) if trimmed.any() else whole
+        robust = _approximate_mmd(samples.take(~trimmed), rng) if trimmed.any() else whole
+        return whole, robust, False
     # One pass gives both, from the sums over the kept and the trimmed rows of each sample.
     blocks = Blocks(2 * samples.labels + trimmed, 4, samples.mean_weights())
     sums = finite(samples.sums(blocks), samples.kernel)
     kept = [1 / np.mean(~part) for part in samples.split(trimmed)]
     signs = np.array([[1, 1, -1, -1], [kept[0], 0, -kept[1], 0]])
     whole, robust = (math.sqrt(max(weights @ sums @ weights, 0.0)) for weights in signs)
-    return whole, robust
+    return whole, robust, True
 
 
 def _approximate_mmd(samples: Samples, rng: np.random.Generator) -> float:
@@ -53,8 +54,10 @@ def _approximate_mmd(samples: Samples, rng: np.random.Generator) -> float:
 class WitnessValues:
     """The witness function μₓ − μᵧ at rows of each sample, by two-fold cross-fitting.
 
+    The rows are split into halves, and each half is scored by the witness function of the other.
+
     Attributes:
-        rows: For each sample, the given rows that were scored.
+        rows: For each sample, the pooled positions of the rows that were scored.
         values: The witness at those rows, shifted so that 0 is midway between the samples.
     """
 
@@ -63,7 +66,7 @@ class WitnessValues:
 
     @classmethod
     def of(cls, samples: Samples, rng: np.random.Generator) -> WitnessValues | None:
-        """None if a sample has too few rows to hold any out."""
+        """Score the rows, or return None if a sample has too few to split."""
         if min(samples.sizes) < 2:
             return None
         sizes = np.minimum(samples.sizes, max(2, samples.affordable_rows(_SCORED_ROWS)))

@@ -1,4 +1,4 @@
-"""Histograms of two samples on shared bins, for the pictures."""
+"""Histograms of two samples on shared bins, for the plots."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _CATEGORIES_DRAWN = 10
 
 
 def number_histogram(a: Array, b: Array) -> Histogram:
-    """Bins over the bulk of two samples. The end bins take in the far values."""
+    """Bin the bulk of two samples. Extreme values are counted in the first or last bin."""
     present = [values[np.isfinite(values)] for values in (a, b)]
     marks = np.array(
         [np.quantile(v, [0, 0.25, 0.75, 1], method="nearest") for v in present if len(v)]
@@ -26,7 +26,7 @@ def number_histogram(a: Array, b: Array) -> Histogram:
     step = np.diff(seen).min() if len(seen) > 1 else max(high - low, 1.0, abs(low) * 1e-9)
     if (high - low) / count > 10 * step:
         edges = np.linspace(low, high, count + 1)
-    else:  # rounded values: each bin takes the same whole number of steps
+    else:  # the values are rounded, so every bin must span the same number of possible values
         width = step * max(1, round((high - low) / step / count))
         edges = low - step / 2 + width * np.arange((high - low + step / 2) // width + 2)
     counts = [np.histogram(values.clip(low, high), edges)[0] for values in present]

@@ -1,4 +1,4 @@
-"""Outlying and typical rows, named as the user knows them."""
+"""Finds the outliers and the typical rows, and gives each its row number and id in the input."""
 
 from collections.abc import Sequence
 
@@ -16,18 +16,17 @@ from kernelmean.comparison.result import Cell, Row
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.samples import Samples
 from kernelmean.robust.centre import centre_distances
-from kernelmean.robust.trimming import recentred
 
-_MOST_MEASURES = 200
+_MOST_MEASURES = 200  # numbers computed from an item; with more, only distances find outliers
 
 
 def outlying_rows(study: Study, rng: np.random.Generator) -> dict[int, Row]:
-    """The outliers of both samples by given row, farthest first. Unusable rows come first."""
+    """Map the pooled position of each outlier to its record, highest score first."""
     found = [
         Outlier(row, np.inf, _unusable_cells(study.cells, row))
         for row in study.usable.unusable.tolist()
     ]
-    for sample in study.usable.each:
+    for sample in study.centred:
         own = _far_items(sample, rng) if sample.columns is None else table_outliers(sample.columns)
         found += [outlier._replace(row=int(sample.rows[outlier.row])) for outlier in own]
     found.sort(key=lambda outlier: -outlier.score)
@@ -35,10 +34,9 @@ def outlying_rows(study: Study, rng: np.random.Generator) -> dict[int, Row]:
 
 
 def typical_row(study: Study, row: int, score: float, columns: Sequence[str]) -> Row:
-    """A given row, with its cells in the first few of these columns."""
-    if study.cells is None:
-        return _named(study, row, score, ())
-    return _named(study, row, score, [cell_of(study.cells, c, row) for c in columns[:CELLS_SHOWN]])
+    """The record of a row, given its pooled position, with its cells in the first columns."""
+    table, shown = study.cells, columns[:CELLS_SHOWN]
+    return _named(study, row, score, [cell_of(table, name, row) for name in shown] if table else ())
 
 
 def _named(study: Study, row: int, score: float, cells: Sequence[Cell]) -> Row:
@@ -51,9 +49,10 @@ def _named(study: Study, row: int, score: float, cells: Sequence[Cell]) -> Row:
 def _far_items(sample: Samples, rng: np.random.Generator) -> list[Outlier]:
     """Strings, graphs and other items that are far from their sample's centre in feature space.
 
-    A bounded kernel caps those distances, so any numbers that it computes from an item count too.
+    A bounded kernel caps those distances. If the kernel computes numbers from each item, as it
+    does for a time series, those numbers are therefore checked for outliers too.
     """
-    distances = centre_distances(sample.kernel, recentred(sample).items, rng)
+    distances = centre_distances(sample.kernel, sample.items, rng)
     scores = {outlier.row: outlier.score for outlier in distant_items(distances)}
     if sample.measures is not None and len(sample.measures.columns) <= _MOST_MEASURES:
         for row, score, _ in table_outliers(sample.measures):
@@ -62,6 +61,7 @@ def _far_items(sample: Samples, rng: np.random.Generator) -> list[Outlier]:
 
 
 def _unusable_cells(frame: Frame | None, row: int) -> tuple[Cell, ...]:
+    """The cells that make a row unusable: its infinities or, if it has none, its NaNs."""
     if frame is None:
         return ()
     values = {name: column.values[row] for name, column in frame.columns.items()}

@@ -1,14 +1,15 @@
-"""Which columns a comparison uses."""
+"""Chooses the columns that a comparison uses, and stacks the samples."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.data.sample import Sample, is_numeric, objects, stack
 from kernelmean.data.table.column_types import typed_alike
-from kernelmean.data.table.frame import Column, Frame, shared_columns, stack_frames
+from kernelmean.data.table.frame import Frame, shared_columns, stack_frames
 from kernelmean.data.table.identifiers import is_free_text, measured_columns
 from kernelmean.inference.homogeneity.family import kernel_list
 from kernelmean.io.items.sequences import case_folded
@@ -16,31 +17,22 @@ from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.default import resolve_kernel
 from kernelmean.kernels.vectors.table import Table
 
+Names = Sequence[str] | None
 
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """The selected columns of each sample, and the kernel to use on them.
 
-    Attributes:
-        values: The samples, stacked one after the other.
-        sizes: The name and the number of rows of each sample.
-        kernel: The first kernel that the user gave, or the default. It is not yet fitted.
-        given: All the kernels that the user gave, or None.
-        column_names: The names of the selected columns, when the input is an array.
-    """
+class Selection(NamedTuple):
+    """The selected columns of the samples, and the kernel to use on them."""
 
-    values: Sample
-    sizes: dict[str, int]
-    kernel: Kernel
-    given: list[Kernel] | None
-    column_names: tuple[str, ...] | None
+    values: Sample  # one sample after the other
+    kernel: Kernel  # the user's first kernel or the default, not yet fitted
+    column_names: tuple[str, ...] | None  # when the input is an array
 
 
 def select(
     samples: dict[str, Sample],
     kernel: Kernel | Sequence[Kernel] | None,
-    columns: object,
-    ignore: object,
+    columns: Names,
+    ignore: Names,
 ) -> Selection:
     """Apply `columns` and `ignore` to the named samples, and check that the kernel suits them."""
     given, names, values = kernel_list(kernel), None, None
@@ -54,14 +46,16 @@ def select(
         samples, names = _array_columns(samples, columns, ignore)
     first = resolve_kernel(first, next(iter(samples.values())))
     first.validate(samples)
-    sizes = {name: len(sample) for name, sample in samples.items()}
-    return Selection(stack(samples) if values is None else values, sizes, first, given, names)
+    return Selection(stack(samples) if values is None else values, first, names)
 
 
 def _table_columns(
-    frames: dict[str, Frame], table: Table | None, columns: object, ignore: object
+    frames: dict[str, Frame], table: Table | None, columns: Names, ignore: Names
 ) -> tuple[dict[str, Sample], Frame | None]:
-    """The columns to compare, and their stacked frame. A lone text column becomes strings."""
+    """Type the selected columns, and return each table and the stacked one.
+
+    If the only column is free text, each sample becomes its strings and no table is returned.
+    """
     if columns is None and table:
         columns = table.columns
     kept = _wanted({name: list(frame.columns) for name, frame in frames.items()}, columns, ignore)
@@ -72,7 +66,8 @@ def _table_columns(
     texts = [name for name in names if is_free_text(name, pooled[name])]
     if texts == names and len(names) == 1 and not table:
         warn(f"Comparing {names[0]!r} as text, letter by letter: its values rarely repeat.")
-        return {name: strings_of(frame[names[0]]) for name, frame in frames.items()}, None
+        cells = {name: frame[names[0]].texts(missing="") for name, frame in frames.items()}
+        return {name: objects(case_folded(own)) for name, own in cells.items()}, None
     if columns is None:
         names = measured_columns(pooled)
     elif texts:
@@ -84,9 +79,9 @@ def _table_columns(
 
 
 def _array_columns(
-    arrays: dict[str, Sample], columns: object, ignore: object
+    arrays: dict[str, Sample], columns: Names, ignore: Names
 ) -> tuple[dict[str, Sample], tuple[str, ...]]:
-    """The columns to compare, and their positions as names."""
+    """Return the selected columns of each array, and their original positions as names."""
     if not all(is_numeric(array) and array.ndim == 2 for array in arrays.values()):
         raise InputError("columns and ignore apply only to two dataframes or two 2-D arrays.")
     titles = {name: [str(j) for j in range(array.shape[1])] for name, array in arrays.items()}
@@ -95,13 +90,9 @@ def _array_columns(
     return cut, tuple(next(iter(kept.values())))
 
 
-def strings_of(column: Column) -> Sample:
-    """A column of text as a sample of strings, with DNA in one letter case."""
-    return objects(case_folded(column.texts(missing="")))
-
-
-def _wanted(titles: dict[str, list[str]], columns: object, ignore: object) -> dict[str, list[str]]:
-    asked, ignored = _names(columns), _names(ignore) or []
+def _wanted(titles: dict[str, list[str]], columns: Names, ignore: Names) -> dict[str, list[str]]:
+    """The names of the columns to keep in each sample, given all of its `titles`."""
+    asked, ignored = None if columns is None else list(dict.fromkeys(columns)), ignore or ()
     for name, own in titles.items():
         if absent := [title for title in asked or [] if title not in own]:
             raise InputError(f"{name} has no column {listing(absent)}; it has {listing(own)}.")
@@ -115,10 +106,3 @@ def _wanted(titles: dict[str, list[str]], columns: object, ignore: object) -> di
     if not all(kept.values()):
         raise InputError("No column is left to compare. Check columns and ignore.")
     return kept
-
-
-def _names(given: object) -> list[str] | None:
-    if given is None:
-        return None
-    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return list(dict.fromkeys(map(str, several)))

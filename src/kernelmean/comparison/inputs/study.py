@@ -1,14 +1,15 @@
-"""From two sources to the rows that `compare` tests, and their design."""
+"""Prepares the rows that `compare` tests, and their design."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from kernelmean.comparison.inputs.columns import Selection
-from kernelmean.comparison.inputs.source import Source
+from kernelmean.comparison.inputs.columns import select
+from kernelmean.comparison.inputs.sources import Source
 from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.data.table.frame import Frame
 from kernelmean.design.arguments import design_for
@@ -16,8 +17,11 @@ from kernelmean.design.design import Design
 from kernelmean.design.duplicates import hidden_copies
 from kernelmean.embedding.samples import Samples, columns_of
 from kernelmean.inference.homogeneity.allowance import Allowance
-from kernelmean.inference.homogeneity.family import Family
+from kernelmean.inference.homogeneity.family import Family, kernel_list
 from kernelmean.inference.homogeneity.options import Shares
+from kernelmean.io.contents import Wanted
+from kernelmean.kernels.base import Kernel
+from kernelmean.robust.trimming import recentred
 
 _LARGEST_VALUE = 1e280  # of k(x, x); beyond it, sums of kernel values can overflow
 
@@ -45,7 +49,8 @@ class Study:
     def of(
         cls,
         sources: Sequence[Source],
-        selection: Selection,
+        wanted: Wanted,
+        kernel: Kernel | Sequence[Kernel] | None,
         contamination: Shares,
         *,
         groups: object,
@@ -53,7 +58,13 @@ class Study:
         run_length: int | None,
     ) -> Study:
         """Prepare the selected columns, and refuse a study that cannot be tested."""
-        family = _usable_rows(selection)
+        given = {source.name: source.sample for source in sources}
+        values, first, names = select(given, kernel, wanted.columns, wanted.ignore)
+        sizes = {name: len(sample) for name, sample in given.items()}
+        samples = Samples.of_stacked(values, sizes, first, drop_nonfinite=True)
+        family = Family.of(replace(samples, column_names=names), kernel_list(kernel))
+        largest = np.max([member.diagonal() for member in family.members], axis=0)
+        family = family.on_rows_of(family.samples.without_unusable(~(largest <= _LARGEST_VALUE)))
         usable = tested = family.samples
         design = design_for(usable, groups=groups, paired=paired, run_length=run_length)
         if design.independent_rows and (firsts := hidden_copies(usable)) is not None:
@@ -68,9 +79,9 @@ class Study:
         def describe_row(label: int, position: int) -> str:
             return f"row {sources[label].row(position)} (counted from 1)"
 
-        Allowance.of(usable, design, contamination, describe_row)  # before any long work
+        Allowance.of(usable, design, contamination, describe_row)  # fail before any long work
         tested = design.intact(tested) if design.paired else tested
-        cells = columns_of(selection.values, usable.kernel, selection.column_names)
+        cells = columns_of(values, usable.kernel, names) if len(usable.unusable) else usable.columns
         return cls(sources, cells, usable, family.on_rows_of(tested), design)
 
     @property
@@ -82,14 +93,10 @@ class Study:
         """The rows whose medians and shares are reported, which include any merged copies."""
         return self.usable if self.design.independent_rows else self.tested
 
-
-def _usable_rows(selection: Selection) -> Family:
-    samples = Samples.of_stacked(
-        selection.values, selection.sizes, selection.kernel, drop_nonfinite=True
-    )
-    family = Family.of(replace(samples, column_names=selection.column_names), selection.given)
-    largest = np.max([member.diagonal() for member in family.members], axis=0)
-    return family.on_rows_of(family.samples.without_unusable(~(largest <= _LARGEST_VALUE)))
+    @cached_property
+    def centred(self) -> list[Samples]:
+        """The usable rows of each sample, prepared for measuring the distances within it."""
+        return [recentred(sample) for sample in self.usable.each]
 
 
 def _require_two_units(samples: Samples, design: Design) -> None:

@@ -1,77 +1,45 @@
-"""The two samples of a comparison, from two files or from one that is split on a column."""
+"""Splits, names, groups and pairs the rows of files by their key columns, for the command."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from kernelmean.comparison.inputs.source import Source
+from kernelmean.comparison.inputs.sources import Source, read_sources
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array
-from kernelmean.data.sample import as_sample
-from kernelmean.data.table.frame import Column, Frame
-from kernelmean.io.contents import Wanted, read_contents
+from kernelmean.data.table.frame import Column
+from kernelmean.io.contents import Wanted
 from kernelmean.io.options import ReadOptions
 
 
-@dataclass(frozen=True, kw_only=True)
-class Arrangement:
-    """The command's options that split, name, group and pair the rows."""
-
-    by: str | None
-    levels: list[str] | None
-    id: str | None
-    groups: str | None
-    paired: str | None
-
-
-@dataclass(frozen=True, eq=False)
-class ComparisonInputs:
-    """The arguments for `compare_sources`. Columns are spelled as in the files."""
-
-    sources: list[Source]
-    columns: list[str] | None
-    groups: tuple[Array, ...] | None
-
-
-def read_sources(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list[Source]:
-    """Read the files together, each as one sample."""
-    return [
-        Source(file.name, file.values, keys=file.keys)
-        if isinstance(file.values, Frame)
-        else Source(
-            file.name, as_sample(file.values.items, file.name), ids=file.values.ids, keys=file.keys
-        )
-        for file in read_contents(paths, wanted, options)
-    ]
-
-
-def read_comparison(
-    paths: Sequence[Path], wanted: Wanted, rows: Arrangement, options: ReadOptions
-) -> ComparisonInputs:
-    """Read the command's files, and arrange their rows into two samples."""
-    if len(paths) != (2 if rows.by is None else 1):
-        raise InputError(
-            f"Give two files, or one file and --by COL; got {counted(len(paths), 'file')}"
-            + (" and --by." if rows.by else ".")
-        )
-    if rows.levels is not None and rows.by is None:
+def read_arranged(
+    paths: Sequence[Path],
+    wanted: Wanted,
+    options: ReadOptions,
+    *,
+    levels: list[str] | None,
+    id_column: str | None,
+    groups: str | None,
+    paired: str | None,
+) -> tuple[list[Source], list[Array] | None]:
+    """Read two files, or split one on `wanted.by`. Return the samples and any group labels."""
+    by = wanted.by
+    if len(paths) != (2 if by is None else 1):
+        found = counted(len(paths), "file") + (" and --by" if by else "")
+        raise InputError(f"Give two files, or one file and --by COL; got {found}.")
+    if levels is not None and by is None:
         raise InputError("--levels names two values of the --by column. Add --by COL.")
-    keys = [key for key in (rows.by, rows.id, rows.groups, rows.paired) if key is not None]
-    sources = read_sources(paths, replace(wanted, keys=keys, by=rows.by), options)
-    if rows.id is not None:
-        sources = [replace(source, ids=_key(source, rows.id).texts()) for source in sources]
-    if rows.by is not None:
-        sources = _split(sources[0], rows.by, rows.levels)
-    if rows.paired is not None:
-        sources = _paired(sources, rows.paired)
-    table = sources[-1].sample
-    return ComparisonInputs(
-        sources,
-        list(table.columns) if wanted.columns is not None and isinstance(table, Frame) else None,
-        None if rows.groups is None else tuple(_labels(source, rows.groups) for source in sources),
-    )
+    keys = [key for key in (by, id_column, groups, paired) if key is not None]
+    sources = read_sources(paths, replace(wanted, keys=keys), options)
+    if id_column is not None:
+        sources = [replace(source, ids=_key(source, id_column).texts()) for source in sources]
+    if by is not None:
+        sources = _split(sources[0], by, levels)
+    if paired is not None:
+        sources = _paired(sources, paired)
+    return sources, None if groups is None else [_labels(source, groups) for source in sources]
 
 
 def _key(source: Source, name: str) -> Column:
@@ -92,6 +60,7 @@ def _labels(source: Source, name: str) -> Array:
 
 
 def _split(source: Source, by: str, levels: list[str] | None) -> list[Source]:
+    """Make a sample of the rows at each of two levels of the column `by`."""
     column, name = _key(source, by), source.name
     counts = np.bincount(column.values + 1, minlength=len(column.levels) + 1)
     present = [level for level, count in zip(column.levels, counts[1:], strict=True) if count]
@@ -111,7 +80,7 @@ def _split(source: Source, by: str, levels: list[str] | None) -> list[Source]:
     if twins := [level for level in present if level not in chosen and level.casefold() in folded]:
         warn(
             f"Left out the rows of {name} whose {by!r} is {listing(twins)}. If that is another "
-            f"spelling of {listing(chosen)}, mend it in the file."
+            f"spelling of {listing(chosen)}, correct it in the file."
         )
     rows = [np.flatnonzero(column.values == column.levels.index(level)) for level in chosen]
     return [source.take(own, f"{by}={level}") for own, level in zip(rows, chosen, strict=True)]
@@ -134,7 +103,7 @@ def _paired(sources: list[Source], key: str) -> list[Source]:
                 raise InputError(
                     f"{source.name}: {key} {label!r} is on rows "
                     f"{source.row(place[label])} and {source.row(row)}. "
-                    "--paired needs one row for each in each sample."
+                    "--paired needs each value to occur once in each sample."
                 )
         places.append(place)
     shared = [label for label in places[0] if label in places[1]]

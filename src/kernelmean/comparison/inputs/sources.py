@@ -1,0 +1,92 @@
+"""The two samples of a comparison, with the names by which the user knows them and their rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from kernelmean.core.errors import InputError
+from kernelmean.core.types import Array, Data
+from kernelmean.data.sample import Sample, as_sample
+from kernelmean.data.table.frame import Frame
+from kernelmean.io.contents import Wanted, read_contents
+from kernelmean.io.item_files import read_item_files
+from kernelmean.io.options import ReadOptions
+from kernelmean.io.read import flags_as_keywords
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A sample, and where it came from.
+
+    Attributes:
+        name: The name of the sample in messages.
+        rows: Each item's position in its file, from 0, if that differs from its position here.
+        ids: Each item's own name, if it has one.
+        keys: Columns that identify or group the items, and are not compared.
+    """
+
+    name: str
+    sample: Sample
+    rows: Array | None = None
+    ids: Sequence[str | None] | Array | None = None
+    keys: Frame = field(default_factory=lambda: Frame({}))
+
+    def take(self, positions: Array, name: str | None = None) -> "Source":
+        """The items at these positions, which keep their rows, ids and keys."""
+        rows = positions if self.rows is None else self.rows[positions]
+        ids = None if self.ids is None else np.asarray(self.ids, dtype=object)[positions]
+        return Source(name or self.name, self.sample[positions], rows, ids, self.keys[positions])
+
+    def row(self, position: int) -> int:
+        """The item's row in its file, counted from 1."""
+        return 1 + int(position if self.rows is None else self.rows[position])
+
+
+def sources_of(x: Data, y: Data, wanted: Wanted) -> tuple[list[Source], Wanted]:
+    """Convert the arguments of `compare`. Also return the choice of columns that is left to apply.
+
+    Two paths are read together, as the command reads them, so that their columns are typed alike.
+    """
+    with flags_as_keywords():
+        if isinstance(x, PathLike) and isinstance(y, PathLike):
+            sources = read_sources([Path(x), Path(y)], wanted, ReadOptions())
+            return sources, Wanted(columns=columns_as_read(sources[1], wanted))
+        first, second = _source(x, "x", wanted), _source(y, "y", wanted)
+    if (name := first.name) == second.name:  # a file named x or y
+        first, second = replace(first, name=f"{name} (a)"), replace(second, name=f"{name} (b)")
+    return [first, second], wanted
+
+
+def read_sources(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list[Source]:
+    """Read the files together, each as one sample."""
+    return [
+        Source(file.name, file.values, keys=file.keys)
+        if isinstance(file.values, Frame)
+        else Source(
+            file.name, as_sample(file.values.items, file.name), ids=file.values.ids, keys=file.keys
+        )
+        for file in read_contents(paths, wanted, options)
+    ]
+
+
+def columns_as_read(source: Source, wanted: Wanted) -> list[str] | None:
+    """The wanted columns as the files spell them, since the reader ignores letter case."""
+    table = source.sample
+    return list(table.columns) if wanted.columns is not None and isinstance(table, Frame) else None
+
+
+def _source(data: Data, name: str, wanted: Wanted) -> Source:
+    if isinstance(data, Source):  # the command has already read and arranged its files
+        return data
+    if isinstance(data, PathLike):
+        return read_sources([Path(data)], Wanted(columns=wanted.columns), ReadOptions())[0]
+    data = list(data) if isinstance(data, Iterator) else data  # such as Path.glob gives
+    if not isinstance(data, list | tuple) or not any(isinstance(i, PathLike) for i in data):
+        return Source(name, as_sample(data, name))
+    if not all(isinstance(item, PathLike) for item in data):
+        raise InputError(f"{name} mixes paths with other items. Make each of them a Path.")
+    found = read_item_files([Path(item) for item in data], None, None)
+    return Source(name, as_sample(found.items, name), ids=found.ids)
