@@ -6,13 +6,12 @@ import typer
 
 from kernelmean.cli.compare import compare
 from kernelmean.cli.demo import demo
-from kernelmean.cli.placement import placed
 from kernelmean.cli.propagate import propagate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
-app.command(no_args_is_help=True)(placed(compare))
-app.command(no_args_is_help=True)(placed(propagate))
+app.command(no_args_is_help=True)(compare)
+app.command(no_args_is_help=True)(propagate)
 
 
 def _show_version(wanted: bool) -> None:

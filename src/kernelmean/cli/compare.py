@@ -1,4 +1,4 @@
-"""kernelmean compare."""
+"""The command `kernelmean compare`."""
 
 from functools import partial
 from pathlib import Path
@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 
 from kernelmean.cli.console import show_json
-from kernelmean.cli.options import names, option
-from kernelmean.cli.reading import reads_tables
+from kernelmean.cli.options import names, option, with_shared_options
 from kernelmean.core import checks
-from kernelmean.core.errors import InputError, collected_notes, warn
+from kernelmean.core.errors import InputError, warn
 from kernelmean.io.options import ReadOptions
 
 _what, _test, _output = (partial(option, p) for p in ("What to compare", "The test", "Output"))
@@ -20,7 +19,7 @@ _Text = str | None
 _File = Path | None
 
 
-@reads_tables
+@with_shared_options
 def compare(
     files: Annotated[
         list[Path],
@@ -55,55 +54,55 @@ def compare(
     ] = None,
 ) -> None:
     """Do two data sets really differ, or is it a few bad rows? Where, and by how much?"""
-    with collected_notes():
-        from kernelmean.cli.comparison_output import show_comparison, write_outliers
-        from kernelmean.cli.kernel_spec import parse_kernel
-        from kernelmean.comparison import api
-        from kernelmean.comparison.inputs.arrangement import read_arranged
-        from kernelmean.comparison.inputs.sources import columns_as_read
-        from kernelmean.io.contents import Wanted
-        from kernelmean.io.writing import check_outputs
+    # These are imported here so that --help stays quick.
+    from kernelmean.cli.comparison_output import show_comparison, write_outliers
+    from kernelmean.cli.kernel_spec import parse_kernel
+    from kernelmean.comparison import api
+    from kernelmean.comparison.inputs.arrangement import read_arranged
+    from kernelmean.comparison.inputs.sources import columns_as_read
+    from kernelmean.io.contents import Wanted
+    from kernelmean.io.writing import check_outputs
 
-        if sum(unit is not None for unit in (groups, paired, run_length)) > 1:
-            raise InputError("Give only one of --groups, --paired and --run-length.")
-        if min_effect is not None and not check:
-            warn("--min-effect changes nothing without --check.")
-        if not 0 <= (least_effect := min_effect or 0) <= 1:
-            raise InputError(f"--min-effect must be from 0 to 1, as effects are; got {min_effect}.")
-        checks.whole(seed, "--seed", least=0)
-        check_outputs({"--report": report, "--outliers": outliers}, files)
-        chosen = None if kernel is None else parse_kernel(kernel)
-        wanted = Wanted(kind=kind, columns=names(columns), ignore=names(ignore), by=by)
-        (a, b), group_labels = read_arranged(
-            files,
-            wanted,
-            reading,
-            levels=names(levels),
-            id_column=id_column,
-            groups=groups,
-            paired=paired,
-        )
-        result = api.compare(
-            a,
-            b,
-            chosen,
-            contamination=contamination,
-            alpha=alpha,
-            columns=columns_as_read(b, wanted),
-            groups=group_labels,
-            paired=paired is not None,
-            run_length=run_length,
-            rng=seed,
-        )
-        if report:
-            result.to_html(report)
-        if outliers:
-            write_outliers(outliers, result)
-        if as_json:
-            show_json(result.to_dict())
-        else:
-            show_comparison(result)
-        if check and result.too_small:
-            raise InputError("--check cannot pass or fail: the samples are too small to tell.")
+    if sum(unit is not None for unit in (groups, paired, run_length)) > 1:
+        raise InputError("Give only one of --groups, --paired and --run-length.")
+    if min_effect is not None and not check:
+        warn("--min-effect changes nothing without --check.")
+    if not 0 <= (least_effect := min_effect or 0) <= 1:
+        raise InputError(f"--min-effect must be from 0 to 1, as effects are; got {min_effect}.")
+    checks.whole(seed, "--seed", least=0)
+    check_outputs({"--report": report, "--outliers": outliers}, files)
+    chosen = None if kernel is None else parse_kernel(kernel)
+    wanted = Wanted(kind=kind, columns=names(columns), ignore=names(ignore), by=by)
+    (a, b), group_labels = read_arranged(
+        files,
+        wanted,
+        reading,
+        levels=names(levels),
+        id_column=id_column,
+        groups=groups,
+        paired=paired,
+    )
+    result = api.compare(
+        a,
+        b,
+        chosen,
+        contamination=contamination,
+        alpha=alpha,
+        columns=columns_as_read(b, wanted),
+        groups=group_labels,
+        paired=paired is not None,
+        run_length=run_length,
+        rng=seed,
+    )
+    if report:
+        result.to_html(report)
+    if outliers:
+        write_outliers(outliers, result)
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        show_comparison(result)
+    if check and result.too_small:
+        raise InputError("--check cannot pass or fail: the samples are too small to tell.")
     if check and result.verdict == "different" and result.effect >= least_effect:
         raise typer.Exit(1)

@@ -1,18 +1,23 @@
-"""Declaring options, and adding a shared set of them to a command."""
+"""Helpers for declaring options, and the options that the commands share."""
 
 import csv
 import functools
 import inspect
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
-from typing import Annotated, TypeAlias
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer.models import OptionInfo
 
 from kernelmean.cli.console import command
+from kernelmean.core.config import config, optional_module
+from kernelmean.core.errors import InputError, collected_notes
 
-Command: TypeAlias = Callable[..., None]
+if TYPE_CHECKING:
+    from distributed import Client
+
+_CONNECT_SECONDS = 10
 
 
 def option(panel: str, metavar: str | None, text: str, *flags: str) -> OptionInfo:
@@ -27,28 +32,81 @@ def names(text: str | None) -> list[str] | None:
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True))]
 
 
-def with_options(
-    function: Command,
-    options: Mapping[str, tuple[type, OptionInfo]],
-    apply: Callable[..., AbstractContextManager[object]],
-    into: str | None = None,
-) -> Command:
-    """Add options to a command, each given by its type and its description.
+_reading = functools.partial(option, "Reading tables")
+_READING = {
+    "sheet": (str, _reading("NAME", "A workbook's sheet, by name or number.")),
+    "encoding": (str, _reading("NAME", "If not UTF-8, such as cp1252.")),
+    "delimiter": (str, _reading("CHAR", "Between fields: a character, 'tab' or 'space'.")),
+    "decimal": (str, _reading("MARK", "The decimal mark: '.' or ','.")),
+    "date_order": (str, _reading("ORDER", "How to read 01/02/03: dmy, mdy or ymd.")),
+    "header": (int, _reading("LINE", "The line of column names, from 1.")),
+    "no_header": (bool, _reading(None, "There are no column names.", "--no-header")),
+    "skip_footer": (int, _reading("N", "The last N rows are not data; 0 if all are.")),
+    "ragged": (str, _reading("HOW", "Rows of another width: pad (short ones) or skip.")),
+    "missing": (str, _reading("WORDS", "The words for a missing value, such as NA,-999.")),
+    "format": (str, _reading("NAME", "csv, parquet, xlsx or jsonl, if the name does not say.")),
+}
+_where = functools.partial(option, "Where the work runs")
+_PLACEMENT = {
+    "threads": (int, _where("N", "The most threads to use; by default one for each core.")),
+    "device": (str, _where("NAME", "A PyTorch device, such as cuda.")),
+    "scheduler": (str, _where("ADDRESS", "A Dask scheduler, on a network that you trust.")),
+}
 
-    The command runs inside `apply(**values)`, whose result becomes its argument named `into`.
-    """
+
+def with_shared_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the shared options to a command, which gets the reading options as `reading`."""
+
+    @functools.wraps(function)
+    def extended(
+        *,
+        threads: int | None,
+        device: str | None,
+        scheduler: str | None,
+        missing: str | None,
+        **own: object,
+    ) -> None:
+        from kernelmean.io.read import read_options
+
+        given = {name: own.pop(name, None) for name in _READING} | {"missing": names(missing)}
+        with (
+            command(),
+            _connected(scheduler) as client,
+            config(threads=threads, device=device, client=client),
+            collected_notes(),
+        ):
+            function(**own, reading=read_options(given))
+
+    # Typer reads a command's options from its signature and annotations.
     signature = inspect.signature(function)
-    parameters = [own for own in signature.parameters.values() if own.name != into]
-    for name, (kind, info) in options.items():
+    parameters = [own for own in signature.parameters.values() if own.name != "reading"]
+    for name, (kind, info) in (_READING | _PLACEMENT).items():
         kind_or_none, default = (bool, False) if kind is bool else (kind | None, None)
         annotation, keyword = Annotated[kind_or_none, info], inspect.Parameter.KEYWORD_ONLY  # type: ignore[valid-type]
         parameters.append(inspect.Parameter(name, keyword, annotation=annotation, default=default))
-
-    @functools.wraps(function)
-    def extended(**arguments: object) -> None:
-        with command(), apply(**{name: arguments.pop(name) for name in options}) as applied:
-            function(**arguments, **({into: applied} if into else {}))
-
     extended.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     extended.__annotations__ = {own.name: own.annotation for own in parameters}
     return extended
+
+
+@contextmanager
+def _connected(address: str | None) -> Iterator["Client | None"]:
+    if address is None:
+        yield None
+        return
+    distributed = optional_module("dask.distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r} ({error}). Start one with `dask scheduler`."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except TimeoutError:
+            raise InputError(
+                f"The scheduler at {address!r} has no workers. "
+                f"Start some with `dask worker {address}`."
+            ) from None
+        yield client

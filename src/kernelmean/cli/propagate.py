@@ -1,15 +1,15 @@
-"""kernelmean propagate."""
+"""The command `kernelmean propagate`."""
 
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
-from kernelmean.cli.console import say, show_json
-from kernelmean.cli.options import names, option
-from kernelmean.cli.reading import reads_tables
+from kernelmean.cli.console import say, show_json, show_table
+from kernelmean.cli.options import names, option, with_shared_options
 from kernelmean.core import checks
 from kernelmean.core.errors import collected_notes, warn
 from kernelmean.io.options import ReadOptions
@@ -18,9 +18,10 @@ _groups, _labels = partial(option, "Groups"), partial(option, "Labels (give one 
 _model, _output = partial(option, "The model"), partial(option, "Output")
 _Text = str | None
 _File = Path | None
+_ROWS_SHOWN, _COLUMNS_SHOWN = 5, 8
 
 
-@reads_tables
+@with_shared_options
 def propagate(
     table: Annotated[
         Path, typer.Argument(metavar="TABLE", help="A row for each item. '-' is standard input.")
@@ -54,11 +55,10 @@ def propagate(
 ) -> None:
     """Some items have labels, and items share groups. What is every other item's distribution?"""
     with collected_notes() as notes:
-        from kernelmean.cli.propagation_output import show_propagation
         from kernelmean.io.writing import check_outputs
         from kernelmean.propagation import api
         from kernelmean.propagation.files import FileOptions, read_inputs
-        from kernelmean.report.prediction_table import write_predictions
+        from kernelmean.report.prediction_table import prediction_columns, write_predictions
 
         checks.whole(seed, "--seed", least=0)
         check_outputs({"--out": out, "--report": report}, [table, hypergraph, ratings])
@@ -96,7 +96,18 @@ def propagate(
             write_predictions(out, result, inputs)
         if as_json:
             show_json(result.to_dict())
-        else:
-            show_propagation(result, inputs)
-            if not out and not result.labelled.all():
-                say("--out FILE.csv writes the distribution of every row.", err=True)
+            return
+    for line in result.summary():
+        say(line)
+    weights = result.label_weights
+    least = [i for i in np.argsort(weights)[:_ROWS_SHOWN] if weights[i] < 0.99]
+    if suspects := [f"{result.labels.index[i]} ({weights[i]:.2g})" for i in least]:
+        say(f"Labels with the least weight: {', '.join(suspects)}.")
+    if not result.labelled.all():
+        shown = result.distributions[np.flatnonzero(~result.labelled)[:_ROWS_SHOWN]]
+        columns = dict(list(prediction_columns(shown, inputs, digits=3).items())[:_COLUMNS_SHOWN])
+        rows = zip(shown.index, *columns.values(), strict=True)
+        say()
+        show_table([inputs.id, *columns], ([str(cell) for cell in row] for row in rows))
+        if not out:
+            say("--out FILE.csv writes the distribution of every row.", err=True)

@@ -189,7 +189,6 @@ class Comparison(Reportable):
     robust_test: TwoSampleResult = field(metadata=_NOT_IN_JSON)
 
     schema = 1
-    _view = "kernelmean.report.views.comparison"
 
     @property
     def summary(self) -> str:

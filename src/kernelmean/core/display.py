@@ -1,23 +1,23 @@
 """Base classes for results that can be drawn.
 
-Each result names its view, a module that is imported only when a picture is asked for. A view has
-the functions `figure` and `notebook_html`, and `page` if the result makes a report.
+The drawing is done by `report.views`, which is a higher layer. It is imported by name, and only
+when a picture is asked for.
 """
 
 from __future__ import annotations
 
 import os
 from importlib import import_module
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_VIEWS = "kernelmean.report.views"
+
 
 class Plottable:
     """A result with a picture, and a display for notebooks."""
-
-    _view: ClassVar[str]
 
     def plot(self) -> Figure:
         """Draw the result.
@@ -25,10 +25,10 @@ class Plottable:
         Returns:
             A new Matplotlib figure. It is not registered with pyplot; save it with `savefig`.
         """
-        return import_module(self._view).figure(self)
+        return import_module(_VIEWS).figure(self)
 
     def _repr_html_(self) -> str:
-        return import_module(self._view).notebook_html(self)
+        return import_module(_VIEWS).notebook_html(self)
 
 
 class Reportable(Plottable):
@@ -43,4 +43,4 @@ class Reportable(Plottable):
         Returns:
             The text of the page.
         """
-        return import_module(self._view).page(self, path)
+        return import_module(_VIEWS).page(self, path)

@@ -48,8 +48,6 @@ class Propagation(Reportable):
     evaluation: Evaluation | None = None
     _predictor: Callable[[Data], Distributions] | None = None
 
-    _view = "kernelmean.report.views.propagation"
-
     @property
     def node_count(self) -> int:
         """The number of nodes in the hypergraph."""

@@ -92,10 +92,9 @@ def data_uri(picture: Picture) -> str:
 
 def _draw(axes: Axes, picture: Picture, indent: float) -> None:
     entries = picture.draw(axes)
-    names = [name for _, name in entries]
-    legend = axes.legend(
+    axes.legend(
         [mark for mark, _ in entries],
-        ["name"] * len(names),  # Matplotlib before 3.10 drops a name that starts with "_"
+        [label(name, 40) for _, name in entries],
         loc="lower left",
         bbox_to_anchor=(0, 1),
         bbox_transform=axes.transAxes
@@ -105,8 +104,6 @@ def _draw(axes: Axes, picture: Picture, indent: float) -> None:
         borderaxespad=0,
         labelspacing=0.3,
     )
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(label(name, 40))
 
 
 @contextmanager

@@ -14,7 +14,7 @@ _UNCHANGED_DRAWN = 3
 
 @dataclass(frozen=True)
 class Differences:
-    """The pictures by section. If nothing changed, `columns` has those of the least p-values."""
+    """The pictures by section. If no column changed, those with the least p-values are drawn."""
 
     columns: list[tuple[ColumnChange, Picture]]
     pairs: list[Picture]

@@ -5,11 +5,19 @@ from matplotlib.axes import Axes
 
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
+from kernelmean.inference.dependence.hsic import IndependenceResult
 from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.report.charts import BLUE, INK, SOLID, VERMILION, Legend, Picture, share_axis
 from kernelmean.report.ticks import number_ticks
 
 _DECADES = 3  # of p-values drawn below alpha
+
+
+def picture_of_test(test: TwoSampleResult | IndependenceResult) -> Picture:
+    if isinstance(test, IndependenceResult):
+        return null_picture(test.null_distribution, test.statistic, "dependence")
+    null = test.null_distribution
+    return robustness_picture(test) if null is None else null_picture(null, test.statistic)
 
 
 def null_picture(null: Array, statistic: float, subject: str = "difference") -> Picture:

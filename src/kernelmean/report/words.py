@@ -11,6 +11,7 @@ from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.propagation.result import Propagation
 
 Facts = list[tuple[str, str]]
+Result = Comparison | Propagation | TwoSampleResult | IndependenceResult
 
 # What each of `wording.figures` means.
 GLOSSES = {
@@ -26,21 +27,18 @@ GLOSSES = {
 
 def comparison_settings(result: Comparison) -> Facts:
     ordinary, robust = result.ordinary_test, result.robust_test
+    units = "pairs of rows" if result.paired else f"{result.unit}s"
+    if result.run_length:
+        units = f"runs of {counted(result.run_length, 'row')}"
     return [
         (f"Bad {result.unit}s allowed (contamination)", wording.allowance(result)),
         ("Threshold for p-values (alpha)", f"{result.alpha:g}"),
         ("Rows used", " and ".join(f"{count:,}" for count in result.rows_used)),
-        ("Independent units", _units(result)),
+        ("Independent units", units),
         ("Tests", f"{ordinary.method} (ordinary), {robust.method} (robust)"),
-        ("Kernel (how rows are likened)", repr(result.kernel)),
+        ("Kernel (the measure of similarity)", repr(result.kernel)),
         ("Seed", _seed(result.seed)),
     ]
-
-
-def _units(result: Comparison) -> str:
-    if result.run_length:
-        return f"runs of {counted(result.run_length, 'row')}"
-    return "pairs of rows" if result.paired else f"{result.unit}s"
 
 
 def propagation_headline(result: Propagation) -> tuple[str, str]:
@@ -82,7 +80,11 @@ def least_trusted(result: Propagation, most: int) -> list[tuple[object, float]]:
     return [(result.labels.index[row], weights[row]) for row in rows if weights[row] < 1]
 
 
-def headline_of_test(result: TwoSampleResult | IndependenceResult) -> str:
+def headline(result: Result) -> str:
+    if isinstance(result, Comparison):
+        return result.summary
+    if isinstance(result, Propagation):
+        return " ".join(propagation_headline(result))
     pvalue = f"p-value {phrases.pvalue(result.pvalue)}"
     if not isinstance(result, TwoSampleResult):
         return f"Test of independence: {pvalue}"

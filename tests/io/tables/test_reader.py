@@ -7,7 +7,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from kernelmean.cli.reading import reads_tables
+from kernelmean.cli.options import with_shared_options
 from kernelmean.core.errors import InputError
 from kernelmean.io.tables.reader import ReadOptions, find_column, read_tables
 from tests.io.saving import column, read, read_saved
@@ -97,7 +97,7 @@ def test_commands_take_the_reading_options():
     app, seen = typer.Typer(), []
 
     @app.command()
-    @reads_tables
+    @with_shared_options
     def run(name: str, *, reading: ReadOptions):
         seen.append((name, reading))
 

@@ -51,8 +51,6 @@ class IndependenceResult(Plottable):
     output_kernel: Kernel
     method: str
 
-    _view = "kernelmean.report.views.hypothesis_test"
-
     def __repr__(self) -> str:
         return (
             f"IndependenceResult(statistic={self.statistic:.4g}, pvalue={self.pvalue:.3g}, "

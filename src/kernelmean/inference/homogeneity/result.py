@@ -43,5 +43,3 @@ class TwoSampleResult(Plottable):
     alpha: float
     smallest_pvalue: float = field(repr=False)
     robustness: Array | None = field(default=None, repr=False)
-
-    _view = "kernelmean.report.views.hypothesis_test"
