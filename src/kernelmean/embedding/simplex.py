@@ -1,4 +1,4 @@
-"""Euclidean projection onto the probability simplex."""
+"""Two least-squares problems on the probability simplex."""
 
 import numpy as np
 
@@ -18,3 +18,17 @@ def project_to_simplex(matrix: Array) -> Array:
     np.maximum(shifted, 0.0, out=shifted)
     shifted /= shifted.sum(axis=-1, keepdims=True)
     return shifted
+
+
+def nearest_mixture(points: Array) -> Array:
+    """The convex weights on the rows whose weighted mean is nearest to the origin.
+
+    They are proportional to the x ≥ 0 that minimises ‖Σᵢ xᵢ pᵢ‖² + (1 − Σᵢ xᵢ)², which is a
+    non-negative least-squares problem. A typical row should have a length near 1.
+    """
+    from scipy.optimize import nnls
+
+    system = np.vstack([points.T, np.ones(len(points))])
+    lengths = np.linalg.norm(system, axis=0)
+    weights = nnls(system / lengths, np.eye(len(system))[-1], maxiter=100 * len(points))[0]
+    return weights / lengths / np.sum(weights / lengths)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kernelmean.core.types import Array
+from kernelmean.embedding.simplex import nearest_mixture
 from kernelmean.propagation.models.feature_vectors import eigen
 from kernelmean.propagation.models.labelled_graph import Candidate, HeldOut, LabelledGraph
 from kernelmean.propagation.models.transductive import filled
@@ -107,7 +108,8 @@ class Selector:
         predictions = [means, *(m.predictions for m in members if m.predictions is not None)]
         misses = np.array([self.graph.atoms.place(p) - self.truth for p in predictions])
         flat = (misses * np.sqrt(self.weights)[:, None]).reshape(len(misses), -1)
-        weights = _nearest_mixture(flat @ flat.T)
+        values, vectors = eigen(flat @ flat.T)
+        weights = nearest_mixture(vectors * np.sqrt(values / values.max(initial=0)))
         gains = self._errors(means) - (np.tensordot(weights, misses, 1) ** 2).sum(axis=1)
         gain = max(float(self.weights @ gains), 0.0)
         variance = ((self.weights * (gains - gain)) ** 2).sum() * len(gains) / (len(gains) - 1)
@@ -135,16 +137,3 @@ def _is_unlike_the_labels(candidate: Candidate, held: HeldOut) -> bool:
         return False
     # Far means more than three standard errors, and more than a third of a standard deviation.
     return bool((gaps.mean(axis=0) ** 2).sum() > gaps.var(axis=0).sum() * (9 / len(gaps) + 1 / 9))
-
-
-def _nearest_mixture(gram: Array) -> Array:
-    """The w on the simplex that minimises wᵀGw.
-
-    It is proportional to the x ≥ 0 that minimises xᵀGx + (1 − Σx)², which is a least-squares fit.
-    """
-    from scipy.optimize import nnls
-
-    values, vectors = eigen(gram / (gram.diagonal().min() or 1))
-    design = np.vstack([np.sqrt(values)[:, None] * vectors.T, np.ones(len(gram))])
-    weights = nnls(design, np.eye(len(design))[-1], maxiter=100 * len(gram))[0]
-    return weights / weights.sum()

@@ -11,6 +11,7 @@ from kernelmean.core import checks
 from kernelmean.core.types import Array, Data, Seed
 from kernelmean.embedding.embedding import Embedding
 from kernelmean.embedding.samples import Samples
+from kernelmean.embedding.simplex import nearest_mixture
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel
 from kernelmean.robust.centre import medoid, spatial_median
@@ -94,7 +95,7 @@ def central_weights(gram: Array) -> Array:
         gram = gram - gram[origin] - gram[:, [origin]] + gram[origin, origin]
         shrink = 1 / np.maximum(np.sqrt(np.abs(np.diag(gram))) / (_FURTHEST * radius), 1.0)
         points = _coordinates(gram * (shrink / radius)[:, None] * (shrink / radius))
-        weights[sound] = _convex_weights(points, _minimax(points, count)) * shrink
+        weights[sound] = nearest_mixture(points - _minimax(points, count)) * shrink
     weights[sound[origin]] += max(1 - weights.sum(), 0.0)
     return weights
 
@@ -165,11 +166,3 @@ def _shortest_step(directions: Array, gains: Array) -> Array | None:
     if -residual[-1] <= max(unit**2 / 100, 1e-13):  # this is 1/(1 + ‖s/unit‖²)
         return None
     return -unit * residual[:-1] / residual[-1]
-
-
-def _convex_weights(points: Array, target: Array) -> Array:
-    """The weights of the point of the hull that is nearest to the target."""
-    system = np.vstack([(points - target).T, np.ones(len(points))])
-    lengths = np.linalg.norm(system, axis=0)
-    weights = nnls(system / lengths, np.eye(len(system))[-1], maxiter=100 * len(points))[0]
-    return weights / lengths / np.sum(weights / lengths)
