@@ -10,6 +10,8 @@ theme:
   font: false  # fonts would be fetched from another host
   features: [content.code.copy, navigation.footer, navigation.indexes]
 
+extra_css: [style.css]
+
 validation:
   not_found: warn
   anchors: warn
@@ -34,11 +36,12 @@ plugins:
               returns_named_value: false
               warn_missing_types: false
               warn_unknown_params: false  # it rejects "x, y:"; tests/test_docstrings.py checks these
+            extensions: [../docs/site/griffe_extension.py]
             filters: ["!^_", "^__call__$"]
             line_length: 80
             members_order: source
-            merge_init_into_class: true
             separate_signature: true
+            show_bases: false
             show_labels: false
             show_root_full_path: false
             show_root_heading: true

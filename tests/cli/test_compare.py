@@ -281,3 +281,11 @@ def test_a_closed_pipe_is_no_error(monkeypatch):
         patch.setattr("sys.stdout", pipe)
         say("unread")
         assert os.path.samestat(os.fstat(writer), os.stat(os.devnull))
+
+
+def test_a_scheduler_runs_the_comparison(files):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, processes=False, **options) as cluster:
+        found = compared("a.csv", "b.csv", "--scheduler", cluster.scheduler_address)
+    assert found["mmd"] == pytest.approx(compared("a.csv", "b.csv")["mmd"])
