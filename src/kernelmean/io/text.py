@@ -1,4 +1,4 @@
-"""Opens a file, gzipped or not, and gives its bytes or text within a size limit."""
+"""Opens a file, gzipped or not, and gives its bytes or its text within a size limit."""
 
 import gzip
 import io
@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from kernelmean.core.errors import InputError
 
@@ -16,40 +16,55 @@ MOST_BYTES = 4 * 2**30
 MOST_TEXT_BYTES = 2**30  # for text that is parsed in Python, which takes several times its size
 
 
+class File:
+    """A file that can be read repeatedly. The path '-' is standard input.
+
+    Its `content` is its path or, for a pipe or a gzipped file, its bytes.
+    """
+
+    def __init__(self, path: Path, most: int = MOST_BYTES) -> None:
+        self.label = "standard input" if str(path) == "-" else str(path)
+        self.content: Path | bytes = path.absolute()
+        with _opened(path) as stream:
+            if str(path) != "-" and path.suffix.lower() != ".gz" and path.is_file():
+                size = path.stat().st_size
+            else:
+                buffer = io.BytesIO()
+                while buffer.tell() <= most and (chunk := stream.read(2**24)):
+                    buffer.write(chunk)
+                self.content, size = buffer.getvalue(), buffer.tell()
+        if size > most:
+            raise InputError(f"{path} is over the limit of {most >> 20:,} MiB. Split or sample it.")
+
+    def binary(self) -> BinaryIO:
+        content = self.content
+        return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
+
+    @contextmanager
+    def text(self, encoding: str | None) -> Iterator[TextIO]:
+        """Open the text, in which every kind of line end is a newline. It is UTF-8 by default."""
+        try:
+            with io.TextIOWrapper(self.binary(), _codec(encoding)) as stream:
+                yield stream
+        except UnicodeError:
+            raise InputError(
+                f"{self.label} is not {encoding or 'UTF-8'} text. Name its encoding, as in "
+                "--encoding cp1252 or --encoding utf-16."
+            ) from None
+
+
 def extension(path: Path) -> str:
     """The extension in lower case, ignoring a final .gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_bytes(path: Path, *, most: int = MOST_BYTES) -> bytes:
-    """The content of a file, decompressed if its name ends in .gz. '-' is standard input."""
-    too_large = InputError(
-        f"{path} is over the limit of {most // 2**20:,} MiB. Split or sample it."
-    )
-    with _opened(path) as file:
-        if path.is_file() and path.stat().st_size > most:
-            raise too_large
-        chunks, size = [], 0
-        while chunk := file.read(2**24):
-            if (size := size + len(chunk)) > most:
-                raise too_large
-            chunks.append(chunk)
-    return b"".join(chunks)
-
-
 def read_text(
     path: Path, encoding: str | None, *, most: int = MOST_TEXT_BYTES, may_be_empty: bool = False
 ) -> str:
-    """The text of a file, with Unix line ends and no byte-order marks. It is UTF-8 by default."""
-    content = read_bytes(path, most=most)
-    try:
-        text = _decoded(content, encoding)
-    except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(
-            f"{path}, line {line}: not {encoding or 'UTF-8'} text. "
-            "Name its encoding, as in --encoding cp1252 or --encoding utf-16."
-        ) from None
+    """The whole text of a file, without byte-order marks."""
+    with File(path, most).text(encoding) as stream:
+        text = stream.read()
+    text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # joined files keep their marks
     if not may_be_empty and (not text or text.isspace()):
         raise InputError(f"{path} is empty. Check the file.")
     return text
@@ -64,18 +79,17 @@ def first_lines(path: Path, encoding: str | None) -> list[str]:
     """The first lines that are not blank, stripped. A pipe is left unread, and gives none."""
     if path.exists() and not path.is_file():
         return []
-    with _opened(path) as file:
-        text = _decoded(file.read(2**16), encoding, errors="replace")
+    with _opened(path) as stream:
+        text = stream.read(2**16).decode(_codec(encoding), "replace").replace("\ufeff", "")
     return [line.strip() for line in text.splitlines() if line.strip()]
 
 
-def _decoded(content: bytes, encoding: str | None, errors: str = "strict") -> str:
+def _codec(encoding: str | None) -> str:
     try:
-        text = content.decode(encoding or "utf-8", errors)
+        "".encode(encoding or "utf-8")
     except LookupError:
         raise InputError(f"Unknown --encoding {encoding!r}. Try cp1252 or utf-16.") from None
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # joined files keep their marks
+    return encoding or "utf-8-sig"
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from kernelmean.core.errors import InputError
 from kernelmean.io.tables import delimited, source
+from kernelmean.io.text import File
 from tests.io.saving import read, read_saved
 
 HEAD = "name,mass,count\n"
@@ -179,7 +180,7 @@ def test_gzip_and_its_limits(tmp_path, monkeypatch):
     assert read_saved(tmp_path, packed, suffix=".csv.gz") == (EXPECTED, "")
     with pytest.raises(InputError, match="Cannot read"):
         read_saved(tmp_path, packed[:-12], suffix=".csv.gz")
-    monkeypatch.setattr(source, "MOST_BYTES", 10_000)
+    monkeypatch.setattr(File.__init__, "__defaults__", (10_000,))
     with pytest.raises(InputError, match="over the limit"):
         read_saved(tmp_path, gzip.compress((HEAD + ROWS * 9999).encode()), suffix=".csv.gz")
     monkeypatch.setattr(source, "MOST_LINE", 100)
@@ -252,3 +253,24 @@ def test_the_row_that_holds_the_names_asked_for_is_the_header(tmp_path):
     text = "id,g,1,2,3\na,x,1,2,3\nb,x,,,\nc,y,3,2,1\n"
     table, notes = read_saved(tmp_path, text, text=["id"], only=["1", "3"])
     assert (table, notes) == ({"id": list("abc"), "1": [1, None, 3], "3": [3, None, 1]}, "")
+
+
+@pytest.mark.parametrize(
+    ("written", "cell"),
+    [
+        ('5" pipe', '5" pipe'),
+        (' "a,b" ', "a,b"),
+        ('"a"b', "ab"),
+        (' "a\nb"', "a\nb"),
+        ("x^2", "x^2"),
+    ],
+)
+def test_cells_that_polars_alone_would_misread(tmp_path, written, cell):
+    table, _ = read_saved(tmp_path, CLEAN.replace("Ann", written).replace("Dee", written))
+    assert table == EXPECTED | {"name": [cell, "Bob", "Cy", cell]}
+
+
+def test_a_stray_quote_is_not_closed_by_a_later_block(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 100)
+    with pytest.raises(InputError, match="line 6: a quote"):
+        read_saved(tmp_path, CLEAN + '"Al,1,2\n"Bo",1,2\n' + ROWS * 9 + 'Jo",1,2\n')

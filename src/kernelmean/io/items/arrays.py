@@ -1,7 +1,7 @@
 """NumPy's .npy files. Nothing is ever unpickled."""
 
 import math
-from io import BytesIO
+import os
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.lib import format as npy
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.io.items.collection import Collection
-from kernelmean.io.text import read_bytes
+from kernelmean.io.text import File
 
 
 def read_npy(path: Path, encoding: str | None = None) -> Collection:
@@ -30,25 +30,26 @@ def read_npy_series(path: Path, encoding: str | None = None) -> Collection:
 
 def _load(path: Path) -> Array:
     """Load the array after checking its header, so that a false size cannot exhaust memory."""
-    content = read_bytes(path)
-    file = BytesIO(content)
-    try:
-        version = npy.read_magic(file)
-        read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
-        shape, _, dtype = read_header(file)
-    except Exception:  # the header is Python source, and fails in all the ways that parsing can
-        raise InputError(f"{path} is not a .npy file. Write it with numpy.save.") from None
-    if dtype.kind not in "biufU":
-        found = "pickled objects, which are never loaded" if dtype.hasobject else f"{dtype} values"
-        raise InputError(f"{path} holds {found}. Save an array of real numbers or of strings.")
-    if not 1 <= len(shape) <= 3 or min(shape) < 1 or not dtype.itemsize:
-        raise InputError(f"{path} has shape {shape}. It needs 1, 2 or 3 axes, none of them empty.")
-    if (size := math.prod(shape) * dtype.itemsize) != len(content) - file.tell():
-        raise InputError(
-            f"{path} should hold {size:,} bytes of values for its shape {shape}, but holds "
-            f"{len(content) - file.tell():,}. Save or copy it again."
-        )
-    array = np.load(BytesIO(content), allow_pickle=False)
+    with File(path).binary() as stream:
+        try:
+            old = npy.read_magic(stream) == (1, 0)
+            read_header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
+            shape, _, dtype = read_header(stream)
+        except Exception:  # the header is Python source, and fails in all the ways that parsing can
+            raise InputError(f"{path} is not a .npy file. Write it with numpy.save.") from None
+        if dtype.kind not in "biufU":
+            found = "pickled objects, which are never loaded" if dtype.hasobject else dtype
+            raise InputError(f"{path} holds {found}. Save an array of real numbers or of strings.")
+        if not 1 <= len(shape) <= 3 or min(shape) < 1 or not dtype.itemsize:
+            raise InputError(f"{path} has shape {shape}. It needs 1 to 3 axes, none of them empty.")
+        start, size = stream.tell(), math.prod(shape) * dtype.itemsize
+        if size != (held := stream.seek(0, os.SEEK_END) - start):
+            raise InputError(
+                f"{path} should hold {size:,} bytes of values for its shape {shape}, but holds "
+                f"{held:,}. Save or copy it again."
+            )
+        stream.seek(0)
+        array = np.load(stream, allow_pickle=False)
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 

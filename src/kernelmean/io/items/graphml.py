@@ -15,7 +15,7 @@ import numpy as np
 from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.data.items.graphs import StoredGraph
 from kernelmean.io.items.collection import Collection
-from kernelmean.io.text import MOST_TEXT_BYTES, extension, read_bytes, read_text
+from kernelmean.io.text import MOST_TEXT_BYTES, File, extension, read_text
 
 MOST_DEPTH = 100  # of XML elements
 
@@ -81,7 +81,7 @@ class _Parser:
         content = (
             read_text(self.path, encoding)
             if encoding  # otherwise the XML declaration names it
-            else read_bytes(self.path, most=MOST_TEXT_BYTES).removeprefix(codecs.BOM_UTF8)
+            else File(self.path, MOST_TEXT_BYTES).binary().read().removeprefix(codecs.BOM_UTF8)
         )
         body = content.lstrip()
         self.blank_lines = len((content[: len(content) - len(body) + 1]).splitlines()[:-1])

@@ -1,10 +1,8 @@
-"""Reads CSV and other delimited text with the csv module, once the delimiter is found."""
+"""Reads CSV and other delimited text. We find the delimiter, and Polars parses the cells."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 
@@ -12,31 +10,29 @@ import numpy as np
 import polars as pl
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array
 from kernelmean.data.table.numbers import PADDING
 from kernelmean.io.options import ReadOptions
 from kernelmean.io.tables.body import Body
 from kernelmean.io.tables.layout import COMMENT, HEAD_ROWS, Layout, Row, find_layout, is_value
-from kernelmean.io.tables.source import MOST_LINE, File, Source, check_size, next_line, text_blocks
+from kernelmean.io.tables.source import MOST_LINE, Source, check_size, text_blocks
+from kernelmean.io.text import File
 
 BLOCK = 2**22  # characters
-_HEAD = 2**22
+_HEAD = 2**22  # characters from which the layout is judged
 _NONE = "\x1f"  # the delimiter of a file with one column
 _ALIGNED = "  "  # two blanks or more, so that a cell may hold single ones
-_BLANKS = (" ", _ALIGNED)
+_BLANKS = {" ": r"[ \t]{2,}|\t", _ALIGNED: r"[ \t]{2,}"}  # what is replaced by one delimiter
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"[-+−]?([0-9.]+(,[0-9]+)?|[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?)")
 
 
 def open_delimited(file: File, options: ReadOptions, asked: Collection[str]) -> Source:
-    csv.field_size_limit(max(csv.field_size_limit(), MOST_LINE))
+    """Find the delimiter and the layout. `asked` are column names that the user expects."""
     skipped, lines, declared = _head(file, options)
-    delimiter = options.delimiter or declared or _find_delimiter(lines, options)
-    head = [
-        Row(first + skipped, last + skipped, [cell.strip(PADDING) for cell in cells])
-        for first, last, cells in _head_rows(lines, delimiter)
-    ]
-    check_size(file.label, 0, max((len(row.cells) for row in head), default=0))
+    delimiter = options.delimiter or declared or _find_delimiter(lines, options, file.label)
+    head = _rows(lines, delimiter, file.label, skipped)
+    if lines and not head:
+        raise _open_quote(file.label, skipped + 1)
     layout = find_layout(head, options, asked, file.label, "line")
     blocks = partial(_blocks, file, options, delimiter, layout)
     return Body(blocks, layout, options, file.label, "line", delimiter).source()
@@ -45,8 +41,8 @@ def open_delimited(file: File, options: ReadOptions, asked: Collection[str]) -> 
 def _head(file: File, options: ReadOptions) -> tuple[int, list[str], str | None]:
     """The number of lines skipped, the first lines after them, and any 'sep=' line's delimiter."""
     with file.text(options.encoding) as stream:
-        source = iter(partial(next_line, stream, file.label), "")
-        first = next(source, "").removeprefix("\ufeff")
+        source = text_blocks(stream, file.label)
+        first = next(source, "")
         if "\0" in first:
             raise InputError(
                 f"{file.label} is not text. Name its kind with --format, or its encoding, as in "
@@ -55,7 +51,9 @@ def _head(file: File, options: ReadOptions) -> tuple[int, list[str], str | None]
         declared = _DECLARED.fullmatch(first)
         skipped = options.header - 1 if options.header else int(bool(declared))
         lines, size, filled = [], 0, 0
-        for line in islice(chain([first], source), skipped, skipped + 100 * HEAD_ROWS):
+        for line in islice(
+            chain([first] if first else [], source), skipped, skipped + 100 * HEAD_ROWS
+        ):
             lines.append(line)
             size, filled = size + len(line), filled + bool(line.strip(" ,;\t\n"))
             if filled > HEAD_ROWS or (size > _HEAD and filled > 2):
@@ -70,11 +68,11 @@ def _head(file: File, options: ReadOptions) -> tuple[int, list[str], str | None]
     return skipped, lines, declared[1] if declared else None
 
 
-def _find_delimiter(lines: Sequence[str], options: ReadOptions) -> str:
+def _find_delimiter(lines: Sequence[str], options: ReadOptions, label: str) -> str:
     """The delimiter that gives the most rows one width, of two fields or more."""
     lines = [line for line in lines if line.strip()]
     lines = [line for line in lines if not COMMENT.match(line)] or lines
-    tables = {mark: _cells(lines, mark) for mark in "\t;|,"}
+    tables = {mark: [row.cells for row in _rows(lines, mark, label)] for mark in "\t;|,"}
     scores = {mark: _agreement(rows) for mark, rows in tables.items()}
     best = max(scores, key=scores.__getitem__)
     if best == "," and _is_one_column(lines, tables[","], options):
@@ -82,16 +80,12 @@ def _find_delimiter(lines: Sequence[str], options: ReadOptions) -> str:
     if scores[best] > 0.9:
         return best
     for blanks in _BLANKS:
-        rows = _cells(lines, blanks)
+        rows = [row.cells for row in _rows(lines, blanks, label)]
         scores[blanks] = _agreement(rows) if _is_spaced(rows, lines) else 0
     best = max(scores, key=scores.__getitem__)
     if scores[best]:
         return best
     return next((mark for mark, rows in tables.items() if rows and len(rows[0]) > 1), _NONE)
-
-
-def _cells(lines: Sequence[str], delimiter: str) -> list[list[str]]:
-    return [row.cells for row in _head_rows(lines, delimiter)]
 
 
 def _agreement(rows: Sequence[list[str]]) -> float:
@@ -123,97 +117,134 @@ def _is_spaced(rows: Sequence[list[str]], lines: Sequence[str]) -> bool:
     return 2 * max(numeric, aligned) > len(rows[later]) and _agreement(rows) > 0.6
 
 
-def _head_rows(lines: Iterable[str], delimiter: str) -> list[Row]:
-    rows = []
-    with suppress(csv.Error):  # a quote that is never closed, which `_parsed` reports
-        for row in _records(lines, delimiter):
-            rows.append(row)
-    return rows
-
-
-def _records(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Iterator[Row]:
-    """Parse lines into records. Their lines are counted from 1."""
-    if delimiter in _BLANKS:
-        # A no-break space ties the # of '# x y' to the first name, so that it is not a field.
-        lines = (re.sub(r"^#\s+", "#\xa0", line.strip()) + "\n" for line in lines)
-    if delimiter == _ALIGNED:
-        lines, delimiter = (re.sub(r"[ \t]{2,}", "\t", line) for line in lines), "\t"
-    elif delimiter == " ":
-        lines = (line.replace("\t", " ") for line in lines)
-    reader, last = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict), 0
-    for cells in reader:
-        yield Row(last + 1, reader.line_num, cells)
-        last = reader.line_num
+def _rows(lines: Sequence[str], delimiter: str, label: str, before: int = 0) -> list[Row]:
+    """Parse the first lines, which come after `before` others, into rows of any width."""
+    records = _Records("".join(lines), delimiter)
+    width = records.fields.max(initial=1)
+    check_size(label, 0, width)
+    places = zip(records.first + before, records.last + before, records.fields, strict=True)
+    return [
+        Row(int(first), int(last), [(cell or "").strip(PADDING) for cell in cells[:fields]])
+        for (first, last, fields), cells in zip(places, records.cells(width).rows(), strict=True)
+    ]
 
 
 def _blocks(
     file: File, options: ReadOptions, delimiter: str, layout: Layout
 ) -> Iterator[pl.DataFrame]:
-    width, before = len(layout.titles), layout.start
+    """Parse the lines under the header, in the blocks that `Body` takes."""
+    width, before, rest = len(layout.titles), layout.start, ""
     with file.text(options.encoding) as stream:
-        more = iter(partial(next_line, stream, file.label), "")
-        for _ in islice(more, layout.start):
+        for _ in islice(text_blocks(stream, file.label), layout.start):
             pass
         for text in text_blocks(stream, file.label, BLOCK * min(1 + width // 250, 16)):
-            lines = text.split("\n")
-            check_size(file.label, before + len(lines), width)
-            if '"' in text or delimiter in _BLANKS:
-                rows = _parsed(lines, more, delimiter, f"{file.label}, line", before)
-                starts = np.array([row.line - 1 for row in rows])
-                counts = np.array([len(row.cells) or 1 for row in rows])
-                cells = pl.Series(list(chain.from_iterable(row.cells or [""] for row in rows)))
-            else:  # without quotes, parsing is no more than splitting, which is much faster
-                split = pl.Series(lines).str.split(delimiter)
-                starts, counts = np.arange(len(lines)), split.list.len().to_numpy().astype(int)
-                cells = split.explode()
-            blank = (counts != width) | (width == 1)
-            blank[blank] = [not lines[start].strip(PADDING) for start in starts[blank]]
-            yield _grid(cells.replace("", None), counts, blank, starts + before + 1, layout)
-            before += len(lines)
-
-
-def _parsed(
-    lines: list[str], more: Iterator[str], delimiter: str, where: str, before: int
-) -> list[Row]:
-    """Parse a block. A quoted cell may run on into `more`, whose lines are added to `lines`."""
-
-    def feed() -> Iterator[str]:
-        yield from [line + "\n" for line in lines]
-        for line in chain(more, ["\n"]):
-            lines.append(line.removesuffix("\n"))
-            yield line
-
-    rows, count = [Row(0, 0, [])], len(lines)
-    try:
-        for row in _records(feed(), delimiter):
-            if row.last > row.line:  # parse it again strictly, as a stray quote swallows rows
-                own = [line + "\n" for line in lines[row.line - 1 : row.last]]
-                list(_records(own, delimiter, strict=True))
-            rows.append(row)
-            if row.last >= count:
+            records = _Records(rest + text, delimiter)
+            check_size(file.label, before + records.lines, width)
+            block, fields = records.cells(width), records.fields.copy()
+            no_first = block["0"].str.strip_chars(PADDING).fill_null("").eq("").to_numpy()
+            maybe_blank = no_first & ((fields < width) | (width == 1))
+            for i in np.flatnonzero(maybe_blank | (fields > width)).tolist():
+                if not records.text(i).strip(PADDING):
+                    fields[i] = 0
+                elif records.extent(i) <= layout.needed and fields[i] > width:
+                    fields[i] = width  # trailing delimiters do not make a row too long
+            block = block.with_columns(line=records.first + before, fields=fields)
+            # In a single column, a blank line may be a missing value.
+            yield block if width == 1 or fields.all() else block.filter(fields > 0)
+            before, rest = before + records.lines, records.rest
+            if len(rest) > MOST_LINE:
                 break
-    except csv.Error:
-        raise InputError(
-            f'{where} {before + rows[-1].last + 1:,}: a quote (") opens a cell and is not closed '
-            'as it should be. Close it; a quote within a quoted cell is written twice ("").'
-        ) from None
-    return rows[1:]
+    if rest:
+        raise _open_quote(file.label, before + 1)
 
 
-def _grid(
-    cells: pl.Series, counts: Array, blank: Array, lines: Array, layout: Layout
-) -> pl.DataFrame:
-    """Arrange the cells of records, which have `counts` fields each, as a block for `Body`."""
-    width, ends = len(layout.titles), np.cumsum(counts)
-    starts, fields = ends - counts, counts.copy()
-    if (counts > width).any():  # trailing delimiters do not make a row too long
-        filled = np.cumsum(cells.str.strip_chars(PADDING).fill_null("").ne("").to_numpy())
-        last_needed = np.minimum(starts + layout.needed, ends) - 1
-        fields[(counts > width) & (filled[ends - 1] == filled[last_needed])] = width
-    fields[blank] = 0
-    kept = (fields > 0) | (width == 1)  # in a single column, a blank line may be a missing value
-    positions = np.arange(width)[:, None]
-    index = np.where(positions < counts[kept], starts[kept] + positions, len(cells))
-    padded = cells.extend_constant(None, 1).rechunk()
-    columns = {str(j): padded.gather(own) for j, own in enumerate(index)}
-    return pl.DataFrame({**columns, "line": lines[kept], "fields": fields[kept]})
+def _open_quote(label: str, line: int) -> InputError:
+    return InputError(
+        f'{label}, line {line:,}: a quote (") opens a cell and is not closed as it should be. '
+        'Close it; a quote within a quoted cell is written twice ("").'
+    )
+
+
+class _Records:
+    """The records in some lines of text, with what Polars does not report about them.
+
+    Attributes:
+        first: The line on which each record starts, counted from 1.
+        last: The line on which it ends.
+        fields: Its number of fields.
+        lines: The number of lines in all the records.
+        rest: The text after them, which starts with a record that has an unclosed quote.
+    """
+
+    def __init__(self, text: str, delimiter: str) -> None:
+        standard, self._separator = _standard_csv(text, delimiter)
+        self._bytes = standard.encode()
+        codes = np.frombuffer(self._bytes, np.uint8)
+        newline, mark, quote = f'\n{self._separator}"'.encode()
+        places = np.flatnonzero((codes == newline) | (codes == mark) | (codes == quote))
+        codes = codes[places]
+        quoted = np.logical_xor.accumulate(codes == quote)  # after an odd number of quotes
+        self._marks = places[(codes == mark) & ~quoted]
+        newlines = np.flatnonzero(codes == newline)
+        last = np.r_[0, np.flatnonzero(~quoted[newlines]) + 1]
+        self._starts = np.r_[0, places[newlines] + 1][last]
+        self.first, self.last, self.lines = last[:-1] + 1, last[1:], int(last[-1])
+        self.fields = np.diff(np.searchsorted(self._marks, self._starts)) + 1
+        self.rest = text.split("\n", self.lines)[-1] if quoted[-1:].any() else ""
+
+    def cells(self, width: int) -> pl.DataFrame:
+        """The cells as text, with each record cut or padded to this width."""
+        return pl.read_csv(
+            b"\n" + self._bytes[: self._starts[-1]],  # Polars takes a leading 'x^' for zlib
+            has_header=False,
+            separator=self._separator,
+            schema=dict.fromkeys(map(str, range(width)), pl.String),
+            null_values="",
+            truncate_ragged_lines=True,
+            extra_columns="ignore",
+            missing_columns="insert",
+        ).slice(1)
+
+    def text(self, i: int) -> str:
+        return self._bytes[self._starts[i] : self._starts[i + 1]].decode()
+
+    def extent(self, i: int) -> int:
+        """The number of fields in a record, without the empty ones at its end."""
+        filled = self.text(i).rstrip(PADDING + self._separator + '"').encode()
+        start, end = self._marks.searchsorted([self._starts[i], self._starts[i] + len(filled)])
+        return int(end - start) + 1
+
+
+def _standard_csv(text: str, delimiter: str) -> tuple[str, str]:
+    """Rewrite text in the only form that Polars parses (RFC 4180), and give its new delimiter.
+
+    People align columns with blanks, put spaces around quoted cells, and leave the quote in
+    5" pipe unescaped. The text is cut after a quote that opens a cell and is not closed.
+    """
+    separator = delimiter if len(delimiter.encode()) == 1 else "\t"
+    if delimiter in _BLANKS:
+        # A no-break space ties the # of '# x y' to the first name, so that it is not a field.
+        lines = pl.Series(text.split("\n")).str.strip_chars().str.replace(r"^#\s+", "#\xa0")
+        text = lines.str.replace_all(_BLANKS[delimiter], separator).str.join("\n").item()
+    elif separator != delimiter:
+        text = text.replace(delimiter, separator)
+    end = rf"\x{ord(separator):02x}\n"
+    standard = rf'\A(?:(?:"(?:[^"]|"")*"|[^"{end}]*)[{end}])*(?:"(?:[^"]|"")*)?\z'
+    if '"' not in text or pl.Series([text]).str.contains(standard).item():
+        return text, separator
+
+    def requoted(cell: re.Match[str]) -> str:
+        if cell["open"]:
+            return '"'
+        after = cell["after"] or cell["bare"] or ""
+        return '"' + (cell["line"] or cell["lines"] or "") + after.replace('"', '""') + '"'
+
+    # A cell of several lines must end at its quote, or a stray quote would swallow whole rows.
+    blanks = "" if separator == " " else " *+"
+    cells = (
+        rf'{blanks}"(?P<line>(?:[^"\n]++|"")*+)"(?P<after>[^{end}]*)',
+        rf'{blanks}"(?P<lines>(?:[^"]++|"")*+)"{blanks}(?=[{end}])',
+        rf'(?P<open>{blanks}"(?s:.*))',
+        rf'(?P<bare>[^"{end}]*+"[^{end}]*)',
+    )
+    return re.sub(rf"(?<![^{end}])(?:{'|'.join(cells)})", requoted, text), separator

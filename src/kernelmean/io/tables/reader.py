@@ -17,8 +17,8 @@ from kernelmean.io.options import FORMATS, TABLE_EXTENSIONS, ReadOptions
 from kernelmean.io.tables.delimited import open_delimited
 from kernelmean.io.tables.names import column_names, matching
 from kernelmean.io.tables.records import open_json_lines, open_parquet, open_parquet_folder
-from kernelmean.io.tables.source import File, Source
-from kernelmean.io.text import extension
+from kernelmean.io.tables.source import Source
+from kernelmean.io.text import File, extension
 
 __all__ = ["TABLE_EXTENSIONS", "ReadOptions", "find_column", "read_tables"]
 

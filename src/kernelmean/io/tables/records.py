@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -13,11 +14,11 @@ from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.data.table.cells import RawTable
 from kernelmean.data.table.frame import EXACT_INTEGERS
 from kernelmean.io.options import FORMATS, ReadOptions
-from kernelmean.io.tables.source import File, Source, check_size, text_blocks
+from kernelmean.io.tables.source import Source, check_size, text_blocks
+from kernelmean.io.text import File, numbered_lines
 
 _BLOCK = 2**22  # characters
 _MOST_DEPTH = 16  # of records within records
-_LINE = "\0line"  # a name that no key has
 _PANDAS_INDEX = "__index_level_0__"
 
 
@@ -65,31 +66,37 @@ def _explained(label: str) -> Iterator[None]:
 
 
 def open_json_lines(file: File, options: ReadOptions) -> Source:
-    """Read one object a line. Polars' own parser refuses the NaN that Python writes."""
-    blocks, before = [pl.DataFrame(schema={_LINE: pl.Int64})], 0
-    lists: set[str] = set()
+    """Read one object a line.
+
+    Polars' own parser refuses the NaN that Python writes and lists of mixed types, and it
+    crashes the process on deep nesting.
+    """
+    numbers: list[int] = []
+    blocks, lists, before = [], set(), 0
     with file.text(options.encoding) as stream:
         for text in text_blocks(stream, file.label, _BLOCK):
-            lines = enumerate(text.split("\n"), before + 1)
-            records = [_record(line, n, lists, file.label) for n, line in lines if line.strip()]
-            before += text.count("\n") + 1
-            check_size(file.label, before, len(set().union(*records)))
-            blocks.append(pl.DataFrame(records, infer_schema_length=None, strict=False))
-    table = pl.concat(blocks, how="diagonal_relaxed")
-    numbers = table.drop_in_place(_LINE)
+            lines = {before + n: line for n, line in numbered_lines(text)}
+            records = [_record(line, n, file.label) for n, line in lines.items()]
+            names = dict.fromkeys(chain.from_iterable(records))
+            numbers += lines
+            before += text.count("\n")
+            check_size(file.label, before, len(names))
+            columns = {name: _series([record.get(name) for record in records]) for name in names}
+            lists |= {name for name, column in columns.items() if column.dtype.is_nested()}
+            blocks.append(pl.DataFrame(columns, height=len(records)))
+    blocks = [block.drop(lists, strict=False) for block in blocks]
+    table = pl.concat(blocks or [pl.DataFrame()], how="diagonal_relaxed")
+    table = table.with_columns(pl.lit(None, pl.List(pl.Null)).alias(n) for n in sorted(lists))
+    # A nested record that is null on some lines is not also a column of its own.
     parents = {name[:i] for name in table.columns for i, c in enumerate(name) if c == "."}
-    columns = [
-        pl.Series(c.name, dtype=pl.List(pl.Null)).clear(len(c)) if c.name in lists else c
-        for c in table
-        if c.name not in parents or c.count()  # a record that is null on some lines is no column
-    ]
-    return _source(file.label, pl.LazyFrame(columns), numbers)
+    kept = [column for column in table if column.name not in parents or column.count()]
+    return _source(file.label, pl.LazyFrame(kept), pl.Series(numbers))
 
 
-def _record(line: str, number: int, lists: set[str], label: str) -> dict[str, object]:
+def _record(line: str, number: int, label: str) -> dict[str, object]:
     try:
         if isinstance(record := json.loads(line), dict):
-            return dict(_cells(record, lists, "", 0)) | {_LINE: number}
+            return dict(_flattened(record, "", 0)) if line.count("{") > 1 else record
         problem = "it is not an object"
     except RecursionError:
         problem = f"it is nested over {_MOST_DEPTH} deep"
@@ -101,24 +108,27 @@ def _record(line: str, number: int, lists: set[str], label: str) -> dict[str, ob
     )
 
 
-def _cells(
-    record: dict[str, object], lists: set[str], prefix: str, depth: int
-) -> Iterator[tuple[str, object]]:
-    """Flatten a record to values that Polars holds exactly, and note the names of its lists."""
+def _flattened(record: dict[str, object], prefix: str, depth: int) -> Iterator[tuple[str, object]]:
     if depth > _MOST_DEPTH:
         raise RecursionError
     for name, value in record.items():
         if isinstance(value, dict):
-            yield from _cells(value, lists, f"{prefix}{name}.", depth + 1)
-            continue
-        if isinstance(value, list):
-            lists.add(prefix + name)
-            value = None
-        elif isinstance(value, str):  # it may hold half of a surrogate pair
-            value = value.encode(errors="backslashreplace").decode()
-        elif isinstance(value, int) and (isinstance(value, bool) or abs(value) >= EXACT_INTEGERS):
-            value = json.dumps(value)
-        yield prefix + name, value
+            yield from _flattened(value, f"{prefix}{name}.", depth + 1)
+        else:
+            yield prefix + name, value
+
+
+def _series(values: list[object]) -> pl.Series:
+    """JSON values as floats if that is exact, and otherwise as text. Lists are not kept."""
+    types = set(map(type, values)) - {type(None)}
+    if list in types:
+        return pl.Series(dtype=pl.List(pl.Null)).clear(len(values))
+    exact = (abs(value) < EXACT_INTEGERS for value in values if type(value) is int)
+    if types <= {float} or (types <= {int, float} and all(exact)):
+        return pl.Series(values, dtype=pl.Float64 if types else pl.Null)
+    texts = (v if v is None or isinstance(v, str) else json.dumps(v) for v in values)
+    # Text may hold half of a surrogate pair, which Polars refuses.
+    return pl.Series([text and text.encode(errors="backslashreplace").decode() for text in texts])
 
 
 def _source(label: str, table: pl.LazyFrame, lines: pl.Series | None = None) -> Source:

@@ -16,7 +16,8 @@ from kernelmean.data.table.numbers import PADDING
 from kernelmean.io.options import ReadOptions
 from kernelmean.io.tables.body import Body
 from kernelmean.io.tables.layout import HEAD_ROWS, Row, find_layout
-from kernelmean.io.tables.source import File, Source, check_size
+from kernelmean.io.tables.source import Source, check_size
+from kernelmean.io.text import File
 
 MOST_UNPACKED = 2 * 2**30
 MOST_SPAN = 50_000_000  # cells in the rectangle around all of a sheet's values
