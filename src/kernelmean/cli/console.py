@@ -1,4 +1,4 @@
-"""Printing, and the handling of errors, warnings and progress that all commands share."""
+"""Prints the commands' output, and handles their errors, warnings and progress bars."""
 
 import io
 import json

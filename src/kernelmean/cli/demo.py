@@ -1,4 +1,4 @@
-"""kernelmean demo, written with the public interface alone."""
+"""The command `kernelmean demo`, which uses only the public interface."""
 
 import tempfile
 from pathlib import Path
@@ -82,7 +82,7 @@ def propagation_demo() -> None:
     say(result.summary()[0])
     right = np.mean(shares.argmax(axis=1) == digits[rest])
     say(f"The likeliest digit is right for {right:.1%} of the other {len(rest):,} images.")
-    say("Each gets a whole distribution, so doubt shows:")
+    say("Each gets a whole distribution, which shows how certain the prediction is:")
     say()
     by_doubt = np.argsort(-shares.max(axis=1), kind="stable")
     rows = []

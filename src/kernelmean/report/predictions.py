@@ -1,5 +1,6 @@
 """The pictures of a propagation."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ from kernelmean.report.text import label
 
 _MOST_ROWS, _MOST_CELLS = 5000, 4_000_000  # limits on the probabilities that are summarised
 _EXAMPLES, _COORDINATES, _BINS = 6, 3, 24
-_BARS, _LIKELIEST = 11, 6  # past this many classes, only the likeliest are drawn
+_BARS, _LIKELIEST = 11, 6  # of more than 11 classes, only the 6 likeliest are drawn
 _AVERAGE = "the average label"
 
 
@@ -121,9 +122,9 @@ def _binned(values: Array, first: Array, second: Array) -> Histogram:
 
 
 def _spaced(distributions: Distributions, rows: Array) -> Distributions:
+    """As many evenly spaced `rows` as the limits allow."""
     most = np.clip(_MOST_CELLS // len(distributions.support), _EXAMPLES, _MOST_ROWS)
-    taken: Distributions = distributions[rows[:: -(-len(rows) // most)]]
-    return taken
+    return distributions[rows[:: math.ceil(len(rows) / most)]]
 
 
 def _axes(result: Propagation) -> list[_Axis]:
@@ -154,10 +155,10 @@ def _spread(axis: _Axis, given: Array, predicted: Array | None) -> Picture:
         names = names[-1:]
         a = b = 100 * shares.max(axis=1).round(9)
     else:
-        telling = int(given.var(axis=0).argmax())
-        outcome = label(axis.outcome(telling), 20)
+        varied = int(given.var(axis=0).argmax())
+        outcome = label(axis.outcome(varied), 20)
         title, figure = f"Each item's share of {outcome}", f"share of {outcome}, %"
-        a, b = 100 * given[:, telling], 100 * shares[:, telling]
+        a, b = 100 * given[:, varied], 100 * shares[:, varied]
     histogram = number_histogram(a, b)
     return shares_chart(title, histogram, names, share="share of items", axis=figure)
 
