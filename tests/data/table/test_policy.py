@@ -14,7 +14,7 @@ import pytest
 import kernelmean as km
 from kernelmean.data.sample import as_sample, stack
 from kernelmean.data.table import policy
-from kernelmean.data.table.column_types import typed_alike, typed_like
+from kernelmean.data.table.column_types import typed_alike
 from kernelmean.data.table.dataframes import to_polars
 from kernelmean.io.tables.reader import read_tables
 from tests.io.saving import cells
@@ -131,6 +131,39 @@ def test_a_dataframe_can_declare_numbers_to_be_categories(values):
     assert typed(table, table)[0]["c"].kind == "category"
 
 
+@pytest.mark.parametrize("levels", [["NA", "red"], ["None", "None"]])
+def test_a_categorical_column_keeps_its_levels(levels):
+    table = pd.DataFrame({"c": pd.Categorical(levels)})
+    assert cells(typed(table, table)[0]) == {"c": levels}
+
+
+def test_a_table_keeps_the_missing_words_that_it_was_read_with(tmp_path):
+    paths = save(tmp_path, [{"c": ["NA", "red", "gone"], "v": [1, 2, 3]}] * 2)
+    first, _ = typed(*(km.read(path, missing="gone") for path in paths))
+    assert cells(first)["c"] == ["NA", "red", None]
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "kind", "missing"),
+    [
+        (["None"] * 4, ["None", "Mild"] * 2, "category", [0, 0]),
+        ([2**60, 2**61] * 2, [2.0**60, 2.0**61] * 2, "number", [0, 0]),
+        (["2024-01-13", "2024-01-14", "never"] * 2, ["2024-01-13"] * 6, "date", [2, 0]),
+    ],
+)
+def test_samples_that_look_different_alone_get_one_type(tmp_path, x, y, kind, missing):
+    tables = [{"c": values, "v": range(len(values))} for values in (x, y)]
+    for frames in read_tables(save(tmp_path, tables)), typed(*map(pd.DataFrame, tables)):
+        assert [frame["c"].kind for frame in frames] == [kind, kind]
+        assert [frame["c"].missing.sum() for frame in frames] == missing
+
+
+def test_a_word_is_not_missing_in_one_sample_and_a_level_in_the_other(tmp_path):
+    tables = [{"v": ["1.5", gap, "2"], "c": ["a", "None", "b"]} for gap in ("None", "3")]
+    for frames in read_tables(save(tmp_path, tables)), typed(*map(pd.DataFrame, tables)):
+        assert [cells(frame)["c"] for frame in frames] == [["a", None, "b"]] * 2
+
+
 def test_an_ignored_column_is_not_typed(rng):
     table = pd.DataFrame({"v": rng.normal(size=30), "tags": [["a"]] * 30})
     assert km.compare(table, table, ignore="tags", rng=0).verdict == "not-detected"
@@ -159,7 +192,6 @@ def test_a_call_types_its_columns_once(call, monkeypatch, rng):
 )
 def test_a_later_frame_is_read_as_the_first_was(training, later, value):
     known, new = (as_sample(pd.DataFrame({"c": c}), "x") for c in (training, [later]))
-    assert typed_like(known, new)["c"].cell(0) == value
     assert stack({"landmarks": known[:2], "new": new})["c"].cell(2) == value
 
 

@@ -11,6 +11,12 @@ from kernelmean.data.table.cells import Cells, as_text
 from kernelmean.data.table.frame import Column, Notation
 
 
+def are_declared_categories(parts: Sequence[Cells]) -> bool:
+    """Whether the user made this column categorical in every sample that has values in it."""
+    filled = [part for part in parts if part.values.count()]
+    return bool(filled) and all(part.declared and part.is_text for part in filled)
+
+
 def read_categories(parts: Sequence[Cells], *, are_keys: bool = False) -> list[Column]:
     """Read one column of each sample. `are_keys` says that it names rows or groups."""
     columns = [_encoded(part) for part in parts]
@@ -35,17 +41,20 @@ def _missing_words(
     """For each sample, the words that are missing values in this column, and not levels.
 
     A doubtful word, such as 'None', is missing only if the sample has no other missing cells
-    here, and either uses the word among its numbers or another sample has gaps in its place.
+    here, and either a table uses the word among its numbers or another sample has gaps in its
+    place. In a column that the user made categorical, even 'NA' is only doubtful.
     """
     if (told := parts[0].notation.missing) is not None:
         return [set(told)] * len(parts)
     name = parts[0].name
     doubtful = [set(filter(is_missing_word, column.levels)) for column in columns]
-    if any("NA" in words for words in doubtful) and _has_region_codes(columns):
+    declared = are_declared_categories(parts)
+    if not declared and any("NA" in words for words in doubtful) and _has_region_codes(columns):
         remedy = parts[0].advice("--missing NA", "replace it with a missing value")
         warn(f"In column {name!r}, 'NA' is read as a code like the others. If not: {remedy}.")
         doubtful = [words - {"NA"} for words in doubtful]
-    sure = [words & ALWAYS_MISSING for words in doubtful]
+    sure = [set() if declared else words & ALWAYS_MISSING for words in doubtful]
+    among_numbers = {word for part in parts for word in part.table.missing_words}
     has_gaps = [bool(words) or p.values.has_nulls() for p, words in zip(parts, sure, strict=True)]
     found: list[set[str]] = []
     for i, part in enumerate(parts):
@@ -55,7 +64,7 @@ def _missing_words(
         words = sure[i] | {
             word
             for word in (() if has_gaps[i] else doubtful[i])
-            if word in part.table.missing_words
+            if word in among_numbers
             or any(gaps and word not in own for gaps, own in zip(has_gaps, doubtful, strict=True))
         }
         if words - sure[i] or len(words) + part.values.has_nulls() > 1:

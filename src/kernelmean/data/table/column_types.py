@@ -85,11 +85,6 @@ def typed_alike(frames: Mapping[str, Frame]) -> dict[str, Frame]:
     return {name: Frame(tables[name]) for name in frames}
 
 
-def typed_like(known: Frame, frame: Frame) -> Frame:
-    """Read a frame as an earlier one was read, such as the one that a model was fitted on."""
-    return typed_alike({"known": Frame(dict(known.columns)), "new": frame})["new"]
-
-
 def _typed_jointly(
     tables: list[_UntypedColumns], known: Mapping[str, Column]
 ) -> list[dict[str, Column]]:

@@ -124,7 +124,7 @@ def parse_plain(
         columns[name] = pl.select(_cast(pl.lit(cells), marks[name]).alias(name)).to_series()
         words = set(cells.filter(columns[name].is_null()).drop_nulls().unique()) - {""}
         if all(is_missing_word(word, missing) for word in words):
-            used |= words
+            used |= words if columns[name].count() else set()  # 'None' alone may be a category
         else:
             del columns[name]
     return columns, used

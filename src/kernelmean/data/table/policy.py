@@ -13,7 +13,7 @@ import polars as pl
 
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.data.missing import ALWAYS_MISSING
-from kernelmean.data.table.categories import read_categories
+from kernelmean.data.table.categories import are_declared_categories, read_categories
 from kernelmean.data.table.cells import Cells, RawTable, as_text
 from kernelmean.data.table.dates import numbers_as_dates
 from kernelmean.data.table.frame import EXACT_INTEGERS, Column, Kind, Notation
@@ -84,18 +84,17 @@ def type_like(known: Mapping[str, Column], table: RawTable) -> dict[str, Column]
 
 def _kind(parts: Sequence[Cells]) -> Kind:
     """Numbers or dates if nearly all the cells are such, and otherwise categories."""
+    declared = are_declared_categories(parts)
     parts = [part for part in parts if part.count]
-    if all(part.values.dtype.is_float() for part in parts):
+    if not declared and all(part.values.dtype.is_float() for part in parts):
         return "number"
     if dated := [part for part in parts if _nearly_all(part.seconds.count(), part.count, 0.1)]:
         for part in parts:
-            if part not in dated and _day_numbers(part) is None:
+            if 2 * part.seconds.count() < part.count and _day_numbers(part) is None:
                 raise _mismatch(parts, dated[0], "date", part)
         return "date"
     numeric = [part for part in parts if 2 * part.numbers.count() >= part.count]
-    if not numeric or all(part.declared and part.is_text for part in parts):
-        return "category"
-    return "number" if _are_numbers(parts, numeric[0]) else "category"
+    return "number" if numeric and not declared and _are_numbers(parts, numeric[0]) else "category"
 
 
 def _are_numbers(parts: Sequence[Cells], numeric: Cells) -> bool:
@@ -149,6 +148,8 @@ def _are_codes(parts: Sequence[Cells], numbers: pl.Series) -> bool:
     """Whether whole numbers are labels: too long for a float, or stored as text to keep zeros."""
     if not all(part.present.str.contains("^[-+]?[0-9]+$").all() for part in parts if part.is_text):
         return False
+    if any((part.numbers.abs() >= EXACT_INTEGERS).any() for part in parts if not part.is_text):
+        return False  # one sample has rounded them already, so their digits cannot be matched
     if 2 * (numbers.abs() >= EXACT_INTEGERS).sum() > len(numbers):
         warn(f"Column {parts[0].name!r} is read as text: its integers are too long to be exact.")
         return True
