@@ -69,7 +69,7 @@ def test_an_embedding_keeps_its_own_copy_of_the_points():
     [
         (lambda: km.embed([0, 1]) - km.embed([0, 2]), "different kernels"),
         (lambda: km.embed([0, 1]).inner(km.embed([0, 2])), "different kernels"),
-        (lambda: km.embed([0, 1], weights=[1]), r"shape \(1,\), but x has 2 rows"),
+        (lambda: km.embed([0, 1], weights=[1]), r"shape \(1,\), for 2 rows"),
         (lambda: km.embed([0, 1], weights=[1, np.nan]), "not finite at row 1"),
         (lambda: km.mmd([], [1]), "x is empty"),
         (lambda: km.mmd("abc", [1]), "ordered collection"),

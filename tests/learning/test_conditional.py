@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import kernelmean as km
 from kernelmean import ConditionalEmbedding, kernels
 from kernelmean.learning import model as model_module
-from kernelmean.learning.ridge import ExactRidge, NystromRidge
+from kernelmean.learning import ridge
 
 K, L = kernels.Gaussian(1.0), kernels.Laplace(0.7)
 
@@ -78,7 +78,8 @@ def test_every_route_gives_the_formula(
 def test_leave_one_out_equals_refitting(rng, pairs, centred):
     x, targets, kernel = pairs[0], rng.normal(size=(30, 3)) + 1, kernels.Polynomial()
     expected = left_out_error(kernel(x), targets @ targets.T, 0.4, centred)
-    for solver in ExactRidge(kernel, x, centred), NystromRidge(kernel, x, centred, 15, rng):
+    for landmarks in 30, 15:
+        solver = ridge.KernelRidge(kernel, x, centred, landmarks, rng)
         assert solver.leave_one_out(targets, rng)(0.4) == pytest.approx(expected)
 
 

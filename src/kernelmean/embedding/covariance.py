@@ -12,8 +12,7 @@ from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample
 from kernelmean.embedding.embedding import Embedding
-from kernelmean.embedding.joint import fitted_kernel, paired
-from kernelmean.embedding.outcomes import ItemFunction, values_at
+from kernelmean.embedding.outcomes import ItemFunction, fitted_kernel, paired, values_at
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.engine.sums import kernel_sums
 from kernelmean.engine.weights import Blocks

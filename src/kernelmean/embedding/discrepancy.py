@@ -9,12 +9,41 @@ from kernelmean.kernels.base import Kernel, finite
 
 
 def mmd(x: Data, y: Data, kernel: Kernel | None = None) -> float:
-    """‖μₓ − μᵧ‖, the V-statistic estimate of the MMD (not of its square)."""
+    """Estimate the maximum mean discrepancy ‖μₓ − μᵧ‖ between two samples.
+
+    This is the V-statistic, and it is not squared. It is slightly above 0 even when both samples
+    come from one distribution. It is exact at any size, and never stores the Gram matrix.
+
+    Args:
+        x: The first sample.
+        y: The second sample, which may have another size.
+        kernel: By default the kernel for their type. Parameters left at None are fitted on both.
+
+    Returns:
+        The distance between the mean embeddings of the samples.
+
+    Examples:
+        >>> km.mmd([1, 3], [4, 6], kernels.Linear())
+        3.0
+    """
     return samples_mmd(Samples.of({"x": x, "y": y}, kernel, partitioned=True))
 
 
 def unbiased_mmd_squared(x: Data, y: Data, kernel: Kernel | None = None) -> float:
-    """The U-statistic estimate of the squared MMD. It can be negative."""
+    """Estimate the squared MMD without bias, by the U-statistic.
+
+    Args:
+        x: The first sample, of at least two rows.
+        y: The second sample, of at least two rows.
+        kernel: By default the kernel for their type. Parameters left at None are fitted on both.
+
+    Returns:
+        The estimate of ‖μₓ − μᵧ‖². It can be negative when the samples are alike.
+
+    Examples:
+        >>> km.unbiased_mmd_squared([1, 3], [4, 6], kernels.Linear())
+        7.0
+    """
     samples = Samples.of({"x": x, "y": y}, kernel, partitioned=True)
     n, m = samples.sizes
     if min(n, m) < 2:

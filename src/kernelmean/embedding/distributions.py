@@ -13,13 +13,13 @@ from scipy import sparse
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted, listing
-from kernelmean.core.types import Array, Data, Seed
+from kernelmean.core.types import Array, Data, Matrix, Seed
 from kernelmean.data.sample import Sample, as_sample, objects
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding import outcomes
 from kernelmean.embedding.embedding import Embedding
 from kernelmean.embedding.ids import Ids, as_ids, checked_index, split_index
-from kernelmean.embedding.weight_rows import Matrix, WeightRows, bag_weights, dense, runs
+from kernelmean.embedding.weight_rows import WeightRows, bag_weights, dense, runs
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel, as_kernel, finite, joined

@@ -145,12 +145,12 @@ def embed(x: Data, kernel: Kernel | None = None, *, weights: ArrayLike | None = 
     kernel = resolve_kernel(kernel, sample)
     kernel = kernel.choose(joined(kernel, x=sample)[0])
     count = len(sample)
-    weights = np.full(count, 1 / count) if weights is None else _checked(weights, count)
-    return Embedding(sample[np.arange(count)], weights, kernel)
+    weights = np.full(count, 1 / count) if weights is None else weights
+    return Embedding(sample[np.arange(count)], checked_weights(weights, count, "row"), kernel)
 
 
 def weighted_norm(kernel: Kernel, items: Items, weights: Array) -> float:
-    """‖Σᵢ wᵢ φ(xᵢ)‖."""
+    """The norm ‖Σᵢ wᵢ φ(xᵢ)‖ of a weighted sum of the items' features."""
     square = finite(kernel_sums(kernel, items, left=Blocks.column(weights)), kernel).item()
     require_semidefinite(square, kernel, items, np.abs(weights).sum())
     return math.sqrt(max(square, 0.0))
@@ -170,13 +170,14 @@ def require_semidefinite(square: float, kernel: Kernel, items: Items, mass: floa
         )
 
 
-def _checked(weights: ArrayLike, count: int) -> Array:
+def checked_weights(weights: ArrayLike, count: int, noun: str) -> Array:
+    """A copy of the user's weights: one finite number for each of `count` rows or edges."""
     try:
         weights = np.array(weights, dtype=float)
     except (TypeError, ValueError):
-        raise InputError("weights must be numbers, one for each row of x.") from None
+        raise InputError(f"weights must be numbers, one for each {noun}.") from None
     if weights.shape != (count,):
-        raise InputError(f"weights has shape {weights.shape}, but x has {counted(count, 'row')}.")
-    if not np.isfinite(weights).all():
-        raise InputError(f"weights is not finite at row {np.isfinite(weights).argmin()}. Mend it.")
+        raise InputError(f"weights has shape {weights.shape}, for {counted(count, noun)}.")
+    if not (valid := np.isfinite(weights)).all():
+        raise InputError(f"weights is not finite at {noun} {valid.argmin()} (counted from 0).")
     return weights

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -11,20 +10,21 @@ from scipy.linalg import lapack
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample, stack
 from kernelmean.embedding.outcomes import distinct
-from kernelmean.embedding.weight_rows import runs
+from kernelmean.embedding.weight_rows import Rows, runs
+from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_sums
 from kernelmean.kernels.base import Kernel, finite
 
-_POOL = 20  # rows looked at for each landmark, so that rare values are found
-_REDUNDANT = 1e-13  # a landmark this near the span of the others, squared, adds only rounding
+_POOL = 20  # rows drawn for each landmark, so that rare values are found
+_REDUNDANT = 1e-13  # the squared distance from the others' span at which a landmark is dropped
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureMap:
-    """x ↦ k(x, Z) @ `matrix` + `offset`, for the `landmarks` Z.
+    """The map x ↦ k(x, Z) @ `matrix` + `offset`, where Z are the `landmarks`.
 
-    If `anchored`, the feature φ(z₀) of the first landmark is the origin. No centred quantity
-    notices, and the kernel may then centre its items, which saves precision.
+    If `anchored`, the feature φ(z₀) of the first landmark is taken as the origin. That changes no
+    centred quantity, and it allows the kernel to centre its items, which saves precision.
     """
 
     kernel: Kernel
@@ -67,8 +67,8 @@ class Features:
         """The rows, in runs that are cheap to hold."""
         return runs(self.shape[0], max(self._map.matrix.shape))
 
-    def products(self, other: Any) -> Array:
-        """Φᵀ · other, for anything with a shape and rows."""
+    def products(self, other: Rows) -> Array:
+        """The product Φᵀ · other, computed without forming the features Φ."""
         total, sums = np.zeros((other.shape[1], len(self._landmarks))), np.zeros(other.shape[1])
         for rows in runs(self.shape[0], max(total.shape)):
             part = other[rows]
@@ -76,7 +76,7 @@ class Features:
             sums += part.sum(axis=0)
         return (total @ self._map.matrix).T + np.outer(self._map.offset, sums)
 
-    def _columns(self, items: Any) -> Array:
+    def _columns(self, items: Items) -> Array:
         kernel = self._map.kernel
         values = finite(kernel_sums(kernel, items, self._landmarks), kernel)
         return _anchor(values, self._origin) if self._map.anchored else values
@@ -89,7 +89,7 @@ def gram_matrix(kernel: Kernel, sample: Sample, *, anchored: bool) -> Array:
 
 
 def centre(gram: Array) -> Array:
-    """HKH, in place."""
+    """Centre a Gram matrix K in place, which gives HKH for H = I − 11ᵀ/n."""
     gram -= gram.mean(axis=0)
     gram -= gram.mean(axis=1, keepdims=True)
     return gram
@@ -98,9 +98,10 @@ def centre(gram: Array) -> Array:
 def nystrom(
     kernel: Kernel, sample: Sample, count: int, rng: np.random.Generator, *, anchored: bool
 ) -> FeatureMap:
-    """Coordinates in an orthonormal basis for the span of up to `count` different random items.
+    """Fit Nyström features, with up to `count` distinct random items as the landmarks.
 
-    Their inner products are the kernel's if the sample has no more rows than that.
+    The features are coordinates in an orthonormal basis for the span of the landmarks. If the
+    sample has at most `count` rows, their inner products equal the kernel's values.
     """
     pool = rng.choice(len(sample), min(len(sample), _POOL * count), replace=False)
     items = distinct(sample[pool])[0]
@@ -138,7 +139,10 @@ def orthonormal_basis(
 
 
 def principal_axes(features: Features, *, centred: bool) -> tuple[Array, Array, Array]:
-    """The mean (0 unless `centred`), and the scatter about it: rising eigenvalues, and vectors."""
+    """The features' mean, and the eigenvalues (increasing) and eigenvectors of their scatter.
+
+    Unless `centred`, the mean is taken to be 0.
+    """
     count, width = features.shape
     scatter, total = np.zeros((width, width)), np.zeros(width)
     for rows in features.runs():
@@ -156,7 +160,7 @@ def _gram(kernel: Kernel, sample: Sample, centred: bool) -> Array:
 
 
 def _anchor(values: Array, origin: Array) -> Array:
-    """k(x, z) − k(z₀, z) − k(x, z₀) + k(z₀, z₀), in place."""
+    """Move the origin to φ(z₀), in place: k(x, z) − k(z₀, z) − k(x, z₀) + k(z₀, z₀)."""
     values -= origin
     values -= values[:, :1].copy()
     return values

@@ -1,4 +1,4 @@
-"""Checks the outcomes of distributions (classes, counts and outputs), and picks their kernel."""
+"""Checks the outcomes of distributions and the two sides of paired data, and picks kernels."""
 
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -9,18 +9,18 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from kernelmean.core.errors import InputError, counted, listing
-from kernelmean.core.types import Array, Data
+from kernelmean.core.types import Array, Data, Matrix
 from kernelmean.data.equality import equality_codes
 from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import Sample, as_sample, is_numeric
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.embedding import Embedding
-from kernelmean.embedding.weight_rows import Matrix
-from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.base import Kernel, joined
 from kernelmean.kernels.default import resolve_kernel
 from kernelmean.kernels.generic import Delta
 
 _FEW_CLASSES = 20  # this many different strings are classes, even if none repeats
+_LONGEST_NAME = 10  # characters in the name of a class
 
 # A function of one item, an `Embedding`, or the function's values on a sample.
 ItemFunction: TypeAlias = Callable[..., object] | ArrayLike
@@ -43,6 +43,17 @@ def as_outputs(data: Data, name: str) -> Sample:
             "Remove or mend that row."
         )
     return sample
+
+
+def paired(x: Data, y: Data) -> tuple[Sample, Sample]:
+    """Copies of two samples in which row i of x goes with row i of y."""
+    x, y = as_outputs(x, "x"), as_outputs(y, "y")
+    if len(x) != len(y):
+        raise InputError(
+            f"x has {counted(len(x), 'row')} but y has {len(y):,}. Row i of x goes with row i of y."
+        )
+    rows = np.arange(len(x))
+    return x[rows], y[rows]
 
 
 def as_classes(data: Data, name: str) -> Sample:
@@ -123,6 +134,19 @@ def output_kernel_for(kernel: Kernel | None, outputs: Sample, name: str) -> Kern
         if is_text and len(set(outputs)) <= max(_FEW_CLASSES, len(outputs) / 2):
             return Delta()
     return resolve_kernel(kernel, outputs, name)
+
+
+def fitted_kernel(kernel: Kernel | None, sample: Sample, side: str) -> Kernel:
+    """The given or the default kernel for side "x" or "y" of paired data, fitted on that sample.
+
+    Long strings that mostly differ are taken for text and not for classes, even if they are few.
+    """
+    is_text = all(isinstance(sample[row], str) for row in range(len(sample))) and (
+        4 * len(set(sample)) > 3 * len(sample) and max(map(len, sample)) > _LONGEST_NAME
+    )
+    resolve = resolve_kernel if is_text else output_kernel_for
+    kernel = resolve(kernel, sample, "kernel" if side == "x" else "output_kernel")
+    return kernel.choose(joined(kernel, **{side: sample})[0])
 
 
 def numbers(support: Sample) -> Array | None:

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix
 from kernelmean.embedding.simplex import project_to_simplex
 
 CHUNK_CELLS = 2**21
 _ROUNDING = 1e-9
-
-
-Matrix: TypeAlias = Array | sparse.csr_array
 
 
 class Rows(Protocol):
@@ -43,11 +40,11 @@ class WeightRows:
         return WeightRows(self.basis, self.mixing[rows])
 
     def matrix(self, rows: slice | Array = slice(None)) -> Matrix:
-        """These rows, sparse if both factors are."""
+        """These rows of the matrix. They are sparse if both factors are."""
         return self.basis[rows] if self.mixing is None else self.mixing[rows] @ self.basis
 
     def mix(self, values: Array) -> Iterator[tuple[slice, Array]]:
-        """`mixing @ values`, by runs of rows."""
+        """Yield the rows of `mixing @ values`, one run at a time."""
         for rows in runs(len(self), max(values.shape) if self.mixing is not None else 1):
             yield rows, values[rows] if self.mixing is None else self.mixing[rows] @ values
 
@@ -63,7 +60,7 @@ class WeightRows:
         each row's own columns, padded with zeros.
         """
         basis = self.basis
-        if self.mixing is None and not isinstance(basis, np.ndarray) and _is_proper(basis):
+        if self.mixing is None and not isinstance(basis, np.ndarray) and is_proper(basis):
             for rows in runs(len(self), np.diff(basis.indptr).max()):
                 yield rows, *_padded(basis[rows])
             return
@@ -93,11 +90,13 @@ def bag_weights(codes: Array, sizes: Array, width: int) -> Matrix:
     return matrix.toarray() if len(sizes) * width <= max(2**18, 16 * matrix.nnz) else matrix
 
 
-def _is_proper(matrix: sparse.csr_array) -> bool:
+def is_proper(matrix: sparse.csr_array) -> bool:
+    """Whether every row is a probability distribution."""
     return bool(np.all(matrix.data >= 0) and np.abs(matrix.sum(axis=1) - 1).max() <= _ROUNDING)
 
 
 def _padded(matrix: sparse.csr_array) -> tuple[Array, Array]:
+    """The columns and the values of each row's entries, padded with zeros to one length."""
     matrix.sum_duplicates()
     sizes = np.diff(matrix.indptr)
     filled = np.arange(sizes.max()) < sizes[:, None]

@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -12,25 +12,23 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample, require_finite
 from kernelmean.data.table.frame import Frame
-from kernelmean.embedding.joint import paired
-from kernelmean.embedding.outcomes import as_outputs, numbers, output_kernel_for
+from kernelmean.embedding.outcomes import as_outputs, numbers, output_kernel_for, paired
 from kernelmean.kernels.base import Composite, Kernel, as_kernel
 from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.sets.bag_input import unbag
 from kernelmean.kernels.sets.bags import GaussianMeanMap, MeanMap
 from kernelmean.kernels.vectors.kernels import Linear, VectorKernel
-from kernelmean.learning import conventions
-from kernelmean.learning.model import ConditionalModel
+from kernelmean.learning.model import ConditionalModel, RandomState
 
 
-class _BagRidge(BaseEstimator):
+class _BagRidge(ConditionalModel):
     def __init__(
         self,
         kernel: Kernel | None = None,
         ridge: float | None = None,
         *,
         n_landmarks: int | None = None,
-        random_state: conventions.RandomState = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.kernel = kernel
         self.ridge = ridge
@@ -42,27 +40,15 @@ class _BagRidge(BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.three_d_array = True
         return tags
 
-    def _fit(self, x: Data, y: Data, output_kernel: Kernel) -> None:
+    def _fit_bags(self, x: Data, y: Data, output_kernel: Kernel) -> None:
         bags, targets = paired(x, y)
-        self._model = ConditionalModel(
-            bags,
-            targets,
-            _bag_kernel(self.kernel, bags),
-            output_kernel,
-            ridge=self.ridge,
-            centred=True,
-            n_landmarks=self.n_landmarks,
-            random_state=self.random_state,
-        )
-        self.ridge_, self.kernel_ = self._model.ridge, self._model.kernel
-        conventions.record_columns(self, _width(bags))
+        self._fit(bags, targets, _bag_kernel(self.kernel, bags), output_kernel)
+        self._record(n_features_in_=_width(bags))
 
     def _query(self, x: Data) -> Sample:
         check_is_fitted(self)
-        conventions.check_columns(
-            self, _width(x), "x", "For bags of another size, pass a list of bags."
-        )
-        return self._model.query(x, "x")
+        self._check_width(_width(x), "x", "For bags of another size, pass a list of bags.")
+        return self._checked(x, "x")
 
 
 class DistributionRegressor(RegressorMixin, _BagRidge):
@@ -95,12 +81,12 @@ class DistributionRegressor(RegressorMixin, _BagRidge):
         Returns:
             This estimator.
         """
-        conventions.check_training(self, x, y)
+        self._check_training(x, y)
         if (targets := numbers(as_outputs(y, "y"))) is None:
             raise InputError(
                 "y must be numbers, none missing. For classes, use DistributionClassifier."
             )
-        self._fit(x, targets, Linear())
+        self._fit_bags(x, targets, Linear())
         return self
 
     def predict(self, x: Data) -> Array:
@@ -112,8 +98,7 @@ class DistributionRegressor(RegressorMixin, _BagRidge):
         Returns:
             A number or a vector for each bag.
         """
-        bags = self._query(x)
-        return self._model.predict(bags)
+        return self._predict(self._query(x))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -125,10 +110,16 @@ class DistributionRegressor(RegressorMixin, _BagRidge):
 class DistributionClassifier(ClassifierMixin, _BagRidge):
     """Predicts a class from a bag of points, by kernel ridge regression on the class indicators.
 
-    It has the arguments and attributes of `DistributionRegressor`.
+    Args:
+        kernel: A kernel on bags, as for `DistributionRegressor`.
+        ridge: The penalty λ. By default the one with the least leave-one-out error.
+        n_landmarks: The rank of a Nyström approximation, as for `ConditionalEmbedding`.
+        random_state: The seed for drawing the landmarks.
 
     Attributes:
         classes_: The classes, sorted.
+        ridge_: The fitted λ.
+        kernel_: The fitted kernel on bags.
 
     Examples:
         >>> bags = [[-1, 0, 1], [-1, 1], [-9, 0, 9], [-8, 8]]
@@ -147,12 +138,12 @@ class DistributionClassifier(ClassifierMixin, _BagRidge):
         Returns:
             This estimator.
         """
-        conventions.check_training(self, x, y)
+        self._check_training(x, y)
         require_finite(as_outputs(y, "y"), "y")
         labels = column_or_1d(y, warn=True)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
-        self._fit(x, codes, Delta())
+        self._fit_bags(x, codes, Delta())
         self.classes_ = classes
         return self
 
@@ -177,8 +168,7 @@ class DistributionClassifier(ClassifierMixin, _BagRidge):
         Returns:
             A row for each bag, with a column for each of `classes_`.
         """
-        bags = self._query(x)
-        return self._model.distributions(bags).probabilities()
+        return self._distributions(self._query(x)).probabilities()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,17 +14,16 @@ from kernelmean.data.sample import Sample, as_sample, is_numeric, stack
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.ids import Ids
-from kernelmean.embedding.joint import paired
-from kernelmean.embedding.nystrom import Features
+from kernelmean.embedding.nystrom import FeatureMap, Features, nystrom
+from kernelmean.embedding.outcomes import paired
 from kernelmean.kernels.base import Kernel, joined
 from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.vectors.kernels import VectorKernel
 from kernelmean.kernels.vectors.table import Table
-from kernelmean.learning import conventions
-from kernelmean.learning.model import ConditionalModel, output_coordinates
+from kernelmean.learning.model import EXACT_ROWS, LANDMARKS, ConditionalModel, RandomState
 
 
-class ConditionalEmbedding(RegressorMixin, BaseEstimator):
+class ConditionalEmbedding(RegressorMixin, ConditionalModel):
     """Estimates the distribution of y given x, as the embedding μ(x) = Σᵢ wᵢ(x) l(yᵢ, ·).
 
     With m training rows, their Gram matrix K, kₓ = (k(xᵢ, x))ᵢ and H = I − 11ᵀ/m,
@@ -60,7 +59,7 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
         centered: bool = True,
         *,
         n_landmarks: int | None = None,
-        random_state: conventions.RandomState = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.kernel = kernel
         self.output_kernel = output_kernel
@@ -81,25 +80,14 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
         """
         if not isinstance(self.centered, bool | np.bool_):
             raise InputError(f"centered must be True or False; got {self.centered!r}.")
-        conventions.check_training(self, x, y)
-        is_categorical = str(getattr(y, "dtype", "")) == "category"
+        self._check_training(x, y)
+        is_classes = self.output_kernel is None and str(getattr(y, "dtype", "")) == "category"
         x, y = paired(self._plain(x), y)
-        self._model = model = ConditionalModel(
-            x,
-            y,
-            self.kernel,
-            Delta() if self.output_kernel is None and is_categorical else self.output_kernel,
-            ridge=self.ridge,
-            centred=bool(self.centered),
-            n_landmarks=self.n_landmarks,
-            random_state=self.random_state,
-        )
-        self.ridge_, self.kernel_ = model.ridge, model.kernel
-        self.output_kernel_ = model.output_kernel
-        if isinstance(x, Frame):
-            conventions.record_columns(self, len(x.columns), x.columns)
-        else:
-            conventions.record_columns(self, self._width(x))
+        output_kernel = Delta() if is_classes else self.output_kernel
+        self._fit(x, y, self.kernel, output_kernel, bool(self.centered))
+        names = np.array(list(x.columns), dtype=object) if isinstance(x, Frame) else None
+        width = self._width(x) if names is None else len(names)
+        self._record(n_features_in_=width, feature_names_in_=names)
         return self
 
     def predict(self, x: Data) -> Array:
@@ -111,8 +99,7 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
         Returns:
             The conditional mean of numbers or vectors, and the mode of any other outputs.
         """
-        sample = self._query(x, "x")
-        return self._model.predict(sample)
+        return self._predict(self._query(x, "x"))
 
     def predict_distribution(self, x: Data, *, index: Ids | None = None) -> Distributions:
         """Predict the whole distribution of the output for each input.
@@ -124,8 +111,7 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
         Returns:
             The embeddings μ(x), over the distinct training outputs.
         """
-        sample = self._query(x, "x")
-        return self._model.distributions(sample, index)
+        return self._distributions(self._query(x, "x"), index)
 
     def conditioning_mmd(self, x1: Data, x2: Data) -> Array:
         """Measure how much the distribution of y differs between two inputs.
@@ -143,11 +129,8 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
                 f"x1 has {counted(len(first), 'row')} but x2 has {len(second):,}. Rows are "
                 "compared in pairs, so give equally many, or a single row."
             )
-        model = self._model
-        outputs = output_coordinates(
-            model.output_kernel, model.support, model.seed, anchored=model.solver.centred
-        )
-        embedding = model.regression(outputs(model.outputs))
+        outputs = _output_features([self], self.output_kernel_, self._support)
+        embedding = self._regression(outputs(self._y))
         return _distances(embedding(first), embedding(second))
 
     def score(self, x: Data, y: Data, sample_weight: Array | None = None) -> float:
@@ -162,7 +145,7 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
             R² if `predict` gives means, and otherwise the accuracy.
         """
         check_is_fitted(self)
-        if self._model.predicts_mean:
+        if self._mean is not None:
             return float(super().score(x, y, sample_weight))
         found, wanted = paired(self.predict(x), y)
         codes = equality_codes(stack({"predictions": found, "y": wanted})).reshape(2, -1)
@@ -185,8 +168,8 @@ class ConditionalEmbedding(RegressorMixin, BaseEstimator):
         sample = as_sample(self._plain(data), name)
         advice = "Reshape your data to (rows, columns): a 1-D array is one column."
         if not hasattr(self, "feature_names_in_"):
-            conventions.check_columns(self, self._width(sample), name, advice)
-        return self._model.query(sample, name)
+            self._check_width(self._width(sample), name, advice)
+        return self._checked(sample, name)
 
     def _plain(self, data: Data) -> Data:
         """As in scikit-learn, a dataframe of numbers whose columns have no names is an array."""
@@ -220,20 +203,26 @@ def conditional_mmd(model_p: ConditionalEmbedding, model_q: ConditionalEmbedding
     for name, model in {"model_p": model_p, "model_q": model_q}.items():
         if not isinstance(model, ConditionalEmbedding):
             raise InputError(f"{name} must be a fitted ConditionalEmbedding; got {model!r:.60}.")
-    at_p, at_q = model_p._query(x, "x"), model_q._query(x, "x")
-    p, q = model_p._model, model_q._model
-    kernel = p.output_kernel if p.output_kernel == q.output_kernel else p.unfitted_output_kernel
-    if kernel not in (q.output_kernel, q.unfitted_output_kernel):
+    p, q = model_p, model_q
+    at_p, at_q = p._query(x, "x"), q._query(x, "x")
+    kernel = p.output_kernel_ if p.output_kernel_ == q.output_kernel_ else p._unfitted_output_kernel
+    if kernel not in (q.output_kernel_, q._unfitted_output_kernel):
         raise InputError(
-            f"The models have different output kernels, {p.output_kernel!r} and "
-            f"{q.output_kernel!r}, so they cannot be compared. Give both the same output_kernel."
+            f"The models have different output kernels, {p.output_kernel_!r} and "
+            f"{q.output_kernel_!r}, so they cannot be compared. Give both the same output_kernel."
         )
-    pooled = joined(kernel, **{"model_p's y": p.outputs, "model_q's y": q.outputs})[0]
-    anchored = p.solver.centred and q.solver.centred
-    outputs = output_coordinates(kernel.choose(pooled), pooled, p.seed, anchored=anchored)
-    embedding_p = p.regression(outputs(pooled[: len(p.outputs)]))
-    embedding_q = q.regression(outputs(pooled[len(p.outputs) :]))
+    pooled = joined(kernel, **{"model_p's y": p._y, "model_q's y": q._y})[0]
+    outputs = _output_features([p, q], kernel.choose(pooled), pooled)
+    embedding_p = p._regression(outputs(pooled[: len(p._y)]))
+    embedding_q = q._regression(outputs(pooled[len(p._y) :]))
     return _distances(embedding_p(at_p), embedding_q(at_q))
+
+
+def _output_features(models: list[ConditionalEmbedding], kernel: Kernel, y: Sample) -> FeatureMap:
+    """Nyström features of the models' outputs. They are exact for up to two exact models."""
+    count = 2 * EXACT_ROWS if len(y) <= 2 * EXACT_ROWS else LANDMARKS
+    anchored = all(model._solver.centred for model in models)
+    return nystrom(kernel, y, count, np.random.default_rng(models[0]._seed), anchored=anchored)
 
 
 def _distances(first: Features, second: Features) -> Array:

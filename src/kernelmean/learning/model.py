@@ -1,77 +1,113 @@
-"""The fitted conditional embedding that the three estimators share."""
+"""The base class of the three estimators, which fits a conditional mean embedding."""
+
+from contextlib import suppress
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, listing
-from kernelmean.core.types import Array, Data
+from kernelmean.core.types import Array, Data, Seed
 from kernelmean.data.sample import Sample, require_finite
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding import outcomes
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.ids import Ids, checked_index
-from kernelmean.embedding.joint import fitted_kernel
 from kernelmean.embedding.nystrom import FeatureMap, nystrom
 from kernelmean.embedding.weight_rows import Rows, WeightRows, runs
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.generic import Delta
-from kernelmean.learning.conventions import RandomState
-from kernelmean.learning.ridge import ExactRidge, KernelRidge, NystromRidge, gains
+from kernelmean.learning.ridge import KernelRidge, gains
 
-_EXACT_ROWS = 3000
-_LANDMARKS = 1000
+EXACT_ROWS = 3000
+LANDMARKS = 1000
 _OUTPUT_LANDMARKS = 300  # for choosing the ridge
 _HELD_CELLS = 2**23  # larger weight matrices are computed in runs, when they are used
 
+RandomState: TypeAlias = Seed | np.random.RandomState
 
-class ConditionalModel:
-    """μ(x) = Σᵢ wᵢ(x) l(yᵢ, ·). `ConditionalEmbedding` documents the arguments."""
 
-    def __init__(
+class ConditionalModel(BaseEstimator):
+    """Fits μ(x) = Σᵢ wᵢ(x) l(yᵢ, ·). `ConditionalEmbedding` documents the parameters.
+
+    Some error messages begin with the words that scikit-learn's `check_estimator` looks for.
+    """
+
+    kernel: Kernel | None
+    ridge: float | None
+    n_landmarks: int | None
+    random_state: RandomState
+
+    def _check_training(self, x: Data, y: Data) -> None:
+        """Refuse a missing y, and a matrix that has no columns or holds anything but numbers."""
+        if y is None:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        if not isinstance(x, np.ndarray) or x.ndim != 2:
+            return  # the kernel checks other input, such as text or graphs
+        try:
+            check_array(x, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
+        except ValueError as error:
+            raise InputError(f"x cannot be used: {str(error).splitlines()[0]}") from None
+        if x.dtype == object and self.kernel is None and any(type(c) is float for c in x.flat):
+            with suppress(ValueError):  # for a string, the kernel's error names the cell
+                x.astype(float)
+
+    def _fit(
         self,
         x: Sample,
         y: Sample,
         kernel: Kernel | None,
         output_kernel: Kernel | None,
-        *,
-        ridge: float | None,
-        centred: bool,
-        n_landmarks: int | None,
-        random_state: RandomState,
+        centred: bool = True,
     ) -> None:
-        ridge = None if ridge is None else checks.positive(ridge, "ridge")
-        count = len(x) if len(x) <= _EXACT_ROWS else _LANDMARKS
-        count = count if n_landmarks is None else checks.whole(n_landmarks, "n_landmarks", least=2)
-        if isinstance(random_state, np.random.RandomState):
-            random_state = random_state.randint(2**31 - 1)
-        rng = checks.generator(random_state)
-        self.seed = int(rng.integers(2**63))
+        ridge = None if self.ridge is None else checks.positive(self.ridge, "ridge")
+        count, state = len(x) if len(x) <= EXACT_ROWS else LANDMARKS, self.random_state
+        if self.n_landmarks is not None:
+            count = checks.whole(self.n_landmarks, "n_landmarks", least=2)
+        if isinstance(state, np.random.RandomState):
+            state = state.randint(2**31 - 1)
+        rng = checks.generator(state)
+        seed = int(rng.integers(2**63))
         _require_complete(y)
-        self.kernel, self.outputs = fitted_kernel(kernel, x, "x"), y
-        self.unfitted_output_kernel = outcomes.output_kernel_for(output_kernel, y, "output_kernel")
-        self.output_kernel = fitted_kernel(self.unfitted_output_kernel, y, "y")
-        self.support, self._codes = outcomes.distinct(y)
-        self.solver: KernelRidge = (
-            ExactRidge(self.kernel, x, centred)
-            if count >= len(x)
-            else NystromRidge(self.kernel, x, centred, count, rng)
-        )
+        kernel = outcomes.fitted_kernel(kernel, x, "x")
+        unfitted = outcomes.output_kernel_for(output_kernel, y, "output_kernel")
+        output_kernel = outcomes.fitted_kernel(unfitted, y, "y")
+        solver = KernelRidge(kernel, x, centred, count, rng)
         if ridge is None:
-            targets = nystrom(self.output_kernel, y, _OUTPUT_LANDMARKS, rng, anchored=centred)
-            ridge = self.solver.best_penalty(targets(y), rng) / len(x)
-        self.ridge = ridge
-        numbers = None if isinstance(self.output_kernel, Delta) else outcomes.numbers(y)
+            targets = nystrom(output_kernel, y, _OUTPUT_LANDMARKS, rng, anchored=centred)
+            ridge = solver.best_penalty(targets(y), rng) / len(x)
+
+        self.kernel_, self.output_kernel_, self.ridge_ = kernel, output_kernel, ridge
+        self._solver, self._y, self._seed, self._unfitted_output_kernel = solver, y, seed, unfitted
+        self._support, self._codes = outcomes.distinct(y)
+        numbers = None if isinstance(output_kernel, Delta) else outcomes.numbers(y)
         self._shape = () if numbers is None else numbers.shape[1:]
-        self._mean = None if numbers is None else self.regression(numbers.reshape(len(y), -1))
+        self._mean = None if numbers is None else self._regression(numbers.reshape(len(y), -1))
 
-    @property
-    def predicts_mean(self) -> bool:
-        return self._mean is not None
+    def _record(self, **attributes: object) -> None:
+        """Set fitted attributes, and remove those that are None because they do not apply."""
+        for name, value in attributes.items():
+            self.__dict__.pop(name, None)
+            if value is not None:
+                setattr(self, name, value)
 
-    def query(self, data: Data, name: str) -> Sample:
+    def _check_width(self, count: int | None, name: str, advice: str) -> None:
+        """Refuse a matrix whose width differs from that of the training matrix."""
+        expected = getattr(self, "n_features_in_", None)
+        if None not in (count, expected) and count != expected:
+            raise InputError(
+                f"{'X' if name == 'x' else name} has {count} features, but {type(self).__name__} "
+                f"is expecting {expected} features as input. {advice}"
+            )
+
+    def _checked(self, data: Data, name: str) -> Sample:
         """The data as a sample, checked against the training inputs."""
-        sample, known = outcomes.as_outputs(data, name), self.solver.inputs.landmarks
+        sample, known = outcomes.as_outputs(data, name), self._solver.inputs.landmarks
         if isinstance(sample, Frame) and isinstance(known, Frame):
             if absent := [title for title in known.columns if title not in sample.columns]:
                 raise InputError(f"{name} lacks the training data's column {listing(absent)}.")
@@ -81,22 +117,22 @@ class ConditionalModel:
                 f"Only one of {name} and the training data is a dataframe with named columns. "
                 "Pass both the same way."
             )
-        self.kernel.validate({"the training data": known, name: sample})
+        self.kernel_.validate({"the training data": known, name: sample})
         require_finite(sample, name)
         return sample
 
-    def regression(self, targets: Rows) -> FeatureMap:
-        """x ↦ Σᵢ wᵢ(x) targetsᵢ."""
-        return self.solver.regression(targets, self.ridge * self.solver.count)
+    def _regression(self, targets: Rows) -> FeatureMap:
+        """The function x ↦ Σᵢ wᵢ(x) targetsᵢ."""
+        return self._solver.regression(targets, self.ridge_ * len(self._y))
 
-    def predict(self, x: Sample) -> Array:
+    def _predict(self, x: Sample) -> Array:
         if self._mean is None:
-            return self.distributions(x).mode()
+            return self._distributions(x).mode()
         return self._mean(x)[:].reshape(len(x), *self._shape)
 
-    def distributions(self, x: Sample, index: Ids | None = None) -> Distributions:
+    def _distributions(self, x: Sample, index: Ids | None = None) -> Distributions:
         index = checked_index(index, len(x))
-        return Distributions(self._weights(x), self.support, self.output_kernel, index)
+        return Distributions(self._weights(x), self._support, self.output_kernel_, index)
 
     def _weights(self, x: Sample) -> WeightRows:
         """The weight of each distinct output at each x.
@@ -104,9 +140,9 @@ class ConditionalModel:
         This is a product of a queries × rank matrix and a rank × outputs matrix. The smallest of
         the three sizes decides how it is computed.
         """
-        solver, width = self.solver, len(self.support)
+        solver, width = self._solver, len(self._support)
         rank = len(solver.spectrum)
-        scales = gains(solver.spectrum, self.ridge * solver.count)
+        scales = gains(solver.spectrum, self.ridge_ * solver.count)
         shares = np.bincount(self._codes) * solver.centred / solver.count
         if len(x) < min(rank, width):
             weights = self._merged((solver.inputs(x)[:] * scales).T)
@@ -114,7 +150,7 @@ class ConditionalModel:
             return WeightRows(weights)
         if width <= rank:
             entries = np.ones(solver.count), self._codes, np.arange(solver.count + 1)
-            rows = self.regression(sparse.csr_array(entries))(x)
+            rows = self._regression(sparse.csr_array(entries))(x)
             if len(x) * width <= _HELD_CELLS:
                 return WeightRows(rows[:])
             return WeightRows(sparse.eye_array(width, format="csr"), rows)
@@ -126,7 +162,7 @@ class ConditionalModel:
 
     def _merged(self, matrix: Array) -> Array:
         """(T · matrix)ᵀ, with the columns of equal outputs added together."""
-        parts, out = self.solver.times(matrix), np.zeros((len(self.support), matrix.shape[1]))
+        parts, out = self._solver.times(matrix), np.zeros((len(self._support), matrix.shape[1]))
         for rows in runs(*parts.shape):
             np.add.at(out, self._codes[rows], parts[rows])
         return out.T
@@ -139,9 +175,3 @@ def _require_complete(y: Sample) -> None:
                 f"y has a missing value at row {column.missing.argmax()} (counted from 0), column "
                 f"{title!r}. Leave out that row."
             )
-
-
-def output_coordinates(kernel: Kernel, outputs: Sample, seed: int, *, anchored: bool) -> FeatureMap:
-    """Nyström features of the outputs. They are exact for the outputs of two exact models."""
-    count = 2 * _EXACT_ROWS if len(outputs) <= 2 * _EXACT_ROWS else _LANDMARKS
-    return nystrom(kernel, outputs, count, np.random.default_rng(seed), anchored=anchored)

@@ -1,6 +1,5 @@
 """Ridge regression for every penalty at once, from one eigendecomposition."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,13 +12,13 @@ from kernelmean.embedding.weight_rows import Rows, runs
 from kernelmean.kernels.base import Kernel
 
 _POWERS = np.arange(3, -10.5, -0.5)  # of 10: penalties to try, in units of the Gram matrix's trace
-_FINER = np.arange(3, -4, -1) / 8
-_ROUNDING = 1e-13  # of an eigenvalue, relative to the greatest
+_FINER = np.arange(3, -4, -1) / 8  # steps around the best power
+_ROUNDING = 1e-13  # the error of an eigenvalue, relative to the largest
 _SCORED_ROWS = 5000  # with Nyström features, the rows that are left out in turn
 
 
 def gains(spectrum: Array, penalty: float) -> Array:
-    """1 / (spectrum + penalty), but 0 where that would only magnify rounding errors."""
+    """The factors 1 / (spectrum + penalty), but 0 where they would only magnify rounding errors."""
     sums = spectrum + penalty
     return (sums > _ROUNDING * spectrum.max(initial=0)) / sums
 
@@ -51,18 +50,33 @@ class RidgePath:
         return self.intercept + (t * at) @ gains(self.spectrum, penalty)
 
 
-class KernelRidge(ABC):
+class KernelRidge:
     """Kernel ridge regression, as weights w(x) on the m training rows.
 
     With the penalty a = λm, the weights are w(x) = c/m + T (f(x) / (s + a)). Here c is 1 if the
-    model is centred and 0 if not, s is the `spectrum` of the Gram matrix, f is `inputs`, and the
-    matrix T has a row for each training row.
+    model is centred and 0 if not, s is the `spectrum` of the Gram matrix, and f is `inputs`.
+
+    With m `landmarks` or more the model is exact, and T holds the Gram matrix's eigenvectors.
+    Otherwise T holds the training rows' Nyström features along their principal axes, and is
+    computed when it is needed.
     """
 
-    inputs: FeatureMap
-    spectrum: Array
-    count: int
-    centred: bool
+    def __init__(
+        self, kernel: Kernel, x: Sample, centred: bool, landmarks: int, rng: np.random.Generator
+    ) -> None:
+        self.count, self.centred, self._x = len(x), centred, x
+        self._vectors: Array | None = None
+        if landmarks < len(x):
+            features = nystrom(kernel, x, landmarks, rng, anchored=centred)
+            mean, self.spectrum, axes = principal_axes(features(x), centred=centred)
+            self.inputs = features.moved(-mean).then(axes)
+        else:
+            gram = gram_matrix(kernel, x, anchored=centred)
+            means = gram.mean(axis=0) * centred
+            values, vectors = np.linalg.eigh(centre(gram) if centred else gram)
+            vectors -= vectors.mean(axis=0) * centred
+            self.spectrum, self._vectors = np.maximum(values, 0.0), vectors
+            self.inputs = FeatureMap(kernel, x, centred, vectors, -means @ vectors)
 
     def regression(self, targets: Rows, penalty: float) -> FeatureMap:
         """The function x ↦ w(x)ᵀ · targets."""
@@ -80,17 +94,27 @@ class KernelRidge(ABC):
 
         return float(unit * 10 ** best(best(_POWERS) + _FINER))
 
-    @abstractmethod
     def leave_one_out(self, targets: Rows, rng: np.random.Generator) -> Callable[[float], float]:
         """The mean of ‖yᵢ − ŷᵢ‖² / (1 − wᵢ(xᵢ))², as a function of the penalty."""
+        path, vectors = self._path(targets), self._vectors
+        if vectors is None:
+            rows = rng.choice(self.count, min(self.count, _SCORED_ROWS), replace=False)
+            t, y = self.inputs(self._x[rows])[:], targets[rows]
+            return lambda a: _mean_square(y - path.predict(t, a), 1 - path.influence(t, t, a))
+        squares = vectors**2
 
-    @abstractmethod
+        def error(penalty: float) -> float:
+            # The eigenvalues of I − W give the residuals and 1 − leverage without cancellation.
+            left = penalty / (self.spectrum + penalty)
+            return _mean_square(vectors @ (left[:, None] * path.moments), squares @ left)
+
+        return error
+
     def times(self, matrix: Array) -> Rows:
-        """T · matrix."""
-
-    @abstractmethod
-    def _moments(self, targets: Rows) -> Array:
-        """Tᵀ · targets."""
+        """The product T · matrix."""
+        if self._vectors is None:
+            return self.inputs.then(matrix)(self._x)
+        return self._vectors @ matrix
 
     def _path(self, targets: Rows) -> RidgePath:
         mean = np.zeros(targets.shape[1])
@@ -98,63 +122,11 @@ class KernelRidge(ABC):
             mean += sum(targets[rows].sum(axis=0) for rows in runs(*targets.shape)) / self.count
         if isinstance(targets, np.ndarray):
             targets = targets - mean  # T's columns sum to 0, so this only saves precision
-        return RidgePath(self.spectrum, self._moments(targets), mean, self.centred / self.count)
-
-
-class ExactRidge(KernelRidge):
-    """T holds the eigenvectors of the Gram matrix."""
-
-    def __init__(self, kernel: Kernel, sample: Sample, centred: bool) -> None:
-        self.count, self.centred = len(sample), centred
-        gram = gram_matrix(kernel, sample, anchored=centred)
-        means = gram.mean(axis=0) * centred
-        values, self._vectors = np.linalg.eigh(centre(gram) if centred else gram)
-        if centred:
-            self._vectors -= self._vectors.mean(axis=0)
-        self.spectrum = np.maximum(values, 0.0)
-        self.inputs = FeatureMap(kernel, sample, centred, self._vectors, -means @ self._vectors)
-
-    def leave_one_out(self, targets: Rows, rng: np.random.Generator) -> Callable[[float], float]:
-        moments, squares = self._path(targets).moments, self._vectors**2
-
-        def error(penalty: float) -> float:
-            # The eigenvalues of I − W give the residuals and 1 − leverage without cancellation.
-            left = penalty / (self.spectrum + penalty)
-            return _mean_square(self._vectors @ (left[:, None] * moments), squares @ left)
-
-        return error
-
-    def times(self, matrix: Array) -> Rows:
-        return self._vectors @ matrix
-
-    def _moments(self, targets: Rows) -> Array:
-        return np.asarray(targets[:].T @ self._vectors).T
-
-
-class NystromRidge(KernelRidge):
-    """T holds the training rows' Nyström features, along their principal axes. It is not stored."""
-
-    def __init__(
-        self, kernel: Kernel, sample: Sample, centred: bool, count: int, rng: np.random.Generator
-    ) -> None:
-        self.count, self.centred = len(sample), centred
-        features = nystrom(kernel, sample, count, rng, anchored=centred)
-        mean, self.spectrum, axes = principal_axes(features(sample), centred=centred)
-        self.inputs, self._sample = features.moved(-mean).then(axes), sample
-
-    def leave_one_out(self, targets: Rows, rng: np.random.Generator) -> Callable[[float], float]:
-        path = self._path(targets)
-        rows = rng.choice(self.count, min(self.count, _SCORED_ROWS), replace=False)
-        t, wanted = self.inputs(self._sample[rows])[:], targets[rows]
-        return lambda penalty: _mean_square(
-            wanted - path.predict(t, penalty), 1 - path.influence(t, t, penalty)
-        )
-
-    def times(self, matrix: Array) -> Rows:
-        return self.inputs.then(matrix)(self._sample)
-
-    def _moments(self, targets: Rows) -> Array:
-        return self.inputs(self._sample).products(targets)
+        if self._vectors is None:
+            moments = self.inputs(self._x).products(targets)
+        else:
+            moments = (targets[:].T @ self._vectors).T
+        return RidgePath(self.spectrum, moments, mean, self.centred / self.count)
 
 
 def _mean_square(residuals: Array, divisors: Array) -> float:

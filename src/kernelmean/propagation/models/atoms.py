@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix
 from kernelmean.embedding.distributions import Distributions
-from kernelmean.embedding.weight_rows import Matrix, runs
+from kernelmean.embedding.weight_rows import runs
 from kernelmean.kernels.generic import Delta
 from kernelmean.propagation.models.feature_vectors import LANDMARKS, eigen, landmark_map
 

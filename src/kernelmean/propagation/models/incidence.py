@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix
 from kernelmean.embedding.nystrom import nystrom
-from kernelmean.embedding.weight_rows import Matrix, dense
+from kernelmean.embedding.weight_rows import dense
 from kernelmean.kernels.base import Kernel
 from kernelmean.propagation.models.feature_vectors import LANDMARKS, MOST_EXACT, unit_rows
 from kernelmean.propagation.models.labelled_graph import Candidate, LabelledGraph

@@ -14,8 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from kernelmean.core.types import Array
-from kernelmean.embedding.weight_rows import Matrix
+from kernelmean.core.types import Array, Matrix
 from kernelmean.propagation.graph.laplacian import Laplacian
 from kernelmean.propagation.graph.solver import LinearSystem
 from kernelmean.propagation.models.atoms import Atoms

@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from kernelmean.core.types import Array
-from kernelmean.embedding.weight_rows import Matrix, dense, runs
+from kernelmean.core.types import Array, Matrix
+from kernelmean.embedding.weight_rows import dense, runs
 from kernelmean.learning.ridge import RidgePath
 from kernelmean.propagation.models.feature_vectors import eigen
 from kernelmean.propagation.models.labelled_graph import Candidate, HeldOut, LabelledGraph

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from kernelmean.core.types import Array
-from kernelmean.embedding.weight_rows import Matrix, dense, runs
+from kernelmean.core.types import Array, Matrix
+from kernelmean.embedding.weight_rows import dense, runs
 from kernelmean.propagation.graph.solver import TOLERANCE, Columns
 from kernelmean.propagation.models.atoms import kept_per_node, largest, sparse_rows
 from kernelmean.propagation.models.labelled_graph import Candidate, HeldOut, LabelledGraph

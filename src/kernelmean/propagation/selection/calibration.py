@@ -9,9 +9,9 @@ from functools import cache
 
 import numpy as np
 
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix
 from kernelmean.embedding.simplex import project_to_simplex
-from kernelmean.embedding.weight_rows import Matrix, dense
+from kernelmean.embedding.weight_rows import dense
 from kernelmean.propagation.models.transductive import filled
 
 _FLOOR = 1e-12
