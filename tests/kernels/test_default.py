@@ -78,11 +78,8 @@ def test_a_new_domain_needs_only_its_own_folder(tmp_path, monkeypatch, request):
     (tmp_path / "intervals").mkdir()
     (tmp_path / "intervals/__init__.py").touch()
     (tmp_path / "intervals/defaults.py").write_text(
-        "from kernelmean.kernels import Delta, domain\n"
-        "class Intervals(domain.Domain):\n"
-        "    def is_item(self, item): return isinstance(item, range)\n"
-        "    def default(self, sample): return Delta()\n"
-        "DOMAIN = Intervals()\n"
+        "from kernelmean.kernels import Delta, default\n"
+        "DOMAIN = default.Domain(lambda _: Delta(), is_item=lambda item: type(item) is range)\n"
     )
     monkeypatch.setattr(km.kernels, "__path__", [*km.kernels.__path__, str(tmp_path)])
     _domains.cache_clear()

@@ -1,4 +1,4 @@
-"""Limits on BLAS threads that stay right when several callers overlap."""
+"""Limits the threads that BLAS uses, correctly even when several callers overlap."""
 
 import os
 import threading
@@ -14,7 +14,7 @@ _limits: list[int] = []
 
 @cache
 def _libraries() -> list[tuple[LibController, int]]:
-    """NumPy's and SciPy's BLAS, each with the thread count that it had at first."""
+    """Find NumPy's and SciPy's BLAS libraries, each with its original thread count."""
     import scipy.linalg  # noqa: F401 (loads SciPy's own copy, so that it is found)
 
     found = ThreadpoolController().select(user_api="blas").lib_controllers
@@ -23,7 +23,7 @@ def _libraries() -> list[tuple[LibController, int]]:
 
 @contextmanager
 def blas_threads(limit: int) -> Iterator[None]:
-    """Hold BLAS to `limit` threads. The setting is process-wide, so the lowest open limit wins."""
+    """Limit BLAS's threads. The setting is process-wide, so the lowest active limit wins."""
     with _lock:
         libraries = _libraries()
         if not _limits:

@@ -1,4 +1,4 @@
-"""Checks of scalar arguments, made once, where they enter."""
+"""Checks of scalar arguments. Each returns the checked value or raises an `InputError`."""
 
 import math
 from collections.abc import Collection
@@ -15,16 +15,17 @@ def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
-def positive(value: object, name: str, *, or_zero: bool = False) -> float:
-    """A finite number above 0, or from 0 with `or_zero`."""
-    if not _is_number(value) or value < 0 or (value == 0 and not or_zero):
+def positive(value: object, name: str, *, or_zero: bool = False, most: float = math.inf) -> float:
+    """Require a finite number above 0 (or equal to 0, with `or_zero`) and at most `most`."""
+    if not _is_number(value) or not 0 <= value <= most or (value == 0 and not or_zero):
         wanted = "0 or more" if or_zero else "above 0"
-        raise InputError(f"{name} must be a finite number, {wanted}; got {value!r}.")
+        limit = f" and at most {most:g}" if most < math.inf else ""
+        raise InputError(f"{name} must be a finite number, {wanted}{limit}; got {value!r}.")
     return float(value)
 
 
 def fraction(value: object, name: str, *, below: float = 1.0, or_zero: bool = False) -> float:
-    """A number strictly between 0 and `below`, or from 0 with `or_zero`."""
+    """Require a number above 0 (or equal to 0, with `or_zero`) and less than `below`."""
     if not _is_number(value) or not 0 <= value < below or (value == 0 and not or_zero):
         wanted = "at least 0" if or_zero else "above 0"
         raise InputError(
@@ -34,21 +35,21 @@ def fraction(value: object, name: str, *, below: float = 1.0, or_zero: bool = Fa
 
 
 def whole(value: object, name: str, *, least: int = 1) -> int:
-    """An integer of at least `least`."""
+    """Require an integer of at least `least`."""
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
     return int(value)
 
 
 def one_of(value: object, name: str, choices: Collection[str]) -> str:
-    """One of the named choices."""
+    """Require one of the strings in `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {listing(choices, 50)}; got {value!r}.")
     return value
 
 
 def generator(rng: Seed) -> np.random.Generator:
-    """The generator for an `rng` argument."""
+    """Convert an `rng` argument to a NumPy generator."""
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError):

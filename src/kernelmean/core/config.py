@@ -1,4 +1,4 @@
-"""Where and how the work runs."""
+"""Settings for where the computation runs: threads, a PyTorch device or a Dask cluster."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def settings() -> Settings:
 
 
 def thread_count() -> int:
-    """The configured number of threads, or the cores that this process may use."""
+    """The configured number of threads, or else the number of cores that may be used."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return settings().threads or usable or 1
 
@@ -58,13 +58,25 @@ def config(
     client: Client | None = None,
     progress: bool | None = None,
 ) -> Iterator[None]:
-    """Set how the calls inside a `with` block run. An option left out keeps its outer value.
+    """Set how the calls inside a `with` block run.
+
+    An option that is left out keeps its value from the enclosing block. The settings apply only to
+    the thread that opens the block.
 
     Args:
-        threads: The most threads to use. By default, one for each core.
+        threads: The maximum number of threads. The default is one for each core.
         device: A PyTorch device, such as "cuda", for the vector and table kernels.
-        client: A `dask.distributed.Client`, whose workers then compute the kernel sums.
-        progress: Whether long work shows a bar on standard error.
+        client: A `dask.distributed.Client`, whose workers then compute the kernel sums. It cannot
+            be combined with `device`.
+        progress: Whether long computations show a progress bar on standard error.
+
+    Returns:
+        A context manager.
+
+    Examples:
+        >>> with km.config(threads=1):
+        ...     print(km.mmd([0, 0], [3, 3], kernels.Linear()))
+        3.0
     """
     new = settings()
     if threads is not None:
@@ -82,7 +94,7 @@ def config(
 
 
 def optional_module(name: str, extra: str) -> ModuleType:
-    """Import what an extra installs, or say how to install it."""
+    """Import an optional dependency, or raise an error that says which extra installs it."""
     try:
         return importlib.import_module(name)
     except ImportError:

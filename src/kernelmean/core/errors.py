@@ -1,4 +1,4 @@
-"""The one error and the one warning that the library raises on purpose."""
+"""The library's error and warning, and helpers for writing their messages."""
 
 import sys
 import warnings
@@ -13,11 +13,27 @@ _notes: ContextVar[list[str] | None] = ContextVar("kernelmean_notes", default=No
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message says what is wrong, where, and what to do."""
+    """Raised for input that cannot be used. The message says what is wrong and what to do.
+
+    Examples:
+        >>> try:
+        ...     kernels.Gaussian(-1)
+        ... except km.InputError as error:
+        ...     print(error)
+        bandwidth must be a finite number, above 0; got -1.
+    """
 
 
 class KernelMeanWarning(UserWarning):
-    """Something about the input or the answer that its reader should know."""
+    """Warns of something that affects how a result should be read, such as a skipped column.
+
+    Examples:
+        >>> import warnings
+        >>> with warnings.catch_warnings(action="error", category=km.KernelMeanWarning):
+        ...     kernels.ShortestPath()([np.array([[0, 5], [5, 0]])])
+        Traceback (most recent call last):
+        kernelmean.core.errors.KernelMeanWarning: ShortestPath sees only whether two nodes ...
+    """
 
 
 def warn(message: str) -> None:
@@ -33,7 +49,7 @@ def warn(message: str) -> None:
 
 @contextmanager
 def collected_notes() -> Iterator[list[str]]:
-    """Yield a list of the warnings issued inside this block and any that encloses it."""
+    """Yield a list that collects the messages of warnings. Nested blocks share one list."""
     notes = outer if (outer := _notes.get()) is not None else []
     token = _notes.set(notes)
     try:
@@ -50,10 +66,10 @@ def listing(values: Iterable[object], most: int = 12) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """'1 row', '1,200 rows'."""
+    """Write a count with its noun, as in '1 row' or '1,200 rows'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def printable(text: str) -> str:
-    """The text with control characters, such as a terminal's escape codes, spelled out."""
+    """Escape control characters, so that text from a file cannot send codes to a terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

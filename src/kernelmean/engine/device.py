@@ -1,7 +1,5 @@
 """Tiles on a PyTorch device, in float64."""
 
-from __future__ import annotations
-
 import math
 import warnings
 
@@ -18,7 +16,7 @@ _UNKNOWN_MEMORY = 2**28  # assumed where a device cannot say how much is free
 
 
 class DeviceKernel:
-    """A kernel whose tiles are its `device_tile`."""
+    """Wraps a kernel so that the engine computes its tiles with `device_tile`."""
 
     threaded = False
 
@@ -28,7 +26,7 @@ class DeviceKernel:
         self.memory = torch.cuda.mem_get_info(self.device)[0] if on_cuda else _UNKNOWN_MEMORY
 
     def tile_size(self, items: Items) -> int:
-        """Tiles take at most a quarter of the free memory, and so do their rows."""
+        """Choose a size at which the tiles, and their rows, fit in a quarter of free memory."""
         row_bytes = max(1, _bytes(items) // len(items))
         by_cells = math.isqrt(self.memory // (4 * 8 * _TILE_COPIES))
         return max(1, min(_LARGEST_TILE, by_cells, self.memory // (4 * 32 * row_bytes)))
@@ -47,10 +45,8 @@ class DeviceSide(Side):
         self.width, self.labels, self.device = side.width, side.labels, kernel.device
         self.items, self.weights = side.items, side.weights
         if _bytes(self.items) + _bytes(self.weights) <= kernel.memory // 4:
-            self.items, self.weights = (
-                _moved(self.items, self.device),
-                _moved(self.weights, self.device),
-            )
+            self.items = _moved(self.items, self.device)
+            self.weights = _moved(self.weights, self.device)
 
     def reduce(self, rows: slice, matrix: Tensor) -> Tensor:
         if self.weights is None:
@@ -69,7 +65,7 @@ class DeviceSide(Side):
 
 
 def _moved(value: object, device: torch.device) -> Tensor:
-    """An array as a tensor on the device, or a bundle of arrays as a bundle of tensors."""
+    """Move an array, or a bundle of arrays, to the device."""
     if isinstance(value, Bundle):
         return Bundle(*(_moved(part, device) for part in value.parts))
     if not isinstance(value, np.ndarray):

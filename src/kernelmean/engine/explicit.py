@@ -1,7 +1,5 @@
 """AᵀKB in linear time, as (AᵀΦ)(BᵀΦ)ᵀ, for kernels with an explicit feature map Φ."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from kernelmean.core.errors import InputError
@@ -27,14 +25,14 @@ def suits(kernel: Tiler, items: Items, *weights: Weights) -> bool:
 
 
 def features_of(kernel: Tiler, items: Items) -> Matrix:
-    """The features of items that were prepared together with some that have features."""
+    """Return the features of the items, for a kernel that is known to have features."""
     if (features := kernel.features(items)) is None:
         raise InputError(f"{kernel!r} must give features for all of its items, or for none.")
     return features
 
 
 def feature_sums(kernel: Tiler, side: Side) -> Matrix:
-    """AᵀΦ, sparse if the features are sparse and A is not dense."""
+    """Compute AᵀΦ. The result is sparse if the features are sparse and A is not dense."""
     probe = features_of(kernel, side.items[:1])
     if not isinstance(probe, np.ndarray):
         return side.reduce_sparse(features_of(kernel, side.items))
@@ -60,7 +58,7 @@ def feature_sums(kernel: Tiler, side: Side) -> Matrix:
 
 
 def explicit_sums(kernel: Tiler, left: Side, right: Side) -> Array:
-    """AᵀKB, where A is not the identity."""
+    """Compute AᵀKB from features. A must not be the identity."""
     sums = feature_sums(kernel, left)
     if right.weights is not None:
         return inner_products(sums, sums if right is left else feature_sums(kernel, right))
@@ -71,12 +69,12 @@ def explicit_sums(kernel: Tiler, left: Side, right: Side) -> Array:
 
 
 def inner_products(a: Matrix, b: Matrix) -> Array:
-    """a·bᵀ as a dense array, for dense or sparse rows."""
+    """Compute a·bᵀ as a dense array, from dense or sparse matrices."""
     product = a @ b.T
     return product if isinstance(product, np.ndarray) else product.toarray()
 
 
 def _chunk(probe: Matrix) -> int:
-    return (
-        max(1, _CHUNK_CELLS // max(1, probe.shape[1])) if isinstance(probe, np.ndarray) else 2**16
-    )
+    """The number of items whose features are made at once, given the features of one item."""
+    dense = isinstance(probe, np.ndarray)
+    return max(1, _CHUNK_CELLS // max(1, probe.shape[1])) if dense else 2**16

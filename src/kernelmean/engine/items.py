@@ -24,7 +24,7 @@ Taken = TypeVar("Taken", bound=Items, contravariant=True)
 
 
 class TileSource(Protocol[Taken]):
-    """What a grid of tiles is computed from: a kernel, or a kernel on a device."""
+    """Anything that computes tiles, which are rectangular blocks of a Gram matrix."""
 
     @property
     def threaded(self) -> bool: ...
@@ -45,6 +45,9 @@ class Tiler(TileSource[Prepared], Protocol[Prepared]):
     def _steps(self, items: Prepared) -> float: ...
     def tile_diagonal(self, items: Prepared) -> Array: ...
     def features(self, items: Prepared) -> Matrix | None: ...
+
+
+RaggedArrays = tuple[Array, Array, Array]  # a `Ragged` as compiled loops take it
 
 
 class Bundle:
@@ -75,16 +78,15 @@ class Ragged(Generic[Prepared]):
 
     @classmethod
     def split(cls, values: Prepared, sizes: Sequence[int] | Array) -> Ragged[Prepared]:
-        """The values cut into consecutive items of these sizes."""
+        """Divide the values into consecutive items of these sizes."""
         lengths = np.asarray(sizes, dtype=np.int64)
         return cls(values, np.cumsum(lengths) - lengths, lengths)
 
     def arrays(self) -> tuple[Prepared, Array, Array]:
-        """The form that compiled loops take."""
         return self.values, self.starts, self.lengths
 
     def gather(self) -> tuple[Prepared, Array]:
-        """The values of these items, one item after another, and the item that owns each."""
+        """Return the values of the selected items, concatenated, and the item that owns each."""
         owners = np.repeat(np.arange(len(self)), self.lengths)
         shifts = self.starts - np.cumsum(self.lengths) + self.lengths
         return self.values[np.arange(len(owners)) + shifts[owners]], owners

@@ -30,7 +30,7 @@ def partitioned_sums(
     left: Weights,
     right: Weights,
 ) -> Array:
-    """`kernel_sums` of partitioned items, from the same function on each pair of pieces."""
+    """Compute `kernel_sums` for partitioned items by applying it to each pair of pieces."""
     symmetric = y is None and left is not None
     if y is None:
         y, right = x, left
@@ -53,7 +53,7 @@ def partitioned_sums(
 
 
 def prepared(kernel: Tiler, sample: Sample, anchor: Sample) -> Items:
-    """A piece's items, about the centre that all the pieces share."""
+    """Validate and prepare a piece. With an anchor, all pieces are centred on the same point."""
     kernel.validate({"a partition": sample})
     return kernel.prepare(sample) if anchor is None else kernel.prepare_centred(sample, anchor)
 
@@ -67,7 +67,7 @@ def _pieces(
 
 
 def _pair(shared: tuple[Callable[..., Array], Tiler, Sample], a: Piece, b: Piece | None) -> Array:
-    """One pair's sums or, without `b`, half those of a piece with itself."""
+    """Compute the sums for two pieces or, without `b`, half the sums of a piece with itself."""
     local_sums, kernel, anchor = shared
     with as_worker():
         if b is None:

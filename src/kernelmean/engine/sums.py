@@ -1,7 +1,7 @@
-"""The engine's entry points. They choose the route; no estimator calls a kernel's tiles itself.
+"""The engine's entry points, which choose between feature maps, tiles and partitions.
 
-Items that meet in one call must be cut from the result of one `Kernel.prepare`. A kernel value
-that overflows comes back as an infinity or a NaN, without a warning: the caller decides.
+All the items in one call must be selected from the result of one `Kernel.prepare`. A kernel value
+that overflows is returned as an infinity or a NaN, without a warning, for the caller to handle.
 """
 
 import numpy as np
@@ -20,9 +20,10 @@ from kernelmean.engine.weights import Side, Weights
 def kernel_sums(
     kernel: Tiler, x: Items, y: Items | None = None, *, left: Weights = None, right: Weights = None
 ) -> Array:
-    """Aᵀ K(x, y) B without holding K, A being `left` and B `right`. None is the identity.
+    """Compute Aᵀ K(x, y) B without storing the Gram matrix K.
 
-    Without `y` it is Aᵀ K(x, x) A, at half the cost.
+    A is `left` and B is `right`; None stands for the identity matrix. Without `y` the result is Aᵀ
+    K(x, x) A, which takes half the time because it is symmetric.
     """
     if y is not None and left is None and right is not None:
         return kernel_sums(kernel, y, x, left=right).T
@@ -38,7 +39,7 @@ def kernel_sums(
 
 
 def kernel_diagonal(kernel: Tiler, x: Items) -> Array:
-    """k(xᵢ, xᵢ) for each item."""
+    """Compute k(xᵢ, xᵢ) for each item."""
     if isinstance(x, Partitioned):
         anchor = x.anchor
         return x.map(lambda piece: kernel_diagonal(kernel, prepared(kernel, piece, anchor)))

@@ -19,14 +19,14 @@ _worker = threading.local()
 
 
 def check_stop() -> None:
-    """End a worker's task if its caller has gone, as after Ctrl-C. Long loops call this."""
+    """End a worker's task if its caller has stopped, as after Ctrl-C. Long loops call this."""
     if hasattr(_worker, "stop") and _worker.stop.is_set():
         raise CancelledError
 
 
 @contextmanager
 def as_worker() -> Iterator[None]:
-    """Work on this thread alone, as one of the tasks of Dask's own pool."""
+    """Use only the current thread. Tasks on Dask do this, because Dask has its own pool."""
     with using(Settings(threads=1)), blas_threads(1):
         yield
 
@@ -41,7 +41,7 @@ def run_tasks(
 ) -> None:
     """Run `work` on each task, and pass the results to `collect`, in order, on this thread.
 
-    Only a few results exist at once. Workers start no pool of their own.
+    Only a few results are held at once. A call from inside a worker runs on that worker's thread.
     """
     threads = min(thread_count(), len(tasks))
     if threads > 1 and threaded and not hasattr(_worker, "stop"):

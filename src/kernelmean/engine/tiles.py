@@ -1,4 +1,4 @@
-"""AᵀKB tile by tile: a grid of tasks, each of which adds up a grid of tiles."""
+"""Computes AᵀKB tile by tile. K is split into tasks, and each task adds up its own tiles."""
 
 import math
 from collections.abc import Callable
@@ -14,19 +14,19 @@ from kernelmean.engine.weights import Side, cut
 
 Cell = tuple[slice, slice]
 
-_UNHELD_GROWTH = 8  # how much longer the sides are of a tile that is summed as it is computed
+_UNHELD_GROWTH = 8  # a tile that is summed as it is computed may have sides this much longer
 
 
 @dataclass(frozen=True)
 class Job:
-    """AᵀKB for two sides. When they are one object, only the upper tiles are computed."""
+    """One computation of AᵀKB. If `left is right`, only the upper triangle's tiles are computed."""
 
     kernel: TileSource
     left: Side
     right: Side
 
     def run(self) -> Array:
-        """The whole result. Parts are added in an order that does not depend on the workers."""
+        """Compute the result. Parts are added in a fixed order, whatever the number of workers."""
         out = np.zeros((self.left.width, self.right.width))
         whole = slice(0, len(self.left.items)), slice(0, len(self.right.items))
         if not whole[0].stop or not whole[1].stop:

@@ -1,4 +1,4 @@
-"""The matrices A and B of AᵀKB, and how each one reduces a tile."""
+"""The weight matrices A and B of AᵀKB, and their products with tiles."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from kernelmean.engine.items import Items
 class Blocks:
     """A matrix of `count` columns whose row i holds only `weights[i]`, in column `labels[i]`.
 
-    It costs one addition for each kernel value, however many columns it has, and an overflow
-    stays inside its own blocks. A row labelled -1 is left out; `weights` defaults to ones.
+    Multiplying by it costs one addition for each kernel value, however many columns it has, and an
+    overflow affects only its own blocks. A row labelled -1 is zero. `weights` defaults to ones.
     """
 
     labels: Array
@@ -44,7 +44,7 @@ Weights: TypeAlias = Blocks | Array | None
 
 
 def cut(rows: slice, count: int) -> list[slice]:
-    """The rows in `count` runs, as even as they can be."""
+    """Split a range of rows into `count` slices of nearly equal length."""
     start, total = rows.start, rows.stop - rows.start
     return [
         slice(start + total * i // count, start + total * (i + 1) // count) for i in range(count)
@@ -70,7 +70,7 @@ class Side:
         self.weights: Any = weights
 
     def cuts(self, size: int) -> list[slice]:
-        """The rows in runs of at most `size`."""
+        """Split the rows into slices of at most `size` rows."""
         return cut(slice(0, len(self.items)), -(-len(self.items) // size))
 
     def span(self, rows: slice) -> slice:
@@ -80,7 +80,7 @@ class Side:
         return rows if self.weights is None else slice(0, self.width)
 
     def reduce(self, rows: slice, matrix: Array) -> Array:
-        """A[rows, span]ᵀ · matrix."""
+        """Compute A[rows, span]ᵀ · matrix."""
         if self.weights is None:
             return matrix
         if self.labels is None:
@@ -89,11 +89,11 @@ class Side:
         return sum_rows(matrix, self.labels[rows], self.weights[rows])
 
     def fetch(self, result: Array) -> Array:
-        """A reduced tile as a NumPy array."""
+        """Convert a reduced tile to a NumPy array."""
         return result
 
     def reduce_sparse(self, matrix: Sparse) -> Matrix:
-        """Aᵀ · matrix, for a sparse matrix with a row for every item."""
+        """Compute Aᵀ · matrix, for a sparse matrix with a row for every item."""
         from scipy import sparse
 
         if self.weights is None:
@@ -106,7 +106,7 @@ class Side:
 
 @jit
 def sum_rows(matrix: Array, labels: Array, weights: Array) -> Array:
-    """The weighted sum of the rows with each of a range of sorted labels."""
+    """Add up the weighted rows that share each label. The labels must be sorted."""
     out = np.zeros((labels[-1] - labels[0] + 1, matrix.shape[1]))
     i = 0
     while i < len(labels):

@@ -1,11 +1,11 @@
-"""Items that are prepared one batch at a time, and meet later.
+"""Prepares batches of items separately, so that they can be compared later.
 
 `Kernel.prepare` numbers the words, categories and labels of its own sample, so the results of two
-calls do not fit together. `prepare_apart` gives a form that no other batch affects:
+calls cannot be combined. `prepare_apart` gives a form that does not depend on other batches:
 
-- A kernel that counts substructures, or its normalisation, gives `NamedFeatures`. Their columns
-  are known by fingerprint, so rows can be summed and stored without the items.
-- Any other kernel needs the items themselves, so they are kept, and prepared when they meet.
+- A kernel that counts substructures, normalised or not, gives `NamedFeatures`. Their columns are
+  identified by fingerprints, so rows can be summed and stored without the items.
+- For any other kernel the items themselves are kept, and are prepared when they are compared.
 """
 
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ Batch: TypeAlias = NamedFeatures | Sample
 
 
 def prepare_apart(kernel: Kernel, data: Data) -> Batch:
-    """A batch that can meet any other that an equal kernel has prepared, in any process."""
+    """Prepare a batch for comparison with any other from an equal kernel, in any process."""
     require_fitted(kernel)
     sample = joined(kernel, batch=data)[0]
     return _named_features(kernel, sample) or sample
@@ -46,7 +46,7 @@ def prepare_apart(kernel: Kernel, data: Data) -> Batch:
 def sums_apart(
     kernel: Kernel, x: Batch, y: Batch, *, left: Weights = None, right: Weights = None
 ) -> Array:
-    """`kernel_sums` for two batches from `prepare_apart`."""
+    """Compute `kernel_sums` for two batches from `prepare_apart`."""
     if not isinstance(x, NamedFeatures):
         return kernel_sums(kernel, *prepared_together(kernel, x=x, y=y), left=left, right=right)
     keys = np.union1d(x.keys, y.keys)
@@ -69,7 +69,7 @@ def _named_features(kernel: Kernel, sample: Sample) -> NamedFeatures | None:
 
 
 def _widened(features: NamedFeatures, keys: Array) -> sparse.csr_array:
-    """The matrix with a column for each of these sorted keys."""
+    """Rearrange the matrix so that it has one column for each of these sorted keys."""
     matrix, columns = features.matrix, np.searchsorted(keys, features.keys)
     entries = matrix.data, columns[matrix.indices], matrix.indptr
     return sparse.csr_array(entries, (matrix.shape[0], max(len(keys), 1)))

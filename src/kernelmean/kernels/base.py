@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Generic, Self
+from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
 
@@ -23,13 +23,22 @@ from kernelmean.kernels.cost import CHEAP_STEPS, tile_side
 
 
 class Kernel(Generic[Prepared]):
-    """A positive semidefinite function of two items.
+    """The base class of kernels, which are positive semidefinite functions of two items.
 
-    To make your own, subclass this and write `evaluate`. To make it fast, write `tile` or
-    `features` instead. Every other method has a default.
+    Call a kernel to get a Gram matrix, and combine kernels with `+` and `*`. To define your own,
+    subclass this class and write `evaluate` or, for speed, `tile` or `features`. Every other method
+    has a default.
+
+    Examples:
+        >>> class SharedLetters(kernels.Kernel):
+        ...     def evaluate(self, a, b):
+        ...         return len(set(a) & set(b))
+        >>> (2 * SharedLetters())(["cat", "hat"], ["cart"])
+        array([[6.], [4.]])
     """
 
     __array_ufunc__ = None  # so that NumPy scalars leave `2.0 * k` to __rmul__
+    _chosen: ClassVar[tuple[str, ...]] = ()  # the parameters that `choose` fills in if None
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -42,17 +51,39 @@ class Kernel(Generic[Prepared]):
             )
 
     def __call__(self, x: Data, y: Data = None) -> Array:
-        """The Gram matrix between the items of x and of y, or of x with itself."""
+        """Compute a Gram matrix.
+
+        Args:
+            x: A sample of n items.
+            y: A sample of m items. The default is `x`.
+
+        Returns:
+            The n × m array of the values k(xᵢ, yⱼ).
+        """
         if y is None:
             return finite(kernel_sums(self, prepared_together(self, x=x)[0]), self)
         return finite(kernel_sums(self, *prepared_together(self, x=x, y=y)), self)
 
     def diagonal(self, x: Data) -> Array:
-        """k(xᵢ, xᵢ) for each item."""
+        """Compute the diagonal of a Gram matrix.
+
+        Args:
+            x: A sample of n items.
+
+        Returns:
+            The n values k(xᵢ, xᵢ).
+        """
         return finite(kernel_diagonal(self, prepared_together(self, x=x)[0]), self)
 
     def fit(self, sample: Data) -> Self:
-        """This kernel with each parameter that was left at None chosen from the sample."""
+        """Choose the parameters that were left at None.
+
+        Args:
+            sample: The items to choose them from.
+
+        Returns:
+            A kernel with every parameter set. This kernel is not changed.
+        """
         return self.choose(joined(self, sample=sample)[0])
 
     def __add__(self, other: Kernel) -> Kernel:
@@ -78,44 +109,44 @@ class Kernel(Generic[Prepared]):
         shown = (f"{k}={v!r}" for k, v in vars(self).items() if not k.startswith("_"))
         return f"{type(self).__name__}({', '.join(shown)})"
 
-    # What a subclass may write.
+    # A subclass may override any of the following.
 
     def evaluate(self, a: Any, b: Any) -> float:
-        """k(a, b) for two single items. The rows of a dataframe arrive as dictionaries."""
+        """Compute k(a, b) for two single items. A dataframe's rows arrive as dictionaries."""
         if self._by_pairs:
             raise NotImplementedError(f"{type(self).__name__} must define evaluate(self, a, b).")
         return float(self([a], [b])[0, 0])
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
-        """Raise an `InputError`, naming the sample, if these are not items of this domain."""
+        """Raise an `InputError`, naming the sample, if the kernel cannot take its items."""
 
     @property
     def fitted(self) -> bool:
         """Whether every parameter has a value."""
-        return True
+        return all(getattr(self, name) is not None for name in self._chosen)
 
     def choose(self, sample: Sample) -> Self:
-        """`fit` on a validated sample. The order of its items must not matter."""
+        """Do the work of `fit` on a validated sample. The items' order must not matter."""
         return self
 
     def prepare(self, sample: Sample) -> Prepared:
-        """The form of the items that tiles take, made once for all the samples of a call."""
+        """Convert the pooled items of a call, once, to the form that `tile` takes."""
         return sample
 
     def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Prepared:
-        """As `prepare`, but free to move all the features by one vector, to save precision.
+        """Like `prepare`, but it may shift all feature vectors equally, to keep precision.
 
-        Differences of means, and so every two-sample statistic, stay as they are. The vector
-        comes from the rows of `anchor` if given, and otherwise from the sample.
+        Such a shift does not change differences of means, and so no two-sample statistic. The shift
+        is chosen from the rows of `anchor` if given, and otherwise from the sample.
         """
         return self.prepare(sample)
 
     def features(self, items: Prepared) -> Matrix | None:
-        """A dense or sparse Φ with K = ΦΦᵀ, or None. Its columns suit any cut of the items."""
+        """Return a dense or sparse Φ with K = ΦΦᵀ, or None. Subsets share its columns."""
         return None
 
     def tile(self, a: Prepared, b: Prepared) -> Array:
-        """A new float64 Gram matrix of two cuts of the items. On the diagonal, `a is b`."""
+        """Compute a new float64 Gram matrix for two subsets of the prepared items."""
         if (features := self.features(a)) is not None:
             return inner_products(features, features if a is b else features_of(self, b))
         out, others = np.empty((len(a), len(b))), _singly(b)
@@ -125,22 +156,23 @@ class Kernel(Generic[Prepared]):
         return out
 
     def tile_diagonal(self, items: Prepared) -> Array:
-        """k(xᵢ, xᵢ) for a cut of the items."""
+        """Compute k(xᵢ, xᵢ) for a subset of the prepared items."""
         if (features := self.features(items)) is not None:
             return np.asarray((features * features).sum(axis=1), dtype=float).ravel()
         singles = (items[i : i + 1] for i in range(len(items)))
         return np.array([self.tile(single, single)[0, 0] for single in singles])
 
     def device_tile(self, a: Prepared, b: Prepared) -> Tensor:
-        """`tile` for items whose arrays have become PyTorch tensors."""
+        """Like `tile`, for items whose arrays have been converted to PyTorch tensors."""
         raise NotImplementedError
 
     @property
     def has_device_route(self) -> bool:
+        """Whether the kernel can run on a PyTorch device."""
         return type(self).device_tile is not Kernel.device_tile
 
     def tile_size(self, items: Prepared) -> int:
-        """The side of a tile. One tile should take well under a second."""
+        """Choose the side of a tile. One tile should take well under a second."""
         return tile_side(self, items)
 
     @property
@@ -154,21 +186,21 @@ class Kernel(Generic[Prepared]):
         return None
 
     def rescaled(self, factor: float) -> Kernel | None:
-        """This kernel at `factor` times the bandwidth, for the same prepared items, or None."""
+        """Multiply the bandwidth, if there is one. The result takes the same prepared items."""
         return None
 
     def coordinates(self, sample: Sample) -> Array | None:
-        """The numeric columns that this kernel reads, with NaN for missing, or None."""
+        """Return the numeric columns that the kernel reads, with NaN for missing, or None."""
         return None
 
     def _steps(self, items: Prepared) -> float:
-        """Roughly the nanoseconds that one value takes. `pair_cost` is based on it."""
+        """Estimate the nanoseconds that one kernel value takes, for `pair_cost`."""
         return CHEAP_STEPS * (64 if self._by_pairs else 1)
 
     def _row_summer(self, items: Prepared) -> Callable[..., Array] | None:
-        """A function of (a, b, labels, weights) that gives `sum_rows` of a tile without holding it.
+        """Return a function of (a, b, labels, weights) that fuses `tile` and `sum_rows`.
 
-        It spares the memory traffic, and the turns at the GIL, of a kernel that costs little else.
+        A cheap kernel otherwise spends most of its time on memory traffic and waiting for the GIL.
         """
         return None
 
@@ -190,7 +222,7 @@ class UnitKernel(Kernel[Prepared]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Composite(Kernel[Bundle]):
-    """Passes checking, fitting and preparing on to its parts. Its items bundle theirs."""
+    """A kernel built from others. It validates, fits and prepares through its parts."""
 
     parts: tuple[Kernel, ...]
 
@@ -257,7 +289,7 @@ class Composite(Kernel[Bundle]):
 
 
 class Sum(Composite):
-    """k₁ + k₂."""
+    """The sum of two kernels."""
 
     def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Bundle:
         return Bundle(*(part.prepare_centred(sample, anchor) for part in self.parts))
@@ -280,7 +312,7 @@ class Sum(Composite):
 
 
 class Product(Composite):
-    """k₁ · k₂."""
+    """The product of two kernels."""
 
     def _combine(self, values: list[Array]) -> Array:
         return values[0] * values[1]
@@ -291,7 +323,7 @@ class Product(Composite):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scaled(Composite):
-    """c · k, for c above 0."""
+    """A kernel multiplied by a positive number."""
 
     factor: float
 
@@ -317,14 +349,11 @@ class BandwidthKernel(Kernel):
     """A dataclass with a `bandwidth`, which `choose` fills in if it is None."""
 
     bandwidth: float | None
+    _chosen: ClassVar[tuple[str, ...]] = ("bandwidth",)
 
     def __post_init__(self) -> None:
         if self.bandwidth is not None:
             object.__setattr__(self, "bandwidth", checks.positive(self.bandwidth, "bandwidth"))
-
-    @property
-    def fitted(self) -> bool:
-        return self.bandwidth is not None
 
     def rescaled(self, factor: float) -> Self | None:
         if self.bandwidth is None:
@@ -333,7 +362,7 @@ class BandwidthKernel(Kernel):
 
 
 def as_kernel(kernel: object, name: str = "kernel") -> Kernel:
-    """The argument, if it is a kernel."""
+    """Check that an argument is a kernel, and return it."""
     if isinstance(kernel, Kernel):
         return kernel
     if isinstance(kernel, type) and issubclass(kernel, Kernel):
@@ -345,7 +374,7 @@ def as_kernel(kernel: object, name: str = "kernel") -> Kernel:
 
 
 def joined(kernel: Kernel, *, partitioned: bool = False, **data: Data) -> tuple[Sample, list[int]]:
-    """The named data as one finite sample that suits the kernel, and the size of each part."""
+    """Convert, validate and concatenate the named samples. Also return their sizes."""
     samples = {
         name: as_sample(values, name, partitioned=partitioned) for name, values in data.items()
     }
@@ -364,7 +393,7 @@ def require_fitted(kernel: Kernel) -> None:
 
 
 def prepared_together(kernel: Kernel, **data: Data) -> list[Items]:
-    """The prepared items of each named sample, cut from one call to `prepare`."""
+    """Prepare the named samples in one call, and return the prepared items of each."""
     require_fitted(kernel)
     sample, sizes = joined(kernel, partitioned=False, **data)
     items, ends = kernel.prepare(sample), np.cumsum(sizes)
@@ -372,14 +401,14 @@ def prepared_together(kernel: Kernel, **data: Data) -> list[Items]:
 
 
 def prepared(kernel: Kernel, sample: Sample, *, centred: bool = False) -> Items:
-    """The kernel's items for a sample that may be partitioned."""
+    """Prepare a sample. A partitioned sample is prepared later, one piece at a time."""
     if isinstance(sample, Partitioned):
         return replace(sample, anchor=head(sample[:: len(sample) // 100 + 1]) if centred else None)
     return kernel.prepare_centred(sample) if centred else kernel.prepare(sample)
 
 
 def finite(values: Array, kernel: Kernel) -> Array:
-    """The kernel values or sums, unless one of them has overflowed."""
+    """Return the kernel values or sums, or raise an `InputError` if one has overflowed."""
     if not np.isfinite(values).all():
         raise InputError(
             f"{kernel!r} overflows or is undefined on this data. If a few extreme rows are the "
@@ -389,10 +418,16 @@ def finite(values: Array, kernel: Kernel) -> Array:
 
 
 def diagonal_by_tiles(kernel: Kernel, items: Items) -> Array:
-    """k(xᵢ, xᵢ) from small tiles, large enough to spread the cost of a call."""
+    """Compute k(xᵢ, xᵢ) from small tiles, which is quicker than one call for each item."""
     side = kernel.tile_size(items) // 16 + 1
     cuts = (items[start : start + side] for start in range(0, len(items), side))
     return np.concatenate([np.diag(kernel.tile(cut, cut)) for cut in cuts])
+
+
+def positive_median(values: Array) -> float:
+    """The median of the values that are positive and finite, or 0 if there are none."""
+    usable = values[(values > 0) & (values < np.inf)]
+    return float(np.median(usable)) if len(usable) else 0.0
 
 
 def _singly(sample: Sample) -> list[object]:

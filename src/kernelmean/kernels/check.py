@@ -1,10 +1,10 @@
-"""One check that every kernel passes."""
+"""A check of the properties that every kernel must have."""
 
 import numpy as np
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data
-from kernelmean.data.sample import Sample, as_sample
+from kernelmean.data.sample import as_sample
 from kernelmean.engine.explicit import inner_products
 from kernelmean.engine.sums import kernel_sums
 from kernelmean.engine.weights import Blocks
@@ -15,18 +15,22 @@ _TOLERANCE = 1e-7  # relative to the largest kernel value
 
 
 def check_kernel(kernel: Kernel, sample: Data) -> None:
-    """Check symmetry, positive semidefiniteness, and that all of a kernel's routes agree.
+    """Check that a kernel is symmetric, positive semidefinite and consistent on a sample.
 
-    It fits the kernel if need be, and uses the first 200 items of the sample.
+    It is consistent if its pairs, tiles, diagonal, features and bounds all agree.
+
+    Args:
+        kernel: The kernel to check. It is fitted to the sample if necessary.
+        sample: Items that the kernel takes. The first 200 are used.
 
     Raises:
-        InputError: The message names the property that failed, and by how much.
+        InputError: A check failed. The message says which, and by how much.
+
+    Examples:
+        >>> kernels.check_kernel(kernels.Function(min), [1, 2, 3])
     """
     sample = as_sample(sample, "sample")[:_MOST_ITEMS]
-    _check(as_kernel(kernel).fit(sample), sample)
-
-
-def _check(kernel: Kernel, sample: Sample) -> None:
+    kernel = as_kernel(kernel).fit(sample)
     gram = kernel(sample, sample)
     slack = _TOLERANCE * np.abs(gram).max()
 
@@ -44,29 +48,15 @@ def _check(kernel: Kernel, sample: Sample) -> None:
     if type(kernel).evaluate is not Kernel.evaluate and not kernel._by_pairs:
         row = [kernel.evaluate(sample[0], sample[j]) for j in range(len(sample))]
         require("evaluate matches its Gram matrix", np.ravel(row) - gram[0])
-    for claim, (found, expected) in _routes(kernel, sample, gram).items():
-        require(claim, found - expected, len(gram))
 
-
-def _routes(kernel: Kernel, sample: Sample, gram: Array) -> dict[str, tuple[Array, Array]]:
-    rng, count = np.random.default_rng(0), len(gram)
-    items = kernel.prepare(sample)
+    rng, count, items = np.random.default_rng(0), len(gram), kernel.prepare(sample)
     dense, labels = rng.uniform(-1, 1, (count, 3)), rng.integers(3, size=count)
     blocks, contrasts = np.eye(3)[labels], dense - dense.mean(axis=0)
-    routes = {
-        "its block sums match its Gram matrix": (
-            kernel_sums(kernel, items, left=Blocks(labels, 3)),
-            blocks.T @ gram @ blocks,
-        ),
-        "its weighted sums match its Gram matrix": (
-            kernel_sums(kernel, items, items, right=dense),
-            gram @ dense,
-        ),
-        "centring leaves differences of means as they are": (
-            kernel_sums(kernel, kernel.prepare_centred(sample), left=contrasts),
-            contrasts.T @ gram @ contrasts,
-        ),
-    }
+    sums = kernel_sums(kernel, items, left=Blocks(labels, 3))
+    require("its block sums match its Gram matrix", sums - blocks.T @ gram @ blocks, count)
+    sums = kernel_sums(kernel, items, items, right=dense)
+    require("its weighted sums match its Gram matrix", sums - gram @ dense, count)
+    sums = kernel_sums(kernel, kernel.prepare_centred(sample), left=contrasts)
+    require("centring keeps differences of means", sums - contrasts.T @ gram @ contrasts, count)
     if (features := kernel.features(items)) is not None:
-        routes["its features match its tiles"] = inner_products(features, features), gram
-    return routes
+        require("its features match its tiles", inner_products(features, features) - gram, count)

@@ -1,6 +1,6 @@
-"""What one value of a kernel costs, and the tile size that follows from that.
+"""The estimated cost of a kernel value, and the tile size that follows from it.
 
-Each kernel estimates its work in steps of about a nanosecond, from the sizes of the items. Nothing
+Each kernel estimates its work from the sizes of the items, in steps of about a nanosecond. Nothing
 is timed, so a method that is chosen by cost is the same on every machine.
 """
 
@@ -13,10 +13,10 @@ CHEAP_STEPS = 1e8 / _LARGEST_SIDE**2  # at which the largest tile takes a tenth 
 
 
 def pair_cost(kernel: Tiler, items: Items) -> float:
-    """The estimated cost of one kernel value between these prepared items, from 1 to 512².
+    """Estimate the relative cost of one kernel value between these items, from 1 to 512².
 
     The Gaussian kernel costs 1, as does any kernel that takes under `CHEAP_STEPS`. A user's kernel
-    costs 64 if it only defines `evaluate`, and otherwise what its parent class does.
+    costs 64 if it only defines `evaluate`, and otherwise the same as its parent class.
     """
     return float(min(max(kernel._steps(items) / CHEAP_STEPS, 1), _LARGEST_SIDE**2))
 

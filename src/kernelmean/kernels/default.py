@@ -1,7 +1,9 @@
-"""The kernel that `kernel=None` stands for, by the domain of the data."""
+"""Recognises the domain of a sample, and gives the kernel that `kernel=None` stands for."""
 
 import pkgutil
 from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -14,10 +16,39 @@ from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import Sample, head, is_numeric
 from kernelmean.data.table.frame import Frame
 from kernelmean.kernels.base import Kernel, as_kernel
-from kernelmean.kernels.domain import CHOICES, Domain
-from kernelmean.kernels.vectors.defaults import DOMAIN as VECTORS
 
 _LOOKED_AT = 200  # items that vote on the domain; the kernel then checks every item
+
+CHOICES = (
+    "Choose one from kernelmean.kernels: GlobalAlignment() for time series, MeanMap(Gaussian()) "
+    "for sets of points, Spectrum() or Subsequence() for tokens, Kendall() or Mallows() for "
+    "rankings, Delta() for labels, or Function(f) for anything else."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """A kind of item. Each domain's folder has a `defaults.py` that defines one as `DOMAIN`.
+
+    No two domains may recognise the same item. Every `defaults.py` is imported to find a sample's
+    domain, so it should get its kernels from `kernelmean.kernels`, which loads them on demand.
+
+    Attributes:
+        default: Gives the kernel for `kernel=None`, which must be bounded, with 1 on its diagonal.
+        others: Gives the bounded kernels that the adaptive tests try beside the default.
+        is_item: Whether an item belongs to the domain. Every domain is asked this first.
+        is_list: Whether a plain list, tuple or array with these elements belongs to the domain.
+    """
+
+    default: Callable[[Sample], Kernel]
+    others: Callable[[Sample], list[Kernel]] = lambda sample: []
+    is_item: Callable[[object], bool] = lambda item: False
+    is_list: Callable[[Sequence[object]], bool] = lambda parts: False
+
+
+def is_row(item: object) -> bool:
+    """Whether the item is a list, a tuple or an array."""
+    return isinstance(item, list | tuple) or getattr(item, "ndim", 0) > 0
 
 
 def resolve_kernel(kernel: object, sample: Sample, name: str = "kernel") -> Kernel:
@@ -26,29 +57,30 @@ def resolve_kernel(kernel: object, sample: Sample, name: str = "kernel") -> Kern
 
 
 def default_kernel(sample: Sample) -> Kernel:
-    """A bounded kernel with 1 on its diagonal. Any two samples of one domain give the same one."""
+    """Return the domain's default kernel, which is bounded and has 1 on its diagonal."""
     sample = head(sample)
     return _domain(sample).default(sample)
 
 
 def other_defaults(sample: Sample) -> list[Kernel]:
-    """The kernels, not yet fitted, that the adaptive tests try beside the default one.
+    """Return the unfitted kernels that the adaptive tests try beside the default.
 
-    They also depend on the items' sizes, so pass the pooled sample.
+    They can depend on the sizes of the items, so pass the pooled sample.
     """
     return _domain(head(sample)).others(sample)
 
 
 def _domain(sample: Sample) -> Domain:
-    """The domain of most items, so that a few malformed ones get that domain's own error."""
+    """Choose the domain by majority, so that malformed items get that domain's own error."""
+    vectors = import_module(f"{kernels.__name__}.vectors.defaults").DOMAIN
     if isinstance(sample, Frame) or (is_numeric(sample) and sample.ndim != 3):
-        return VECTORS
+        return vectors
     voters = sample[:1] if is_numeric(sample) else sample[:: len(sample) // _LOOKED_AT + 1]
     items = [item for item in voters if not is_missing(item)]
     items = [item for item in items if _parts(item) != []] or items  # an empty list says little
     found = list(map(_item_domain, items))
     votes = Counter(found)
-    domain = max(votes, key=lambda own: (votes[own], own is VECTORS), default=VECTORS)
+    domain = max(votes, key=lambda own: (votes[own], own is vectors), default=vectors)
     if domain is None:
         kind = type(items[found.index(None)]).__name__
         raise InputError(f"There is no default kernel for {kind} items. {CHOICES}")
@@ -63,7 +95,7 @@ def _item_domain(item: object) -> Domain | None:
 
 
 def _parts(item: object) -> list[object] | None:
-    """The parts of a list, a tuple or an array that are not None. Any other item has none."""
+    """List the elements of a list, tuple or array, except None. Other items give None."""
     if hasattr(item, "__array__") and getattr(item, "ndim", 0) in (1, 2):
         item = np.asarray(item)[:_LOOKED_AT].tolist()
     return [part for part in item if part is not None] if isinstance(item, list | tuple) else None

@@ -17,7 +17,12 @@ from kernelmean.kernels.base import Kernel, UnitKernel
 
 @dataclass(frozen=True, eq=False)
 class Delta(UnitKernel):
-    """1 if two items are equal, and 0 if not."""
+    """The kernel that is 1 if two items are equal and 0 otherwise.
+
+    Examples:
+        >>> kernels.Delta()(["cat"], ["cat", "dog"])
+        array([[1., 0.]])
+    """
 
     def prepare(self, sample: Sample) -> Bundle:
         codes = equality_codes(sample)
@@ -36,7 +41,15 @@ class Delta(UnitKernel):
 
 @dataclass(frozen=True, eq=False)
 class Function(Kernel):
-    """The kernel f(a, b), for a positive semidefinite Python function of two items."""
+    """A kernel given by a Python function, which is called once for each pair of items.
+
+    Args:
+        f: A positive semidefinite function that takes two items and returns a number.
+
+    Examples:
+        >>> kernels.Function(min)([2], [1, 5])
+        array([[1., 2.]])
+    """
 
     f: Callable[..., float]
 
@@ -59,7 +72,15 @@ class Function(Kernel):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Precomputed(Kernel[Array]):
-    """The kernel `matrix[i, j]`. Its samples are row indices of the matrix."""
+    """A kernel given by its Gram matrix. Its items are row indices of that matrix.
+
+    Args:
+        matrix: A symmetric, positive semidefinite matrix over the items of all the samples.
+
+    Examples:
+        >>> kernels.Precomputed([[1, 0.5], [0.5, 1]])([0], [1])
+        array([[0.5]])
+    """
 
     matrix: Array
 

@@ -14,9 +14,16 @@ from kernelmean.kernels.base import Composite, Kernel
 
 
 class Normalized(Composite):
-    """k(x, y) / √(k(x, x) k(y, y)).
+    """The normalised kernel k(x, y) / √(k(x, x) k(y, y)).
 
     Items with k(x, x) = 0, such as empty strings, get 1 with each other and 0 with the rest.
+
+    Args:
+        kernel: The kernel k.
+
+    Examples:
+        >>> kernels.Normalized(kernels.Linear())([[3, 4]], [[1, 0]])
+        array([[0.6]])
     """
 
     def __init__(self, kernel: Kernel) -> None:
@@ -54,14 +61,14 @@ class Normalized(Composite):
 
 
 def inverse_roots(diagonal: Array) -> Array:
-    """1/√k(x, x), but 0 where k(x, x) is 0, and NaN where it has overflowed."""
+    """Compute 1/√k(x, x), but give 0 where k(x, x) is 0 and NaN where it has overflowed."""
     with np.errstate(all="ignore"):
         scales = np.where(diagonal == 0, 0.0, diagonal**-0.5)
     return np.where(np.isfinite(diagonal), scales, np.nan)
 
 
 def unit_rows(features: Matrix, scales: Array) -> Matrix:
-    """The scaled features, with one more column that is 1 for the items whose scale is 0."""
+    """Scale each row of features, and add a column that marks the rows whose scale is 0."""
     from scipy import sparse
 
     column = scales[:, None]

@@ -1,8 +1,8 @@
-"""A kernel's parameters as JSON values, and the kernel that they describe.
+"""Converts a kernel to JSON values and back.
 
 A kernel is `{"kernel": its class name, "parameters": {...}}`. Among the parameters, a list stands
-for a tuple, `{"array": nested lists, "shape": [...]}` for an array of floats, and
-`{"pairs": [[key, value], ...]}` for a dictionary. Rebuilding calls only built-in constructors.
+for a tuple, `{"array": nested lists, "shape": [...]}` for an array of floats, and `{"pairs": [[key,
+value], ...]}` for a dictionary. Rebuilding calls only built-in constructors.
 """
 
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ def is_built_in(kernel: Kernel) -> bool:
 
 
 def to_plain(kernel: Kernel) -> dict[str, Json]:
-    """The kernel's given and fitted parameters, in a form that `json.dumps` takes."""
+    """Describe the kernel's given and fitted parameters in a form that `json.dumps` takes."""
     if not is_built_in(kernel):
         raise InputError(
             f"{type(kernel).__name__} cannot be stored as plain data, because rebuilding it would "
@@ -37,7 +37,7 @@ def to_plain(kernel: Kernel) -> dict[str, Json]:
 
 
 def from_plain(data: object) -> Kernel:
-    """The kernel that `to_plain` described."""
+    """Rebuild the kernel that `to_plain` described."""
     try:
         return as_kernel(_decoded(data), "The value")
     except (TypeError, ValueError, RecursionError) as error:

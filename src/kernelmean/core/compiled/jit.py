@@ -26,7 +26,7 @@ def jit(function: Function) -> Function:
 
 
 def jit_reduction(function: Function) -> Function:
-    """As `jit`, and sums may be reordered so that they vectorise. Not for callers of `exp`."""
+    """Like `jit`, but sums may be reordered to vectorise them. That would break `exp`."""
     return _compile(function, fastmath={"contract", "reassoc", "nsz"})
 
 
@@ -51,7 +51,7 @@ _C = tuple(1 / math.factorial(k) for k in range(13))
 
 @inline
 def exp(x: float) -> float:
-    """eˣ for x ≤ 700, to a few units in the last place, and 0 below −690. For compiled loops."""
+    """Compute eˣ in compiled code, to a few ulps. x must be at most 700; below −690 it gives 0."""
     shifted = x * _LOG2_E + _ROUNDER
     k = shifted - _ROUNDER
     r = (x - k * _LN2_HIGH) - k * _LN2_LOW
@@ -92,7 +92,7 @@ def decay(values: Array, rate: float) -> None:
 
 
 def broadcast(builder: ir.IRBuilder, number: ir.Value, count: int) -> ir.Value:
-    """The code for a vector of `count` copies of a number."""
+    """Emit the code for a vector that holds `count` copies of a number."""
     zeros = ir.VectorType(ir.DoubleType(), count)(None)
     first = builder.insert_element(zeros, number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), count)(None))
@@ -102,7 +102,7 @@ def broadcast(builder: ir.IRBuilder, number: ir.Value, count: int) -> ir.Value:
 def _powers_of_two(
     _: object, values: types.Array, start: types.Type, factor: types.Type
 ) -> Lowering:
-    """v becomes 2^(factor·v), for the `_AT_ONCE` values from `start`."""
+    """Replace each of the `_AT_ONCE` values v from position `start` by 2^(factor·v)."""
     floats, integers = (ir.VectorType(kind, _AT_ONCE) for kind in (ir.DoubleType(), ir.IntType(64)))
     lowest, rounder, *terms = (floats([v] * _AT_ONCE) for v in (-1023.0, _ROUNDER, *_POWER_OF_TWO))
 

@@ -1,8 +1,7 @@
-"""Eight numbers as one value of compiled code, so that a loop runs on eight pairs at once.
+"""A SIMD vector of eight floats, with which a compiled loop works on eight pairs at once.
 
-Numba vectorises long loops whose steps are independent, but neither a dynamic program nor a block
-held in registers. Their vectors are spelled out here, and LLVM splits them into whatever registers
-the processor has.
+Numba vectorises long loops whose steps are independent, but not a dynamic program or a block that
+is held in registers. Such loops use this type, and LLVM maps it to the processor's registers.
 """
 
 import operator
@@ -33,12 +32,12 @@ extending.register_model(_Lanes)(partial(extending.models.PrimitiveModel, be_typ
 
 
 def _on_values(signature: Signature, emit: Callable[..., ir.Value]) -> Lowering:
-    """The code `emit(builder, *arguments)`."""
+    """Build an intrinsic whose code is `emit(builder, *arguments)`."""
     return signature, lambda _, builder, __, arguments: emit(builder, *arguments)
 
 
 def _on_memory(signature: Signature, stride: int, emit: Callable[..., ir.Value]) -> Lowering:
-    """The code `emit(builder, &array[stride × index], *rest)`, for (array, index, *rest)."""
+    """Build an intrinsic of (array, index, *rest) that passes `emit` the indexed address."""
 
     def code(context: BaseContext, builder: ir.IRBuilder, _: Signature, given: Values) -> ir.Value:
         array, index, *rest = given
@@ -56,19 +55,19 @@ def _store(builder: ir.IRBuilder, address: ir.Value, value: ir.Value) -> ir.Valu
 
 @intrinsic
 def load(_: object, array: types.Array, row: types.Type) -> Lowering:
-    """A row of a contiguous float64 array, taken as having `LANES` columns. It is unchecked."""
+    """Read a row of a contiguous float64 array of `LANES` columns, without a bounds check."""
     return _on_memory(_lanes(array, types.intp), LANES, partial(ir.IRBuilder.load, align=8))
 
 
 @intrinsic
 def store(_: object, array: types.Array, row: types.Type, value: _Lanes) -> Lowering:
-    """The reverse of `load`."""
+    """Write a row of a contiguous float64 array of `LANES` columns, without a bounds check."""
     return _on_memory(types.void(array, types.intp, _lanes), LANES, _store)
 
 
 @intrinsic
 def store_from(_: object, array: types.Array, start: types.Type, value: _Lanes) -> Lowering:
-    """As `store`, but from any position of a flat array."""
+    """Write `LANES` values into a flat array, starting at any position."""
     return _on_memory(types.void(array, types.intp, _lanes), 1, _store)
 
 
@@ -87,13 +86,13 @@ def prefetch(_: object, array: types.Array, row: types.Type) -> Lowering:
 
 @intrinsic
 def splat(_: object, number: types.Type) -> Lowering:
-    """One number in every lane."""
+    """Copy one number into every lane."""
     return _on_values(_lanes(types.float64), partial(broadcast, count=LANES))
 
 
 @intrinsic
 def where_equal(_: object, a: _Lanes, b: _Lanes, value: _Lanes) -> Lowering:
-    """`value` in the lanes where a = b, and 0 in the others."""
+    """Keep `value` in the lanes where a = b, and put 0 in the others."""
     return _on_values(
         _lanes(_lanes, _lanes, _lanes),
         lambda builder, x, y, v: builder.select(builder.fcmp_ordered("==", x, y), v, _VECTOR(None)),
@@ -136,7 +135,7 @@ def zero_rows(count: int) -> Array:
 
 @jit
 def interleave(values: Array, starts: Array, lengths: Array, padding: float) -> Array:
-    """Up to `LANES` runs of a flat array, one in each column, padded to the longest."""
+    """Copy up to `LANES` runs of a flat array into columns, padded to the longest run."""
     longest = 0
     for length in lengths:
         longest = max(longest, length)

@@ -29,7 +29,7 @@ def validate_histograms(kernel: Kernel, samples: Mapping[str, Sample]) -> None:
 
 
 def probabilities(sample: Sample) -> Array:
-    """The rows, each scaled to add up to 1."""
+    """Scale each row to add up to 1."""
     rows = as_rows(sample).astype(float)
     rows /= rows.max(axis=1, keepdims=True)  # so that the sum cannot overflow
     return rows / rows.sum(axis=1, keepdims=True)
@@ -37,10 +37,17 @@ def probabilities(sample: Sample) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class JensenTsallis(Kernel[Bundle]):
-    """Σᵢ ((xᵢ + yᵢ)^q − xᵢ^q − yᵢ^q) / (2^q (q − 1)), for q from 0 to 2.
+    """The Jensen–Tsallis kernel on histograms, which are rows of counts (Martins et al. 2009).
 
-    That is ln_q 2 less the Jensen–Tsallis q-difference. At 0 it counts the bins that both
-    histograms use, at 1 it is `JensenShannon`, and at 2 it is ⟨x, y⟩/2.
+    With rows scaled to add up to 1, it is Σᵢ ((xᵢ + yᵢ)^q − xᵢ^q − yᵢ^q) / (2^q (q − 1)).
+
+    Args:
+        q: The entropic index, from 0 to 2. At 0 the kernel counts the bins that both histograms
+            use, at 1 it is `JensenShannon`, and at 2 it is ⟨x, y⟩/2.
+
+    Examples:
+        >>> kernels.JensenTsallis(q=2)([[1, 1]], [[3, 1]]).round(3)
+        array([[0.25]])
     """
 
     q: float = 1.5
@@ -75,13 +82,18 @@ class JensenTsallis(Kernel[Bundle]):
         return (0.0, float(self._terms(np.array([2.0]))[0]) / 2**self.q) if self.q >= 1 else None
 
     def _terms(self, x: Array) -> Array:
-        """(x^q − x)/(q − 1), in a form that keeps its digits as q nears 1, where it is x ln x."""
+        """Compute (x^q − x)/(q − 1) accurately even near q = 1, where it becomes x ln x."""
         logs = np.log(np.maximum(x, 1e-308))
         return x * (logs if self.q == 1 else np.expm1((self.q - 1) * logs) / (self.q - 1))
 
 
 @dataclass(frozen=True, eq=False)
 class JensenShannon(JensenTsallis):
-    """ln 2 − JS(x, y), the Jensen–Shannon divergence being H((x + y)/2) − (H(x) + H(y))/2."""
+    """The kernel ln 2 − JS(x, y) on histograms, where JS is the Jensen–Shannon divergence.
+
+    Examples:
+        >>> kernels.JensenShannon()([[5, 0]], [[2, 0], [0, 2]]).round(3)
+        array([[0.693, 0. ]])
+    """
 
     q: float = field(default=1.0, init=False, repr=False)

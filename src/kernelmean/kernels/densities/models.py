@@ -1,12 +1,11 @@
 """Probability models, as items for `ProbabilityProduct`. Each keeps read-only, checked copies."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
@@ -14,7 +13,7 @@ from kernelmean.core.types import Array
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Equal by value."""
+    """A probability model. Two models are equal if their parameters are."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self._key() == other._key()
@@ -33,32 +32,54 @@ class Model:
             object.__setattr__(self, name, value)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Normal(Model):
-    """A Gaussian. `covariance` is a matrix, a variance for each coordinate, or one for all."""
+    """A Gaussian distribution, as an item for `ProbabilityProduct`.
 
-    mean: Any
-    covariance: Any
+    Args:
+        mean: A number or a vector.
+        covariance: A matrix, a variance for each coordinate, or one variance for all of them.
 
-    def __post_init__(self) -> None:
-        mean = _array(self.mean, "mean", None)
-        self._keep(mean=mean, covariance=_covariance(self.covariance, "covariance", len(mean)))
+    Examples:
+        >>> kernels.ProbabilityProduct()([kernels.Normal(0, 1)], [kernels.Normal(1, 1)]).round(3)
+        array([[0.22]])
+    """
+
+    mean: Array
+    covariance: Array
+
+    def __init__(self, mean: ArrayLike, covariance: ArrayLike) -> None:
+        mean = _array(mean, "mean", None)
+        self._keep(mean=mean, covariance=_covariance(covariance, "covariance", len(mean)))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class GaussianMixture(Model):
-    """Σᵢ wᵢ N(mᵢ, Cᵢ). Each component has a weight, and a mean and a covariance as in `Normal`."""
+    """A mixture of Gaussians Σᵢ wᵢ N(mᵢ, Cᵢ), as an item for `ProbabilityProduct`.
 
-    weights: Any
-    means: Any
-    covariances: Any
+    Args:
+        weights: The probability wᵢ of each component.
+        means: The mean mᵢ of each component.
+        covariances: The covariance Cᵢ of each component, in any form that `Normal` takes.
 
-    def __post_init__(self) -> None:
-        weights = _stochastic(self.weights, "weights", None)
-        for name, given in {"means": self.means, "covariances": self.covariances}.items():
+    Examples:
+        >>> mixture = kernels.GaussianMixture([0.5, 0.5], means=[-1, 1], covariances=[1, 1])
+        >>> kernels.ProbabilityProduct()([mixture]).round(3)
+        array([[0.193]])
+    """
+
+    weights: Array
+    means: Array
+    covariances: Array
+
+    def __init__(
+        self, weights: ArrayLike, means: Collection[ArrayLike], covariances: Collection[ArrayLike]
+    ) -> None:
+        weights = _stochastic(weights, "weights", None)
+        for name, given in {"means": means, "covariances": covariances}.items():
             if not hasattr(given, "__len__") or len(given) != len(weights):
                 raise InputError(f"{name} needs an entry for each of the {len(weights)} weights.")
-        normals = _alike(list(map(Normal, self.means, self.covariances)), "means")
+        normals = _alike(list(map(Normal, means, covariances)), "means")
         self._keep(
             weights=weights,
             means=np.array([normal.mean for normal in normals]),
@@ -66,61 +87,88 @@ class GaussianMixture(Model):
         )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class HiddenMarkovModel(Model):
-    """A Markov chain of hidden states, each of which emits a symbol or a vector.
+    """A hidden Markov model of symbols or vectors, as an item for `ProbabilityProduct`.
 
-    Attributes:
+    Args:
         initial: The probability of each first state.
-        transition: Row i has the probability of each state after state i.
-        emission: Row i has the probability of each symbol in state i; or a `Normal` for each state.
+        transition: A matrix whose row i has the probability of each state after state i.
+        emission: For each state, a row with the probability of each symbol, or a `Normal`.
+
+    Examples:
+        >>> coin = kernels.HiddenMarkovModel([1], [[1]], emission=[[0.5, 0.5]])
+        >>> kernels.ProbabilityProduct(length=3)([coin])
+        array([[0.125]])
     """
 
-    initial: Any
-    transition: Any
-    emission: Any
+    initial: Array
+    transition: Array
+    emission: Array | tuple[Normal, ...]
 
-    def __post_init__(self) -> None:
-        initial, emission = _stochastic(self.initial, "initial", None), self.emission
+    def __init__(
+        self, initial: ArrayLike, transition: ArrayLike, emission: ArrayLike | Sequence[Normal]
+    ) -> None:
+        initial = _stochastic(initial, "initial", None)
         states = len(initial)
         if isinstance(emission, Sequence) and all(isinstance(e, Normal) for e in emission):
             if len(emission) != states:
                 raise InputError(f"emission needs a Normal for each of the {states} states.")
-            emission = _alike(emission, "emission")
+            emission = _alike(cast(Sequence[Normal], emission), "emission")
         else:
             emission = _stochastic(emission, "emission", states, None)
-        transition = _stochastic(self.transition, "transition", states, states)
+        transition = _stochastic(transition, "transition", states, states)
         self._keep(initial=initial, transition=transition, emission=emission)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class LinearDynamicalSystem(Model):
-    """xₜ₊₁ = A xₜ + N(0, Q), seen as yₜ = C xₜ + N(0, R), starting from x₁ ~ N(m, P).
+    """A linear Gaussian state-space model, as an item for `ProbabilityProduct`.
 
-    The arguments are A, C, Q, R, m and P. Covariances are given as in `Normal`; Q and P may be
-    singular.
+    The state starts at x₁ ~ N(m, P), moves to xₜ₊₁ = A xₜ + N(0, Q), and is observed as yₜ = C xₜ +
+    N(0, R). Covariances may have any form that `Normal` takes.
+
+    Args:
+        transition: The matrix A.
+        observation: The matrix C.
+        state_noise: The covariance Q, which may be singular.
+        observation_noise: The covariance R.
+        initial_mean: The mean m. The default is zero.
+        initial_covariance: The covariance P, which may be singular.
+
+    Examples:
+        >>> systems = [kernels.LinearDynamicalSystem(a, observation=1) for a in (0.2, 0.9)]
+        >>> kernels.ProbabilityProduct(rho=0.5)(systems)[0].round(2)
+        array([1. , 0.71])
     """
 
-    transition: Any
-    observation: Any
-    state_noise: Any = 1.0
-    observation_noise: Any = 1.0
-    initial_mean: Any = None
-    initial_covariance: Any = 1.0
+    transition: Array
+    observation: Array
+    state_noise: Array
+    observation_noise: Array
+    initial_mean: Array
+    initial_covariance: Array
 
-    def __post_init__(self) -> None:
-        states = len(_array(self.transition, "transition", None, None))
-        observation = _array(self.observation, "observation", None, states)
-        mean = np.zeros(states) if self.initial_mean is None else self.initial_mean
-        noise = _covariance(self.observation_noise, "observation_noise", len(observation))
+    def __init__(
+        self,
+        transition: ArrayLike,
+        observation: ArrayLike,
+        state_noise: ArrayLike = 1.0,
+        observation_noise: ArrayLike = 1.0,
+        initial_mean: ArrayLike | None = None,
+        initial_covariance: ArrayLike = 1.0,
+    ) -> None:
+        states = len(_array(transition, "transition", None, None))
+        observation = _array(observation, "observation", None, states)
+        mean = np.zeros(states) if initial_mean is None else initial_mean
         self._keep(
-            transition=_array(self.transition, "transition", states, states),
+            observation_noise=_covariance(observation_noise, "observation_noise", len(observation)),
+            transition=_array(transition, "transition", states, states),
             observation=observation,
-            observation_noise=noise,
             initial_mean=_array(mean, "initial_mean", states),
         )
-        for name in "state_noise", "initial_covariance":
-            self._keep(**{name: _covariance(getattr(self, name), name, states, singular=True)})
+        for name, value in ("state_noise", state_noise), ("initial_covariance", initial_covariance):
+            self._keep(**{name: _covariance(value, name, states, singular=True)})
 
 
 def _numbers(value: object, name: str) -> Array:
@@ -134,7 +182,7 @@ def _numbers(value: object, name: str) -> Array:
 
 
 def _array(value: object, name: str, *shape: int | None) -> Array:
-    """An array of this shape, None being any length. Leading lengths of 1 may be left out."""
+    """Require an array of this shape, where None is any length. Leading 1s may be left out."""
     given = _numbers(value, name)
     array = np.array(given, ndmin=len(shape))
     lengths = zip(shape, array.shape, strict=False)

@@ -1,4 +1,4 @@
-"""What kernels between Gaussians need of each pair of them."""
+"""The determinants and Mahalanobis distances on which kernels between Gaussians are built."""
 
 import math
 
@@ -12,14 +12,14 @@ _LANES = 32
 
 
 def overlap_steps(dimension: int) -> float:
-    """Roughly the nanoseconds that one pair takes."""
+    """Estimate the nanoseconds that one pair takes."""
     return 20 + 10 * dimension + dimension**2 + dimension**3 / 10
 
 
 def overlaps(
     a_means: Array, a_covariances: Array, b_means: Array, b_covariances: Array
 ) -> tuple[Array, Array]:
-    """log det(A + B) and (a − b)ᵀ(A + B)⁻¹(a − b), for each Gaussian (a, A) and each (b, B)."""
+    """Compute log det(A + B) and (a − b)ᵀ(A + B)⁻¹(a − b) for all Gaussians (a, A), (b, B)."""
     arrays = a_means, a_covariances, b_means, b_covariances
     return _overlaps(*(np.require(array, float, ["C", "W"]) for array in arrays))
 

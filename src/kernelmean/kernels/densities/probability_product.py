@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted
-from kernelmean.core.types import Array, Matrix, Sparse
+from kernelmean.core.types import Array, Matrix
 from kernelmean.data.sample import Sample, objects
-from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Bundle, Ragged
 from kernelmean.kernels.base import Kernel, diagonal_by_tiles
 from kernelmean.kernels.densities.histograms import probabilities, validate_histograms
@@ -23,6 +23,7 @@ from kernelmean.kernels.densities.models import (
     Normal,
 )
 from kernelmean.kernels.densities.overlaps import MOST_DIMENSIONS, overlap_steps, overlaps
+from kernelmean.kernels.shared.validation import each_item
 from kernelmean.kernels.vectors.rows import holds_rows
 
 _LEAST_VALUE = 1e-280
@@ -30,11 +31,19 @@ _LEAST_VALUE = 1e-280
 
 @dataclass(frozen=True, eq=False)
 class ProbabilityProduct(Kernel):
-    """∫ p(x)^ρ q(x)^ρ dx: the expected likelihood at `rho` = 1, and Bhattacharyya's kernel at ½.
+    """The probability product kernel ∫ p(x)^ρ q(x)^ρ dx (Jebara, Kondor and Howard 2004).
 
-    Items are histograms (rows of counts), `Normal`s and `GaussianMixture`s, `HiddenMarkovModel`s or
-    `LinearDynamicalSystem`s. For the last two, x is a sequence of `length` observations. Mixtures
-    and hidden Markov models have a closed form only at ρ = 1.
+    Its items are histograms (rows of counts), `Normal`s and `GaussianMixture`s,
+    `HiddenMarkovModel`s, or `LinearDynamicalSystem`s.
+
+    Args:
+        rho: The power ρ: 1 gives the expected likelihood kernel, and ½ the Bhattacharyya kernel.
+            Mixtures and hidden Markov models have a closed form only at 1.
+        length: The number of observations in x, for the models of sequences.
+
+    Examples:
+        >>> kernels.ProbabilityProduct()([[1, 1]], [[3, 1]])
+        array([[0.5]])
     """
 
     rho: float = 1.0
@@ -49,25 +58,21 @@ class ProbabilityProduct(Kernel):
             validate_histograms(self, samples)
             return
         spaces: dict[str, str] = {}
-        for name, sample in samples.items():
-            for row, item in enumerate([sample] if isinstance(sample, Frame) else sample):
-                spaces.setdefault(self._space(item, where := f"row {row} of {name}"), where)
-                if len(spaces) > 1:
-                    found = " and ".join(f"{at} is {space}" for space, at in spaces.items())
-                    raise InputError(f"ProbabilityProduct needs items of one kind, but {found}.")
+        for where, item in each_item(self, samples):
+            spaces.setdefault(self._space(item, where), where)
+            if len(spaces) > 1:
+                found = " and ".join(f"{at} is {space}" for space, at in spaces.items())
+                raise InputError(f"ProbabilityProduct needs items of one kind, but {found}.")
 
     def _space(self, item: object, where: str) -> str:
-        """What the item is a distribution of, in words."""
+        """Describe the item's sample space in words. All items must have the same one."""
         if isinstance(item, GaussianMixture | HiddenMarkovModel) and self.rho != 1:
             raise InputError(
                 f"For a {type(item).__name__}, as in {where}, the integral has no closed form at "
                 f"rho={self.rho:g}. Use rho=1, inside Normalized for values from 0 to 1."
             )
         if isinstance(item, Normal | GaussianMixture):
-            kind, size = (
-                "a density",
-                (item.mean if isinstance(item, Normal) else item.means[0]).size,
-            )
+            kind, size = "a density", len(item.mean if isinstance(item, Normal) else item.means[0])
         elif isinstance(item, LinearDynamicalSystem):
             kind, size = "a linear dynamical system", len(item.observation) * self.length
         elif not isinstance(item, HiddenMarkovModel):
@@ -88,7 +93,7 @@ class ProbabilityProduct(Kernel):
         return f"{kind} in {counted(size, 'dimension')}"
 
     def prepare(self, sample: Sample) -> Array | Bundle:
-        """Features for histograms. A model becomes its states, with its transition matrix."""
+        """Turn histograms into features, and models into states and a transition matrix."""
         if holds_rows(sample):
             items: Array | Bundle = probabilities(sample) ** self.rho
         else:
@@ -96,9 +101,8 @@ class ProbabilityProduct(Kernel):
             parts = [np.concatenate(part) for part in (weights, *emissions)]
             if len(emissions) == 2:
                 parts.append(self._log_scales(parts[2]))
-            items = Bundle(
-                Ragged.split(Bundle(*parts), list(map(len, weights))), _transitions(sample)
-            )
+            moves = (m.transition if isinstance(m, HiddenMarkovModel) else None for m in sample)
+            items = Bundle(Ragged.split(Bundle(*parts), list(map(len, weights))), objects(moves))
         with np.errstate(all="ignore"):
             least = self.tile_diagonal(items).min()
         if least < _LEAST_VALUE:
@@ -111,7 +115,7 @@ class ProbabilityProduct(Kernel):
     def _states(
         self, model: Normal | GaussianMixture | HiddenMarkovModel | LinearDynamicalSystem
     ) -> tuple[Array, ...]:
-        """Each state's weight, then its symbols' probabilities or its mean and covariance."""
+        """Return each state's weight, then its symbol probabilities or mean and covariance."""
         if isinstance(model, LinearDynamicalSystem):
             model = _outputs(model, self.length)
         if isinstance(model, Normal):
@@ -124,7 +128,7 @@ class ProbabilityProduct(Kernel):
         return model.initial, means, np.array([normal.covariance for normal in model.emission])
 
     def _log_scales(self, covariances: Array) -> Array:
-        """Each Gaussian's own share of the logarithm of the integral."""
+        """Compute the term of the integral's logarithm that depends on one Gaussian alone."""
         constant = (1 - 2 * self.rho) * math.log(2 * math.pi) - math.log(self.rho)
         logs = np.linalg.slogdet(covariances)[1]
         return covariances.shape[1] / 4 * constant + (1 - self.rho) / 2 * logs
@@ -139,7 +143,7 @@ class ProbabilityProduct(Kernel):
         emitted = self._emitted(x.parts[1:], y.parts[1:])
         joint = emitted * x.parts[0][:, None] * y.parts[0]
         if a.parts[1][0] is not None:  # the forward recursion, on all pairs of states at once
-            left, right = _block_diagonal(a.parts[1]), _block_diagonal(b.parts[1])
+            left, right = (sparse.block_diag(own.parts[1], "csr") for own in (a, b))
             for _ in range(self.length - 1):
                 joint = emitted * (left.T @ joint @ right)
         for axis, lengths in enumerate([a.parts[0].lengths, b.parts[0].lengths]):
@@ -147,7 +151,7 @@ class ProbabilityProduct(Kernel):
         return joint
 
     def _emitted(self, x: tuple[Array, ...], y: tuple[Array, ...]) -> Array:
-        """The kernel between what each pair of states emits."""
+        """Compute the kernel between the emission distributions of each pair of states."""
         if len(x) == 1:
             return x[0] @ y[0].T
         logs, squares = overlaps(x[0], x[1], y[0], y[1])
@@ -169,22 +173,8 @@ class ProbabilityProduct(Kernel):
         return steps * np.mean(states.lengths.astype(float) ** 2)
 
 
-def _transitions(models: Sample) -> Array:
-    return objects(m.transition if isinstance(m, HiddenMarkovModel) else None for m in models)
-
-
-def _block_diagonal(matrices: Array) -> Sparse:
-    from scipy import sparse
-
-    sizes = np.array([len(matrix) for matrix in matrices])
-    firsts, widths = np.repeat(np.cumsum(sizes) - sizes, sizes), np.repeat(sizes, sizes)
-    pointers = np.r_[0, np.cumsum(widths)]
-    columns = np.arange(pointers[-1]) + np.repeat(firsts - pointers[:-1], widths)
-    return sparse.csr_array((np.concatenate(list(matrices), axis=None), columns, pointers))
-
-
 def _outputs(system: LinearDynamicalSystem, length: int) -> Normal:
-    """The joint distribution of the system's first outputs."""
+    """Compute the joint distribution of the system's first `length` observations."""
     move, view = system.transition, system.observation
     mean, state = system.initial_mean, system.initial_covariance
     size = len(view)

@@ -1,14 +1,11 @@
 """The base class of the graph kernels."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Mapping
 from typing import ClassVar
 
 from kernelmean.core.errors import InputError, warn
 from kernelmean.data.items.graphs import (
-    GRAPH_FORMS,
     StoredGraph,
     checked_matrix,
     has_weights,
@@ -18,25 +15,21 @@ from kernelmean.data.items.graphs import (
 )
 from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import Sample
-from kernelmean.data.table.frame import Frame
 from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.shared.validation import each_item
 
 
 class GraphKernel(Kernel):
-    """Checks that items are graphs, and warns of what the kernel will not see in them."""
+    """A kernel on graphs. Validation warns about anything in them that the kernel ignores."""
 
     most_nodes: ClassVar[int] = sys.maxsize
     takes_directed: ClassVar[bool] = True
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
         first: dict[str, str] = {}  # where each trait was first seen
-        for name, sample in samples.items():
-            if isinstance(sample, Frame):
-                raise InputError(f"{name} is a dataframe. Pass a list; each item is {GRAPH_FORMS}.")
-            for row, item in enumerate(sample):
-                where = f"row {row} of {name}"
-                for trait in self._traits(item, where):
-                    first.setdefault(trait, where)
+        for where, item in each_item(self, samples):
+            for trait in self._traits(item, where):
+                first.setdefault(trait, where)
         kernel = type(self).__name__
         if "weighted" in first:
             warn(

@@ -30,9 +30,18 @@ _PAIRS_AT_ONCE = 2**20
 
 @dataclass(frozen=True, eq=False)
 class WeisfeilerLehman(GraphKernel, CountKernel):
-    """Σᵢ ⟨cᵢ(G), cᵢ(H)⟩ over rounds 0 to `iterations`, cᵢ counting the nodes of each label.
+    """The Weisfeiler–Lehman subtree kernel on graphs (Shervashidze et al. 2011).
 
-    Each round relabels a node by its own label and the multiset of its neighbours' labels.
+    Each round relabels a node by its own label and the multiset of its neighbours' labels. The
+    kernel is the inner product of the graphs' label counts, summed over rounds, and not normalised.
+
+    Args:
+        iterations: The number of rounds after round 0, which counts the original labels.
+
+    Examples:
+        >>> water = (np.array([[0, 1, 1], [1, 0, 0], [1, 0, 0]]), ["O", "H", "H"])
+        >>> kernels.WeisfeilerLehman(iterations=1)([water])
+        array([[10.]])
     """
 
     iterations: int = 3
@@ -55,7 +64,7 @@ class WeisfeilerLehman(GraphKernel, CountKernel):
         return side_by_side(parts)
 
     def _rounds(self, graphs: Graphs, label_keys: Array) -> Iterator[Array]:
-        """A 64-bit key for each node's label in each round, from the keys of the given labels."""
+        """Yield a 64-bit key for each node's label in each round."""
         # A multiset is known by the sum of its members' scrambled keys, so nothing is sorted.
         keys, sums = label_keys[graphs.labels], np.zeros(len(graphs.neighbours) + 1, np.uint64)
         yield keys
@@ -76,7 +85,16 @@ def _scramble(keys: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class ShortestPath(GraphKernel, CountKernel):
-    """⟨c(G), c(H)⟩, c counting the ordered pairs of distinct nodes by (label, label, distance)."""
+    """The shortest-path kernel on graphs (Borgwardt and Kriegel 2005).
+
+    It counts each graph's ordered pairs of distinct, connected nodes by their two labels and their
+    distance, and takes the inner product of the counts. The kernel is not normalised.
+
+    Examples:
+        >>> edge, triangle = 1 - np.eye(2), 1 - np.eye(3)
+        >>> kernels.ShortestPath()([edge], [triangle])
+        array([[12.]])
+    """
 
     most_nodes: ClassVar[int] = 20_000
 
@@ -90,7 +108,7 @@ class ShortestPath(GraphKernel, CountKernel):
             first, last = sources
             room, base = graphs.sizes[owners[first:last]].sum(), graphs.starts[owners[first]]
             arrays = graphs.pointers, graphs.neighbours, graphs.labels
-            nodes, keys, counts = _paths(*arrays, kinds, first, last, base, room)
+            nodes, keys, counts = _paths(arrays, kinds, first, last, base, room)
             keys, columns = np.unique(keys, return_inverse=True)
             cells, cell = np.unique(owners[nodes] * len(keys) + columns, return_inverse=True)
             return cells // len(keys), keys[cells % len(keys)], np.bincount(cell, counts)
@@ -107,19 +125,14 @@ class ShortestPath(GraphKernel, CountKernel):
 
 @jit
 def _paths(
-    pointers: Array,
-    neighbours: Array,
-    labels: Array,
-    kinds: int,
-    first: int,
-    last: int,
-    base: int,
-    room: int,
+    graphs: tuple[Array, ...], kinds: int, first: int, last: int, base: int, room: int
 ) -> Array:
-    """Search breadth first from each source. Rows: the source, a triple's key, and its count.
+    """Count (distance, label, label) triples by breadth-first search from each source node.
 
-    `room` is the sum of the sizes of the sources' graphs, the first of which starts at `base`.
+    The rows of the result are the source, a triple's key, and its count. `room` is the sum of the
+    sizes of the sources' graphs, the first of which starts at node `base`.
     """
+    pointers, neighbours, labels = graphs
     out, used = np.empty((3, room), np.int64), 0
     queue, slots = np.empty(room, np.int64), np.zeros(kinds, np.int64)
     seen = np.zeros(room, np.int64)

@@ -4,22 +4,19 @@ from kernelmean import kernels
 from kernelmean.data.items.graphs import is_graph, node_labels
 from kernelmean.data.sample import Sample
 from kernelmean.kernels.base import Kernel
-from kernelmean.kernels.domain import Domain
+from kernelmean.kernels.default import Domain
 
 _SMALL = 300  # nodes of a graph, up to which all its shortest paths are cheap
 
 
-class GraphItems(Domain):
-    def is_item(self, item: object) -> bool:
-        return is_graph(item)
-
-    def default(self, sample: Sample) -> Kernel:
-        return kernels.Normalized(kernels.WeisfeilerLehman())
-
-    def others(self, sample: Sample) -> list[Kernel]:
-        others: list[Kernel] = [kernels.Normalized(kernels.WeisfeilerLehman(1))]
-        small = all(len(node_labels(graph)) <= _SMALL for graph in sample)
-        return [*others, kernels.Normalized(kernels.ShortestPath())] if small else others
+def _others(sample: Sample) -> list[Kernel]:
+    others: list[Kernel] = [kernels.Normalized(kernels.WeisfeilerLehman(1))]
+    small = all(len(node_labels(graph)) <= _SMALL for graph in sample)
+    return [*others, kernels.Normalized(kernels.ShortestPath())] if small else others
 
 
-DOMAIN = GraphItems()
+DOMAIN = Domain(
+    is_item=is_graph,
+    default=lambda sample: kernels.Normalized(kernels.WeisfeilerLehman()),
+    others=_others,
+)

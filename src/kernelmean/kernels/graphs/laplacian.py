@@ -24,12 +24,24 @@ _CELLS_AT_ONCE = 2**20
 
 @dataclass(frozen=True, eq=False)
 class MultiscaleLaplacian(UnitKernel, GraphKernel):
-    """|S|^¼ |T|^¼ / |(S + T)/2|^½, where a graph's S is Uᵀ(L + ηI)⁻¹U + γI.
+    """The multiscale Laplacian kernel on undirected graphs (Kondor and Pan 2016).
 
-    L is the Laplacian, and U has a row of features for each node. They start as its label (or its
-    degree, if it has none). For r from 1 to `levels` they become the features of this same kernel
-    on the node's neighbourhood of radius r: the top `rank` components among those of `landmarks`
-    nodes. Fitting chooses these nodes, so the kernel always needs it.
+    It is |S|^¼ |T|^¼ / |(S + T)/2|^½, where a graph's matrix S or T is Uᵀ(L + ηI)⁻¹U + γI. L is the
+    Laplacian, and U has a row of features for each node. They start as the node's label, or its
+    degree if it has none. At each level r they become the principal components of this same kernel
+    on neighbourhoods of radius r. The kernel always needs `fit` before a direct call.
+
+    Args:
+        levels: The largest radius r.
+        eta: The regulariser η of the Laplacian.
+        gamma: The regulariser γ of S.
+        rank: The number of principal components kept at each level.
+        landmarks: The number of nodes from which `fit` computes those components.
+
+    Examples:
+        >>> graphs = [np.ones((3, 3)) - np.eye(3), np.eye(3, k=1) + np.eye(3, k=-1)]
+        >>> kernels.MultiscaleLaplacian().fit(graphs)(graphs)[0].round(2)
+        array([1. , 0.12])
     """
 
     levels: int = 2
@@ -43,6 +55,7 @@ class MultiscaleLaplacian(UnitKernel, GraphKernel):
 
     most_nodes: ClassVar[int] = 1000
     takes_directed: ClassVar[bool] = False
+    _chosen = ("_labels",)
 
     def __post_init__(self) -> None:
         checks.whole(self.levels, "levels", least=0)
@@ -50,10 +63,6 @@ class MultiscaleLaplacian(UnitKernel, GraphKernel):
         checks.positive(self.gamma, "gamma")
         checks.whole(self.rank, "rank")
         checks.whole(self.landmarks, "landmarks")
-
-    @property
-    def fitted(self) -> bool:
-        return self._labels is not None
 
     def choose(self, sample: Sample) -> Self:
         if self.fitted:
@@ -78,7 +87,7 @@ class MultiscaleLaplacian(UnitKernel, GraphKernel):
         return overlap_steps(items.shape[1])
 
     def _covariances(self, graphs: Graphs) -> tuple[Array, tuple[tuple[Array, Array], ...]]:
-        """Each graph's S, and each level's basis, chosen from these graphs if there is none yet."""
+        """Compute each graph's S and each level's basis, fitting any missing basis here."""
         columns = {name: i for i, name in enumerate(self._labels or ())}
         bases, nodes = self._bases, len(graphs.labels)
         codes = [columns.get(name, len(columns)) for name in _node_names(graphs)]
@@ -95,7 +104,7 @@ class MultiscaleLaplacian(UnitKernel, GraphKernel):
         return self._subgraphs(adjacency, features, bounds, np.arange(nodes)), bases
 
     def _components(self, local: Array) -> tuple[Array, Array]:
-        """Landmarks, and the map from kernel values against them to their principal components."""
+        """Choose landmarks, and the projection from their kernel values to the components."""
         chosen = local[np.random.default_rng(0).permutation(len(local))[: self.landmarks]]
         values, vectors = np.linalg.eigh(_affinities(chosen, chosen))
         top = np.flatnonzero(values > 1e-9)[-self.rank :]
@@ -104,7 +113,7 @@ class MultiscaleLaplacian(UnitKernel, GraphKernel):
     def _subgraphs(
         self, adjacency: Sparse, features: Array, bounds: Array, members: Array
     ) -> Array:
-        """S for each subgraph, the ith being that of the nodes `members[bounds[i]:bounds[i+1]]`."""
+        """Compute S for each subgraph i, whose nodes are `members[bounds[i]:bounds[i+1]]`."""
         sizes = np.diff(bounds)
         out = np.tile(self.gamma * np.eye(features.shape[1]), (len(sizes), 1, 1))
         for size in np.unique(sizes[sizes > 0]).tolist():
@@ -125,7 +134,7 @@ def _node_names(graphs: Graphs) -> list[Hashable]:
 
 
 def _canonical_order(graphs: Graphs) -> Array:
-    """An order of the graphs that depends only on what they hold."""
+    """Sort the graphs by their content, so that fitting ignores the order of the sample."""
     names = [repr(name) for name in graphs.names]
 
     def content(row: int) -> tuple[int, bytes, bytes, list[str]]:

@@ -16,23 +16,34 @@ from kernelmean.core.types import Array, Matrix
 from kernelmean.data.items.graphs import Graphs
 from kernelmean.data.sample import Sample
 from kernelmean.kernels.graphs.base import GraphKernel
+from kernelmean.kernels.shared.paired import tile_of_pairs
 
-_MOST_TERMS = 1000  # a decay nearer to its bound than this allows is solved pair by pair
-_NEGLIGIBLE = 1e-8  # a feature, whose square is lost beside a kernel value of at least 1
+_MOST_TERMS = 1000  # if the series of walks needs more terms, each pair is solved directly
+_NEGLIGIBLE = 1e-8  # the square of a smaller feature is lost in a kernel value of at least 1
 
 
 @dataclass(frozen=True, eq=False)
 class RandomWalk(GraphKernel):
-    """1ᵀ(I − λ A⊗B)⁻¹1: all pairs of walks, one in each graph, those of length n weighing λⁿ.
+    """The geometric random walk kernel 1ᵀ(I − λ A⊗B)⁻¹1 on undirected graphs.
 
-    With labels, A⊗B keeps only the steps from and to nodes of equal labels. λ is `decay`. It must
-    be below 1/ρ², ρ being the largest eigenvalue of any adjacency matrix; the default is half that.
+    A and B are the adjacency matrices. The kernel counts the pairs of walks of equal length n, one
+    in each graph, with the weight λⁿ. If nodes have labels, only steps with equal labels count.
+
+    Args:
+        decay: The factor λ. It must be below 1/ρ², where ρ is the largest eigenvalue of any of the
+            adjacency matrices. By default `fit` chooses half that bound.
+
+    Examples:
+        >>> edge = np.array([[0, 1], [1, 0]])
+        >>> kernels.RandomWalk(decay=0.5)([edge]).round(3)
+        array([[8.]])
     """
 
     decay: float | None = None
 
     most_nodes: ClassVar[int] = 5000
     takes_directed: ClassVar[bool] = False
+    _chosen = ("decay",)
 
     def __post_init__(self) -> None:
         if self.decay is not None:
@@ -52,10 +63,6 @@ class RandomWalk(GraphKernel):
                 "eigenvalue squared. Lower decay, or leave it out to have it chosen."
             )
 
-    @property
-    def fitted(self) -> bool:
-        return self.decay is not None
-
     def choose(self, sample: Sample) -> Self:
         if self.fitted:
             return self
@@ -67,7 +74,7 @@ class RandomWalk(GraphKernel):
         return graphs if counts is None else counts
 
     def _walk_counts(self, graphs: Graphs) -> Array | None:
-        """λ^(n/2) 1ᵀAⁿ1 for each n: without labels the kernel is their inner product."""
+        """Compute the features λ^(n/2) 1ᵀAⁿ1 of unlabelled graphs, or None if too many."""
         step, owners = math.sqrt(self.decay or 0) * graphs.adjacency(), graphs.owners()
         walks, terms = np.ones(len(owners)), []
         for length in range(_MOST_TERMS):
@@ -81,14 +88,9 @@ class RandomWalk(GraphKernel):
         return None if isinstance(items, Graphs) else items
 
     def tile(self, a: Array | Graphs, b: Array | Graphs) -> Array:
-        if not isinstance(a, Graphs) or not isinstance(b, Graphs):
-            return super().tile(a, b)
-        out = np.empty((len(a), len(b)))
-        i, j = np.triu_indices(len(a)) if a is b else np.indices(out.shape).reshape(2, -1)
-        out[i, j] = self._paired(a[i], b[j])
-        if a is b:
-            out[j, i] = out[i, j]
-        return out
+        if isinstance(a, Graphs) and isinstance(b, Graphs):
+            return tile_of_pairs(self._paired, a, b)
+        return super().tile(a, b)
 
     def tile_diagonal(self, items: Array | Graphs) -> Array:
         if not isinstance(items, Graphs):
@@ -103,11 +105,11 @@ class RandomWalk(GraphKernel):
 
     def _paired(self, a: Graphs, b: Graphs) -> Array:
         nodes = a.pointers, a.neighbours, a.labels
-        return _solve(*nodes, a.starts, a.sizes, b.starts, b.sizes, float(self.decay or 0))
+        return _solve(nodes, (a.starts, a.sizes, b.starts, b.sizes), float(self.decay or 0))
 
 
 def _largest_growth(graphs: Graphs, floor: float) -> tuple[float, int]:
-    """The largest ρ² above `floor` and its graph, or else `floor`."""
+    """Find the largest ρ² and the graph that has it. If none exceeds `floor`, return that."""
     adjacency, ceilings = graphs.adjacency(), np.zeros(len(graphs))
     np.maximum.at(ceilings, graphs.owners(), adjacency @ np.diff(graphs.pointers))  # ρ² ≤ ‖A²‖∞
     best = floor, 0
@@ -123,17 +125,9 @@ def _largest_growth(graphs: Graphs, floor: float) -> tuple[float, int]:
 
 
 @jit_reduction
-def _solve(
-    pointers: Array,
-    neighbours: Array,
-    labels: Array,
-    a_starts: Array,
-    a_sizes: Array,
-    b_starts: Array,
-    b_sizes: Array,
-    decay: float,
-) -> Array:
-    """Each pair's kernel, by conjugate gradients on the pairs of nodes with equal labels."""
+def _solve(nodes: tuple[Array, ...], pairs: tuple[Array, ...], decay: float) -> Array:
+    """Compute the kernel for each pair of graphs by conjugate gradients on their product graph."""
+    (pointers, neighbours, labels), (a_starts, a_sizes, b_starts, b_sizes) = nodes, pairs
     out = np.empty(len(a_starts))
     for pair in range(len(out)):
         a, n, b, m = a_starts[pair], a_sizes[pair], b_starts[pair], b_sizes[pair]

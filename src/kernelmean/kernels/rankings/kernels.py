@@ -1,12 +1,11 @@
-"""Rankings, with ties and with alternatives left out, and the kernels of Jiao and Vert."""
+"""The kernels on rankings of Jiao and Vert. Rankings may have ties and may be partial."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping, Set
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -17,61 +16,63 @@ from kernelmean.core.types import Array, Matrix
 from kernelmean.data.items.rankings import Ranking
 from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.data.table.frame import Frame
-from kernelmean.kernels.base import Kernel, UnitKernel
+from kernelmean.kernels.base import Kernel, UnitKernel, positive_median
 from kernelmean.kernels.cost import tile_side
+from kernelmean.kernels.shared.validation import each_item
 from kernelmean.kernels.vectors.rows import as_rows, holds_rows, validate_rows
 
-_FEW = 256  # alternatives up to which the signs of all pairs are quicker than counting
+_FEW = 256  # up to this many alternatives, a product of pairwise signs is the quickest method
 _FIT_ROWS = 300
-_MOST_DISTINCT = 1000  # rankings whose Gram matrix is worth factoring
+_MOST_DISTINCT = 1000  # the most distinct rankings whose Gram matrix is factored into features
 
 
-def _as_ranking(item: Any) -> Any:
-    """A list of names can only be an ordering. A list of numbers is a row of ranks."""
-    named = isinstance(item, list | tuple) and all(isinstance(p, str | Set) for p in item)
-    return Ranking(item) if named else item
+def _as_ranking(item: object) -> object:
+    """Read a list of names as an ordering. A list of numbers remains a row of ranks."""
+    if isinstance(item, list | tuple) and all(isinstance(place, str | Set) for place in item):
+        return Ranking(item)
+    return item
 
 
 class RankingKernel(Kernel):
-    """Takes `Ranking`s or lists of names; or ranks or scores, as rows or as dictionaries.
+    """A kernel on `Ranking` objects, lists of names, or rows or dictionaries of ranks.
 
-    A prepared item gives, for each alternative, how many come strictly before it.
+    A prepared item gives, for each alternative, the number of alternatives strictly before it.
     """
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
-        if rows := all(map(holds_rows, samples.values())):
+        if all(map(holds_rows, samples.values())):
             validate_rows(self, samples, "alternative")
             if all(is_numeric(s) or isinstance(s, Frame) for s in samples.values()):
                 return
-        if len(self._shared_alternatives(samples, rows)) < 2:
+        if len(self._shared_alternatives(samples)) < 2:
             raise InputError(
                 f"{type(self).__name__} needs at least 2 alternatives. Give each Ranking all of "
                 "them, as alternatives=."
             )
 
-    def _shared_alternatives(self, samples: Mapping[str, Sample], keyed: bool) -> Set[Hashable]:
+    def _shared_alternatives(self, samples: Mapping[str, Sample]) -> Set[Hashable]:
+        keyed = all(map(holds_rows, samples.values()))
         shared: Set[Hashable] = set()
         origin = ""
-        for name, sample in samples.items():
-            for row, item in enumerate(
-                map(_as_ranking, [sample] if isinstance(sample, Frame) else sample)
-            ):
-                if not keyed and not isinstance(item, Ranking):
-                    raise InputError(
-                        f"{type(self).__name__} needs rows of ranks, all of one length, or else "
-                        f"only kernels.Ranking items, but row {row} of {name} is {item!r:.60}. "
-                        "Write an ordering or a partial ranking as Ranking(order, alternatives=…)."
-                    )
-                own = item.keys() if keyed else item.alternatives
-                if not origin:
-                    shared, origin = own, f"row {row} of {name}"
-                elif own is not shared and own != shared:
-                    raise InputError(
-                        f"Row {row} of {name} and {origin} rank different alternatives "
-                        f"({len(own)} and {len(shared)}): only one has "
-                        f"{listing(sorted(map(str, own ^ shared)))}. Write each as a Ranking with "
-                        "the same alternatives=, including those that it leaves out."
-                    )
+        for where, item in each_item(self, samples):
+            if keyed and isinstance(item, Mapping):
+                own: Set[Hashable] = item.keys()
+            elif isinstance(ranking := _as_ranking(item), Ranking):
+                own = ranking.alternatives
+            else:
+                raise InputError(
+                    f"{type(self).__name__} needs rows of ranks, all of one length, or else only "
+                    f"kernels.Ranking items, but {where} is {item!r:.60}. Write an ordering or a "
+                    "partial ranking as Ranking(order, alternatives=…)."
+                )
+            if not origin:
+                shared, origin = own, where
+            elif own is not shared and own != shared:
+                raise InputError(
+                    f"{where.replace('row', 'Row', 1)} and {origin} rank different alternatives: "
+                    f"only one has {listing(sorted(map(str, own ^ shared)))}. Write each as a "
+                    "Ranking with the same alternatives=, including those that it leaves out."
+                )
         return shared
 
     def _places(self, sample: Sample) -> Array:
@@ -94,7 +95,14 @@ class RankingKernel(Kernel):
 
 @dataclass(frozen=True, eq=False)
 class Kendall(RankingKernel):
-    """(concordant − discordant pairs) / C(m, 2), for m alternatives. A tied pair is neither."""
+    """The Kendall kernel on rankings: (concordant − discordant pairs) / all pairs.
+
+    Without ties this is Kendall's τ. A tied pair is neither concordant nor discordant.
+
+    Examples:
+        >>> kernels.Kendall()([["a", "b", "c"]], [["a", "c", "b"], ["c", "b", "a"]]).round(3)
+        array([[ 0.333, -1. ]])
+    """
 
     def prepare(self, sample: Sample) -> Array:
         return self._places(sample)
@@ -116,7 +124,7 @@ class Kendall(RankingKernel):
 
 @dataclass(frozen=True, eq=False)
 class _Repeats:
-    """Numbers of the `distinct` rankings, and a root of their Gram matrix for each kernel met."""
+    """Items given as indices into `distinct`, with a cache of its features under each kernel."""
 
     numbers: Array
     distinct: Array
@@ -131,20 +139,25 @@ class _Repeats:
 
 @dataclass(frozen=True, eq=False)
 class Mallows(UnitKernel, RankingKernel):
-    """exp(−d/s), d being the number of discordant pairs and s `scale`: by default the median d.
+    """The Mallows kernel exp(−d/s), which is the default for rankings.
 
-    A pair that only one of the two rankings ties adds ¼ to d.
+    d is the number of discordant pairs. A pair that is tied in only one of the rankings adds ¼.
+
+    Args:
+        scale: The scale s. By default `fit` chooses the median of d.
+
+    Examples:
+        >>> kernels.Mallows(scale=1)([["a", "b", "c"]], [["a", "c", "b"]]).round(3)
+        array([[0.368]])
     """
 
     scale: float | None = None
 
+    _chosen = ("scale",)
+
     def __post_init__(self) -> None:
         if self.scale is not None:
             checks.positive(self.scale, "scale")
-
-    @property
-    def fitted(self) -> bool:
-        return self.scale is not None
 
     def choose(self, sample: Sample) -> Self:
         if self.fitted:
@@ -153,12 +166,10 @@ class Mallows(UnitKernel, RankingKernel):
         order = np.argsort(items.view(f"V{items[0].nbytes}").ravel())
         rows = min(len(items), _FIT_ROWS, 2 * tile_side(self, items) + 8)
         items = items[order[np.linspace(0, len(items) - 1, rows).astype(int)]]
-        distances = _discordance(items, items)
-        apart = distances[distances > 0]
-        return replace(self, scale=float(np.median(apart)) if len(apart) else 1.0)
+        return replace(self, scale=positive_median(_discordance(items, items)) or 1.0)
 
     def prepare(self, sample: Sample) -> Array | _Repeats:
-        """Where a few rankings repeat, as on ballots, each item is the number of its ranking."""
+        """Prepare the rankings. If a few repeat often, as on ballots, store each only once."""
         items = self._places(sample)
         keys = items.view(f"V{items[0].nbytes}").ravel()
         _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
@@ -188,28 +199,20 @@ class Mallows(UnitKernel, RankingKernel):
 
 
 def _before(scores: Array) -> Array:
-    """For each cell, how many in its row are smaller."""
-    order = np.argsort(scores, axis=1)
-    ordered = np.take_along_axis(scores, order, axis=1)
-    firsts, out = np.zeros((2, *scores.shape), np.int32)
-    firsts[:, 1:] = (ordered[:, 1:] != ordered[:, :-1]) * np.arange(1, scores.shape[1])
-    np.put_along_axis(out, order, np.maximum.accumulate(firsts, axis=1), axis=1)
-    return out
+    """For each cell, count the smaller values in its row."""
+    from scipy.stats import rankdata
 
-
-@cache
-def _pairs(count: int) -> tuple[Array, ...]:
-    return np.triu_indices(count, 1)
+    return np.ascontiguousarray(rankdata(scores, "min", axis=1) - 1, dtype=np.int32)
 
 
 def _signs(items: Array) -> Array:
-    first, second = _pairs(items.shape[1])
+    first, second = np.triu_indices(items.shape[1], 1)
     columns = np.ascontiguousarray(items.T, dtype=np.int16)
     return np.sign(columns[first] - columns[second]).T
 
 
 def _agreement(a: Array, b: Array) -> Array:
-    """Concordant less discordant pairs."""
+    """Count the concordant pairs minus the discordant pairs, for each pair of rankings."""
     if a.shape[1] > _FEW:
         return _counted_agreement(a, np.argsort(a, axis=1), b)
     signs = _signs(a).astype(np.float32)  # whole numbers this small are exact
@@ -217,13 +220,13 @@ def _agreement(a: Array, b: Array) -> Array:
 
 
 def _discordance(a: Array, b: Array) -> Array:
-    """A quarter of the squared distance between the signs."""
+    """Compute d, which is a quarter of the squared distance between the vectors of signs."""
     return (a.sum(axis=1)[:, None] + b.sum(axis=1) - 2 * _agreement(a, b)) / 4
 
 
 @jit
 def _counted_agreement(a: Array, orders: Array, b: Array) -> Array:
-    """Go down each ranking of a, keeping b's places for those passed in a Fenwick tree."""
+    """Compute `_agreement` in O(m log m) for m alternatives, with a Fenwick tree."""
     count = a.shape[1]
     out = np.empty((len(a), len(b)))
     tree, level = np.empty(count + 1, np.int32), np.empty(count, np.int32)

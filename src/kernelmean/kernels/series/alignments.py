@@ -12,6 +12,7 @@ import numpy as np
 from kernelmean.core.compiled.jit import exp, inline, jit
 from kernelmean.core.compiled.lanes import LANES, interleave, load, splat, store
 from kernelmean.core.types import Array
+from kernelmean.engine.items import RaggedArrays
 
 _W = math.sqrt(2) - 1
 _LOG_W = math.log(_W)
@@ -25,17 +26,18 @@ RELIABLE = 1e-260
 
 @jit
 def alignment_sums(
-    a: tuple[Array, Array, Array],
-    b: tuple[Array, Array, Array],
+    a: RaggedArrays,
+    b: RaggedArrays,
     channels: int,
     bandwidth: float,
     penalties: Array,
     in_logs: bool,
 ) -> Array:
-    """The sum for each pair of series, or by a slower route that cannot underflow, its logarithm.
+    """Sum over the alignments of each pair of series.
 
-    Each side is its flat values, starts and lengths. Steps i and j are matched only if |i − j| is
-    a position in `penalties`, and that entry is added to their exponent.
+    With `in_logs` the result is the logarithm, which is slower to compute but cannot underflow.
+    Steps i and j are matched only if |i − j| is a position in `penalties`, and that entry is added
+    to their exponent.
     """
     out, zero = np.empty(len(a[1])), _LOG_ZERO if in_logs else 0.0
     unit = splat(math.sqrt(0.5) / bandwidth)
@@ -94,7 +96,7 @@ def _log_row(row: Array, above: Array, exponents: Array) -> None:
 
 @inline
 def _log(x: float) -> float:
-    """log x for x from ½ to 3, from the series of artanh, so that it vectorises."""
+    """Compute log x for x from ½ to 3 by the series of artanh, which can be vectorised."""
     root = np.sqrt(x)
     z = (root - 1) / (root + 1)
     series = 0.0

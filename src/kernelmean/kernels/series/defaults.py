@@ -1,26 +1,18 @@
 """How time series are recognised, and their default kernels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from numbers import Real
 
 from kernelmean import kernels
-from kernelmean.data.sample import Sample
-from kernelmean.kernels.base import Kernel
-from kernelmean.kernels.domain import Domain, is_row
+from kernelmean.kernels.default import Domain, is_row
 
 
-class Series(Domain):
-    def is_list(self, parts: Sequence[object]) -> bool:
-        step = parts[0] if parts else None
-        return (
-            isinstance(step, Iterable) and is_row(step) and all(isinstance(v, Real) for v in step)
-        )
-
-    def default(self, sample: Sample) -> Kernel:
-        return kernels.GlobalAlignment(resolution=300)
-
-    def others(self, sample: Sample) -> list[Kernel]:
-        return [kernels.SeriesSummary()]
+def _is_step(part: object) -> bool:
+    return isinstance(part, Iterable) and is_row(part) and all(isinstance(v, Real) for v in part)
 
 
-DOMAIN = Series()
+DOMAIN = Domain(
+    is_list=lambda parts: bool(parts) and _is_step(parts[0]),
+    default=lambda sample: kernels.GlobalAlignment(resolution=300),
+    others=lambda sample: [kernels.SeriesSummary()],
+)

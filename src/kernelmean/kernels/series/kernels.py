@@ -18,19 +18,19 @@ from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Bundle, Ragged
 from kernelmean.kernels.base import BandwidthKernel, Kernel, UnitKernel
 from kernelmean.kernels.series.alignments import RELIABLE, alignment_sums
-from kernelmean.kernels.shared.array_items import as_matrix, each_item, matrix_of
 from kernelmean.kernels.shared.paired import PairedKernel
+from kernelmean.kernels.shared.validation import as_matrix, each_array, matrix_of
 from kernelmean.kernels.vectors.kernels import Gaussian
 from kernelmean.kernels.vectors.table import Table
 
-_MOST_STEPS = 100_000  # in a series that is aligned, at the cost of their square
+_MOST_STEPS = 100_000  # the longest series to align without a band, as the cost is quadratic
 _NEGLIGIBLE = 1e-100  # a kernel value known to be below this is not worth the slow route
 
 
 def _require_series(kernel: Kernel, samples: Mapping[str, Sample]) -> None:
     channels: dict[int, str] = {}
     alike = {name: sample[:1] if is_numeric(sample) else sample for name, sample in samples.items()}
-    for where, item in each_item(kernel, alike):
+    for where, item in each_array(kernel, alike):
         series = None if isinstance(item, Set) else as_matrix(item)
         if series is None or not series.size:
             raise InputError(
@@ -46,8 +46,8 @@ def _require_series(kernel: Kernel, samples: Mapping[str, Sample]) -> None:
         )
 
 
-def _steps(sample: Sample, most: int | None = None) -> Ragged:
-    """The series one after another, a row for each step, those over `most` steps averaged down."""
+def _concatenated(sample: Sample, most: int | None = None) -> Ragged:
+    """Join the series, with a row for each step. Longer ones are averaged to `most` steps."""
     found = []
     for item in sample:
         series = matrix_of(item)
@@ -61,7 +61,7 @@ def _steps(sample: Sample, most: int | None = None) -> Ragged:
 
 @dataclass(frozen=True, eq=False)
 class _Series(Ragged[Array]):
-    """Series that remember their sums with themselves, which differ from kernel to kernel."""
+    """Prepared series, with a cache of each one's alignment sum with itself under each kernel."""
 
     numbers: Array
     count: int
@@ -79,15 +79,20 @@ class _Series(Ragged[Array]):
 
 @dataclass(frozen=True, eq=False)
 class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
-    """The sum over all alignments of Π e/(2 − e), normalised (Cuturi 2011).
+    """The normalised global alignment kernel on time series (Cuturi 2011).
 
-    The product is over the matched steps i and j, with e = exp(−‖xᵢ − yⱼ‖²/2σ²).
+    It sums, over all alignments of two series, the product of e/(2 − e) over the matched steps i
+    and j, where e = exp(−‖xᵢ − yⱼ‖²/2σ²). A series has the shape (steps,) or (steps, channels).
 
     Args:
-        bandwidth: σ. By default the median distance between steps, times √(median length).
-        band: T. It multiplies e by max(0, 1 − |i − j|/T), which keeps the kernel positive
-            semidefinite. Series whose lengths differ by T or more then get 0.
+        bandwidth: σ. By default `fit` chooses the median distance between steps × √(median length).
+        band: A width T. e is multiplied by max(0, 1 − |i − j|/T), which saves time and keeps the
+            kernel positive semidefinite. Series whose lengths differ by T or more get 0.
         resolution: Series with more steps are first averaged down to this many, to bound the cost.
+
+    Examples:
+        >>> kernels.GlobalAlignment(1.0)([[0, 1, 0]], [[0, 1, 1, 0], [3, 3, 3]]).round(2)
+        array([[0.74, 0. ]])
     """
 
     bandwidth: float | None = None
@@ -113,7 +118,7 @@ class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
     def choose(self, sample: Sample) -> Self:
         if self.fitted:
             return self
-        steps = _steps(sample, self.resolution)
+        steps = _concatenated(sample, self.resolution)
         values, rest = steps.values, np.quantile(steps.values, 0.5, axis=0, method="lower")
         moved = values[(values != rest).any(axis=1)]
         if 2 * len(moved) < len(values):  # a subsample of these would miss rare spikes
@@ -122,18 +127,18 @@ class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
         return replace(self, bandwidth=distance * math.sqrt(np.median(steps.lengths)))
 
     def prepare(self, sample: Sample) -> _Series:
-        steps = _steps(sample, self.resolution)
+        steps = _concatenated(sample, self.resolution)
         values = np.ascontiguousarray(steps.values)
         return _Series(values, steps.starts, steps.lengths, np.arange(len(steps)), len(steps), {})
 
     def coordinates(self, sample: Sample) -> Array | None:
-        """Each channel's least and greatest value, which show a wild series among others.
+        """Return each channel's minimum and maximum, by which outlying series are found.
 
-        They are rounded, as those of series that were scaled to one range differ only by noise.
+        They are rounded, because after scaling to one range they differ only by numerical noise.
         """
         if len(sample) < 2:
             return None
-        steps = _steps(sample)
+        steps = _concatenated(sample)
         centres, scales = np.transpose([robust_scale(channel) for channel in steps.values.T])
         ends = [extreme.reduceat(steps.values, steps.starts) for extreme in (np.fmin, np.fmax)]
         with np.errstate(over="ignore"):
@@ -158,7 +163,7 @@ class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
         return known[items.numbers]
 
     def _log_sums(self, a: _Series, b: _Series, wanted: Array) -> Array:
-        """Sums that underflow are computed again in logarithms if `wanted`, and are else −∞."""
+        """Compute log alignment sums. Those that underflow are −∞ unless they are `wanted`."""
         longest = int(max(a.lengths.max(initial=1), b.lengths.max(initial=1)))
         offsets = np.arange(min(longest, self.band or longest))
         penalties = -np.log1p(-offsets / (self.band or np.inf))
@@ -176,9 +181,18 @@ class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
 
 
 class SeriesSummary(Table):
-    """`Table` on each series' length and, for each channel, its mean, spread and roughness.
+    """The `Table` kernel on each series' length and each channel's mean, spread and roughness.
 
-    These are what an alignment is slow to see: it stretches time, and smooths noise away.
+    It complements `GlobalAlignment`, which stretches time and smooths noise away.
+
+    Args:
+        bandwidth: The length scale. By default `fit` chooses the median distance between summaries.
+        columns: The summaries in use. `fit` sets this, leaving out those that are constant.
+
+    Examples:
+        >>> series = [[0, 0, 1, 1], [1, 1, 0, 0], [0, 1, 0, 1]]
+        >>> kernels.SeriesSummary().fit(series)(series)[0].round(2)
+        array([1. , 1. , 0.61])
     """
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
@@ -189,7 +203,7 @@ class SeriesSummary(Table):
             return self
         frame = _summaries(sample)
         # Standardised series differ in mean and spread only by rounding, which must not count.
-        spreads = [robust_scale(channel)[1] for channel in _steps(sample).values.T]
+        spreads = [robust_scale(channel)[1] for channel in _concatenated(sample).values.T]
         floors = zip(frame.columns.items(), [0.0, *(3 * spreads)], strict=True)
         names = [name for (name, c), unit in floors if robust_scale(c.values)[1] > 1e-4 * unit]
         return Table.choose(replace(self, columns=names), frame)
@@ -205,7 +219,7 @@ class SeriesSummary(Table):
 
 
 def _summaries(sample: Sample) -> Frame:
-    steps = _steps(sample)
+    steps = _concatenated(sample)
     values = np.clip(steps.values, -1e150, 1e150)
 
     def means(columns: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Bags, in any of the forms that users hold them, as one sample of points."""
+"""Converts bags, in any of the forms that users hold them, to one sample of points."""
 
 from collections.abc import Set
 
@@ -11,7 +11,7 @@ from kernelmean.data.table.frame import Frame
 
 
 def unbag(bags: Sample, name: str) -> tuple[Sample, Array]:
-    """The points of all the bags, one bag after another, and the size of each bag."""
+    """Concatenate the points of all the bags. Also return the size of each bag."""
     if isinstance(bags, Frame):
         bags = _rows(bags, name)
     if not is_numeric(bags):

@@ -13,7 +13,7 @@ from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Bundle, Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
-from kernelmean.kernels.base import BandwidthKernel, Kernel, UnitKernel, as_kernel
+from kernelmean.kernels.base import BandwidthKernel, Kernel, UnitKernel, as_kernel, positive_median
 from kernelmean.kernels.sets.bag_input import require_finite_points, unbag
 from kernelmean.kernels.sets.weighted_sets import Sets, WeightedSum
 
@@ -23,10 +23,16 @@ _ROUNDING = 1e-12  # of a squared distance, relative to the squared norms
 
 @dataclass(frozen=True, eq=False)
 class MeanMap(WeightedSum):
-    """⟨μ_A, μ_B⟩: the mean of k(a, b) over the points a of bag A and b of bag B, k being `base`.
+    """The inner product of two bags' mean embeddings: the mean of k(a, b) over their points.
 
     A sample is a list of bags, a 2-D array (bags of scalars) or a 3-D array (bags of vectors).
-    `base` is fitted on the points of all the bags.
+
+    Args:
+        base: The kernel k on points. `fit` fits it to the points of all the bags.
+
+    Examples:
+        >>> kernels.MeanMap(kernels.Linear())([[1, 3]], [[2, 4, 6]])
+        array([[8.]])
     """
 
     base: Kernel
@@ -69,9 +75,15 @@ class MeanMap(WeightedSum):
 
 @dataclass(frozen=True, eq=False)
 class GaussianMeanMap(UnitKernel, BandwidthKernel):
-    """exp(−‖μ_A − μ_B‖² / 2b²), with the bags and embeddings of `MeanMap(base)`.
+    """A Gaussian kernel on bags, exp(−d² / 2b²), where d is the MMD between two bags.
 
-    b is `bandwidth`: by default the median MMD between bags that differ.
+    Args:
+        base: The kernel on points, which defines the MMD. Bags are given as for `MeanMap`.
+        bandwidth: The length scale b. By default `fit` chooses the median of d.
+
+    Examples:
+        >>> kernels.GaussianMeanMap(kernels.Linear(), bandwidth=2)([[1, 3]], [[2, 4, 6]]).round(3)
+        array([[0.607]])
     """
 
     base: Kernel
@@ -123,7 +135,7 @@ def _points(sample: Sample) -> tuple[Sample, Array]:
 
 
 def _squares(inner: Array, left: Array, right: Array) -> Array:
-    """Squared distances from inner products and squared norms, with rounding error set to 0."""
+    """Turn inner products and squared norms into squared distances, with rounding set to 0."""
     norms = np.add.outer(left, right)
     squares = norms - 2 * inner
     squares[squares < _ROUNDING * norms] = 0.0
@@ -131,7 +143,7 @@ def _squares(inner: Array, left: Array, right: Array) -> Array:
 
 
 def _median(kernel: MeanMap, sample: Sample) -> float:
-    """The median distance that is not zero, among some bags that their order does not decide."""
+    """The median non-zero distance in a subset of the bags, chosen regardless of their order."""
     points, sizes = _points(sample)
     bags = kernel.prepare_centred(sample)
     count = int(np.clip(_FIT_POINTS / sizes.mean(), 20, 500))
@@ -143,6 +155,4 @@ def _median(kernel: MeanMap, sample: Sample) -> float:
         bags = bags[np.argsort(keys)[np.linspace(0, len(keys) - 1, count).astype(int)]]
     gram = kernel_sums(kernel, bags)
     with np.errstate(all="ignore"):
-        squares = _squares(gram, np.diag(gram), np.diag(gram))
-    squares = squares[(squares > 0) & (squares < np.inf)]
-    return float(np.median(np.sqrt(squares))) if len(squares) else 1.0
+        return positive_median(np.sqrt(_squares(gram, np.diag(gram), np.diag(gram)))) or 1.0

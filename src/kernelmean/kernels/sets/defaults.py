@@ -3,17 +3,9 @@
 from collections.abc import Set
 
 from kernelmean import kernels
-from kernelmean.data.sample import Sample
-from kernelmean.kernels.base import Kernel
-from kernelmean.kernels.domain import Domain
+from kernelmean.kernels.default import Domain
 
-
-class Sets(Domain):
-    def is_item(self, item: object) -> bool:
-        return isinstance(item, Set)
-
-    def default(self, sample: Sample) -> Kernel:
-        return kernels.Normalized(kernels.FuzzyCrossProduct())
-
-
-DOMAIN = Sets()
+DOMAIN = Domain(
+    is_item=lambda item: isinstance(item, Set),
+    default=lambda sample: kernels.Normalized(kernels.FuzzyCrossProduct()),
+)

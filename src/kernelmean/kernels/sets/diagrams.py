@@ -1,7 +1,5 @@
 """The persistence weighted Gaussian kernel."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
@@ -14,21 +12,32 @@ from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
 from kernelmean.kernels.base import BandwidthKernel
 from kernelmean.kernels.sets.weighted_sets import Sets, WeightedSum
-from kernelmean.kernels.shared.array_items import as_matrix, each_item, matrix_of
+from kernelmean.kernels.shared.validation import as_matrix, each_array, matrix_of
 from kernelmean.kernels.vectors.kernels import Gaussian
 
 
 @dataclass(frozen=True, eq=False)
 class PersistenceWeighted(BandwidthKernel, WeightedSum):
-    """Σ w(x) w(y) exp(−‖x − y‖² / 2b²) over the (birth, death) points of two diagrams.
+    """The persistence weighted Gaussian kernel on persistence diagrams (Kusano et al. 2016).
 
-    w(x) = arctan(((death − birth)/s)ᵖ). b is `bandwidth`, by default the median distance between
-    points; s is `scale`, by default the median lifetime; p is `power`.
+    It is Σ w(x) w(y) exp(−‖x − y‖² / 2b²) over the (birth, death) points x and y of two diagrams,
+    with the weight w = arctan(((death − birth)/s)ᵖ).
+
+    Args:
+        bandwidth: The length scale b. By default `fit` chooses the median distance between points.
+        scale: The lifetime s. By default `fit` chooses the median lifetime.
+        power: The exponent p. A larger one gives short-lived points less weight.
+
+    Examples:
+        >>> kernels.PersistenceWeighted(bandwidth=1, scale=1)([[(0, 1)]], [[(1, 2)]]).round(3)
+        array([[0.227]])
     """
 
     bandwidth: float | None = None
     scale: float | None = None
     power: float = 5.0
+
+    _chosen = ("bandwidth", "scale")
 
     def __post_init__(self) -> None:
         checks.positive(self.power, "power")
@@ -37,7 +46,7 @@ class PersistenceWeighted(BandwidthKernel, WeightedSum):
             checks.positive(self.scale, "scale")
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
-        for where, item in each_item(self, samples):
+        for where, item in each_array(self, samples):
             points = as_matrix(item)
             if points is None or (points.size and points.shape[1] != 2):
                 raise InputError(
@@ -55,10 +64,6 @@ class PersistenceWeighted(BandwidthKernel, WeightedSum):
                     f"Point {np.argmax(deaths < births)} of the diagram in {where} dies before it "
                     "is born. The columns are birth, then death."
                 )
-
-    @property
-    def fitted(self) -> bool:
-        return self.bandwidth is not None and self.scale is not None
 
     def choose(self, sample: Sample) -> Self:
         if self.fitted:
@@ -83,6 +88,6 @@ class PersistenceWeighted(BandwidthKernel, WeightedSum):
 
 
 def _diagrams(sample: Sample) -> list[Array]:
-    """The diagrams, without their points on the diagonal, which weigh nothing."""
+    """Return the diagrams without their points on the diagonal, whose weight is 0."""
     diagrams = (matrix_of(item).reshape(-1, 2) for item in sample)
     return [points[points[:, 1] > points[:, 0]] for points in diagrams]

@@ -1,7 +1,5 @@
 """The cross product kernel on fuzzy sets, of Guevara, Hirata and Canu."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Set
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -16,16 +14,25 @@ from kernelmean.engine.items import Bundle
 from kernelmean.kernels.base import Kernel, as_kernel
 from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.sets.weighted_sets import Sets, WeightedSum
-from kernelmean.kernels.shared.array_items import each_item
+from kernelmean.kernels.shared.validation import each_array
 from kernelmean.kernels.vectors.kernels import Linear
 
 
 @dataclass(frozen=True, eq=False)
 class FuzzyCrossProduct(WeightedSum):
-    """Σ k₁(x, y) k₂(X(x), Y(y)) over the supports of X and Y; k₁ is `base` and k₂ `membership`.
+    """The cross product kernel on fuzzy sets (Guevara, Hirata and Canu 2017).
 
-    A fuzzy set is a dictionary from elements to degrees of membership, from 0 to 1; or a row of
-    degrees, whose elements are the column numbers; or a Python set, whose degrees are 1.
+    It is Σ k₁(x, y) k₂(X(x), Y(y)) over the elements x and y whose degrees of membership X(x) and
+    Y(y) are above 0. A fuzzy set is a dictionary from elements to degrees between 0 and 1, a row of
+    degrees whose elements are the column numbers, or a Python set, whose degrees are 1.
+
+    Args:
+        base: The kernel k₁ on elements.
+        membership: The kernel k₂ on degrees.
+
+    Examples:
+        >>> kernels.FuzzyCrossProduct()([{"mild": 1.0, "warm": 0.5}], [{"warm": 0.6, "hot": 1.0}])
+        array([[0.3]])
     """
 
     base: Kernel = Delta()  # noqa: RUF009 (kernels are immutable)
@@ -36,7 +43,7 @@ class FuzzyCrossProduct(WeightedSum):
         as_kernel(self.membership, "membership")
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
-        for where, item in each_item(self, samples):
+        for where, item in each_array(self, samples):
             if not isinstance(item, Mapping | Set | np.ndarray) or getattr(item, "ndim", 1) != 1:
                 raise InputError(
                     f"FuzzyCrossProduct needs fuzzy sets, but {where} is {item!r:.60}. Pass "
@@ -93,7 +100,7 @@ def _degrees(item: Array | Set[Hashable] | Mapping[Hashable, float]) -> Mapping[
 
 
 def _support(sample: Sample) -> tuple[Sample, Array, list[int]]:
-    """All the elements whose degrees are above 0, those degrees, and how many each set has."""
+    """Return the elements with degrees above 0, those degrees, and their number in each set."""
     sets = [{e: d for e, d in _degrees(item).items() if d > 0} for item in sample]
     elements = [element for own in sets for element in own]
     degrees = np.array([degree for own in sets for degree in own.values()], dtype=float)

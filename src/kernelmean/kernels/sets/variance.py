@@ -1,7 +1,5 @@
 """The inverse generalised variance kernel on sets of points."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
@@ -13,20 +11,29 @@ from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Bundle
-from kernelmean.kernels.base import Kernel, diagonal_by_tiles
+from kernelmean.kernels.base import Kernel, diagonal_by_tiles, positive_median
 from kernelmean.kernels.densities.overlaps import MOST_DIMENSIONS, overlap_steps, overlaps
-from kernelmean.kernels.shared.array_items import as_matrix, each_item, matrix_of
+from kernelmean.kernels.shared.validation import as_matrix, each_array, matrix_of
 
 
 @dataclass(frozen=True, eq=False)
 class InverseGeneralizedVariance(Kernel[Bundle]):
-    """1 / det(I + Σ/η), Σ being the covariance of an even mixture of the two sets of points.
+    """The inverse generalised variance kernel on sets of points (Cuturi et al. 2005).
 
-    η is `regularization`: by default the median of the sets' mean squared distances from the
-    median of their centres.
+    It is 1 / det(I + Σ/η), where Σ is the covariance of an equal mixture of the two sets.
+
+    Args:
+        regularization: The variance η. By default `fit` takes each set's mean squared distance from
+            the median of all the sets' means, and chooses the median of these.
+
+    Examples:
+        >>> kernels.InverseGeneralizedVariance(1.0)([[-1, 1]], [[-1, 1], [1, 3]]).round(3)
+        array([[0.5 , 0.333]])
     """
 
     regularization: float | None = None
+
+    _chosen = ("regularization",)
 
     def __post_init__(self) -> None:
         if self.regularization is not None:
@@ -34,7 +41,7 @@ class InverseGeneralizedVariance(Kernel[Bundle]):
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
         widths: dict[int, str] = {}
-        for where, item in each_item(self, samples):
+        for where, item in each_array(self, samples):
             points = as_matrix(item)
             if points is None or not points.size or points.shape[1] > MOST_DIMENSIONS:
                 raise InputError(
@@ -47,10 +54,6 @@ class InverseGeneralizedVariance(Kernel[Bundle]):
                 found = " but ".join(f"{at} has {counted(w, 'column')}" for w, at in widths.items())
                 raise InputError(f"All points need the same columns: {found}.")
 
-    @property
-    def fitted(self) -> bool:
-        return self.regularization is not None
-
     def choose(self, sample: Sample) -> Self:
         if self.fitted:
             return self
@@ -58,8 +61,7 @@ class InverseGeneralizedVariance(Kernel[Bundle]):
         with np.errstate(all="ignore"):
             offsets = np.square(means - np.median(means, axis=0)).sum(axis=1)
             spreads = offsets + np.trace(covariances, axis1=1, axis2=2)
-        spreads = spreads[(spreads > 0) & np.isfinite(spreads)]
-        return replace(self, regularization=float(np.median(spreads)) if len(spreads) else 1.0)
+        return replace(self, regularization=positive_median(spreads) or 1.0)
 
     def prepare(self, sample: Sample) -> Bundle:
         means, covariances = [], []

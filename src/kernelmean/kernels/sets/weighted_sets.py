@@ -1,4 +1,4 @@
-"""What kernels on sets of weighted points share."""
+"""The base class of kernels on sets of weighted points."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Sets: TypeAlias = Bundle | Ragged[Bundle]  # features, or else each set's points
 
 
 class WeightedSum(Kernel[Sets]):
-    """Σᵢⱼ vᵢ wⱼ k(xᵢ, yⱼ) over the weighted points of two sets, either of which may be empty."""
+    """The sum Σᵢⱼ vᵢ wⱼ k(xᵢ, yⱼ) over the weighted points of two sets, which may be empty."""
 
     @property
     def _inner(self) -> Kernel:

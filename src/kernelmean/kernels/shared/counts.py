@@ -18,9 +18,9 @@ from kernelmean.kernels.cost import CHEAP_STEPS
 
 
 class Counts(NamedTuple):
-    """A sparse matrix of features, and what each of its columns counts, such as a word.
+    """A sparse matrix of features, and a name for what each column counts, such as a word.
 
-    Only `kernels.apart` reads the names, so a generator keeps them from costing other calls time.
+    Only `kernels.apart` reads the names. They come from a generator, so other calls skip the work.
     """
 
     matrix: sparse.csr_array
@@ -28,7 +28,7 @@ class Counts(NamedTuple):
 
 
 def count_matrix(keys: Array, width: int, lengths: Array) -> Sparse:
-    """A sparse row for each of the runs of these lengths, with the count of each key in it."""
+    """Count the keys in consecutive runs of these lengths, giving a sparse row for each run."""
     width = max(width, 1)
     if len(lengths) * width <= 2 * len(keys):
         cells = np.repeat(np.arange(len(lengths)) * width, lengths) + keys
@@ -41,39 +41,39 @@ def count_matrix(keys: Array, width: int, lengths: Array) -> Sparse:
 
 
 def feature_items(matrix: Sparse) -> Bundle:
-    """The items for a sparse matrix of features, dense where that takes little more memory."""
+    """Wrap a sparse feature matrix as items. It is made dense if that costs little memory."""
     return Bundle(matrix.toarray() if math.prod(matrix.shape) <= 3 * matrix.nnz else matrix)
 
 
 def side_by_side(parts: Sequence[Counts]) -> Counts:
-    """The columns of all the parts."""
+    """Join the columns of all the parts."""
     names = ((i, name) for i, part in enumerate(parts) for name in part.names)
     return Counts(sparse.hstack([part.matrix for part in parts], format="csr"), names)
 
 
 def root_frequencies(parts: Sequence[Counts], totals: Array) -> Counts:
-    """Features of norm 1, from several matrices of counts whose rows each sum to `totals`."""
+    """Join count matrices whose rows sum to `totals` into √frequency features of norm 1."""
     matrix, names = side_by_side(parts)
     matrix.data = np.sqrt(matrix.data / np.repeat(totals * len(parts), np.diff(matrix.indptr)))
     return Counts(matrix, names)
 
 
 def one_of_each(numbers: Array, count: int) -> Array:
-    """For each number below `count`, a position at which it occurs."""
+    """For each number below `count`, find a position at which it occurs."""
     places = np.empty(count, np.int64)
     places[numbers] = np.arange(len(numbers))
     return places
 
 
 def products(a: Matrix, b: Matrix) -> Array:
-    """a·bᵀ, through BLAS unless the rows are very sparse."""
+    """Compute a·bᵀ, through BLAS unless the rows are very sparse."""
     if not isinstance(a, np.ndarray) and math.prod(a.shape) <= 25 * a.nnz:
         return a.toarray() @ sparse.csr_array(b).toarray().T
     return inner_products(a, b)
 
 
 def product_steps(matrix: Matrix) -> float:
-    """Roughly the nanoseconds that `products` takes for one pair of this matrix's rows."""
+    """Estimate the nanoseconds that `products` takes for one pair of this matrix's rows."""
     each = _entries(matrix) / (3 if sparse.issparse(matrix) else 40)
     return max(each, 16 / 9 * CHEAP_STEPS)
 
@@ -88,7 +88,7 @@ def _entries(matrix: Matrix) -> float:
 
 
 class ProductKernel(Kernel[Bundle]):
-    """Its prepared items bundle a matrix Φ with K = ΦΦᵀ, or two matrices with K = ΦΨᵀ."""
+    """A kernel whose prepared items are a matrix Φ with K = ΦΦᵀ, or a pair with K = ΦΨᵀ."""
 
     def features(self, items: Bundle) -> Matrix | None:
         return items.parts[0] if len(items.parts) == 1 else None

@@ -1,4 +1,4 @@
-"""Numbers for words and labels that are the same in every process."""
+"""Hashes of words and labels that, unlike Python's own, are the same in every process."""
 
 from collections.abc import Iterable
 from hashlib import blake2b
@@ -10,7 +10,7 @@ from kernelmean.core.types import Array
 
 
 def fingerprint(name: object) -> int:
-    """A 64-bit hash. Names that Python holds equal, such as 1 and 1.0, get the same one."""
+    """Compute a 64-bit hash. Names that compare equal, such as 1 and 1.0, get the same one."""
     return int.from_bytes(blake2b(ascii(_canonical(name)).encode(), digest_size=8).digest())
 
 

@@ -1,13 +1,14 @@
-"""The base of kernels that run a dynamic program on each pair of items."""
+"""Support for kernels that are computed one pair at a time, as by a dynamic program."""
 
 import math
+from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 
 from kernelmean.core.compiled.lanes import LANES
 from kernelmean.core.types import Array
-from kernelmean.engine.items import Ragged
+from kernelmean.engine.items import Prepared, Ragged
 from kernelmean.engine.threads import check_stop
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.cost import CHEAP_STEPS
@@ -17,29 +18,34 @@ Runs = TypeVar("Runs", bound=Ragged)
 _BUDGET = 2e8  # nanoseconds of work between two chances to stop
 
 
+def tile_of_pairs(paired: Callable[[Prepared, Prepared], Array], a: Prepared, b: Prepared) -> Array:
+    """Build a tile from a function that gives k(a[i], b[i]) for each i, using symmetry."""
+    out = np.empty((len(a), len(b)))
+    rows, columns = np.triu_indices(len(a)) if a is b else np.indices(out.shape).reshape(2, -1)
+    out[rows, columns] = values = paired(a[rows], b[columns])
+    if a is b:
+        out[columns, rows] = values
+    return out
+
+
 class PairedKernel(Kernel[Runs]):
-    """Builds tiles from `_pairs`. Its items are `Ragged`."""
+    """A kernel on `Ragged` items. It passes the pairs of a tile to `_pairs` in batches."""
 
     def _pairs(self, a: Runs, b: Runs) -> Array:
-        """The value for a[i] and b[i], for each i."""
+        """Compute k(a[i], b[i]) for each i."""
         raise NotImplementedError
 
     def _cost(self, items: Runs) -> Array:
-        """For each item, roughly the nanoseconds that it takes against one of its own size."""
+        """Estimate the nanoseconds that each item takes against one of its own size."""
         raise NotImplementedError
 
     def _order(self, a: Runs, b: Runs) -> Array:
-        """An order of the pairs in which neighbours, which share vector lanes, have like sizes."""
+        """Order the pairs so that neighbours, which share a SIMD vector, have similar sizes."""
         groups = np.unique((2 * np.log2(a.lengths + 1)).astype(np.int16), return_inverse=True)[1]
         return np.lexsort((np.where(groups % 2, b.lengths, -b.lengths), -groups))  # back and forth
 
     def tile(self, a: Runs, b: Runs) -> Array:
-        out = np.empty((len(a), len(b)))
-        rows, columns = np.triu_indices(len(a)) if a is b else np.indices(out.shape).reshape(2, -1)
-        out[rows, columns] = values = self._in_batches(a[rows], b[columns])
-        if a is b:
-            out[columns, rows] = values
-        return out
+        return tile_of_pairs(self._in_batches, a, b)
 
     def tile_diagonal(self, items: Runs) -> Array:
         return self._in_batches(items, items)

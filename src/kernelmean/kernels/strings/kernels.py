@@ -6,7 +6,7 @@ import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -17,32 +17,16 @@ from kernelmean.core.types import Array, Matrix, Sparse
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Bundle, Ragged
 from kernelmean.kernels.base import Kernel, UnitKernel
-from kernelmean.kernels.shared.counts import (
-    CountKernel,
-    Counts,
-    ProductKernel,
-    count_matrix,
-    feature_items,
-    one_of_each,
-    product_steps,
-    root_frequencies,
-    rows_that_fit,
-)
+from kernelmean.kernels.shared import counts
+from kernelmean.kernels.shared.counts import CountKernel, Counts, ProductKernel, count_matrix
 from kernelmean.kernels.shared.paired import PairedKernel
-from kernelmean.kernels.strings.letters import (
-    Words,
-    encode,
-    letter_names,
-    number_words,
-    positions,
-    ranks,
-    require_strings,
-)
+from kernelmean.kernels.strings import letters
+from kernelmean.kernels.strings.letters import Words, encode, positions, ranks
 from kernelmean.kernels.strings.subsequences import subsequence_features, subsequence_pairs
 
 _MOST_WORDS = 2**18  # the widest dense features
 _HELD_CELLS = 2**25  # the most features that are made in advance
-_MOST_PAIRED = 100_000  # letters in a string, where the cost is their square
+_MOST_PAIRED = 100_000  # the longest string for the dynamic program, whose cost is quadratic
 _MOST_MASKS = 2000
 
 
@@ -52,18 +36,26 @@ _Strings: TypeAlias = Array | Bundle | Ragged
 
 
 class StringKernel(Kernel):
-    """Checks that items are strings or lists of tokens."""
+    """A kernel whose items are strings or lists of tokens."""
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
-        require_strings(self, samples)
+        letters.require_strings(self, samples)
 
 
 @dataclass(frozen=True, eq=False)
 class Subsequence(StringKernel, PairedKernel):
-    """Σᵤ φᵤ(s) φᵤ(t) over the words u of exactly `length` letters (Lodhi et al. 2002).
+    """The gap-weighted subsequence kernel Σᵤ φᵤ(s) φᵤ(t) on strings (Lodhi et al. 2002).
 
-    φᵤ(s) sums λ^span over the occurrences of u in s, gaps allowed. λ is `decay`, and the span
-    counts the letters from the occurrence's first to its last. It is not normalised.
+    φᵤ(s) sums λ^span over the occurrences of the word u in s, with gaps allowed. The span is the
+    number of letters from an occurrence's first to its last. The kernel is not normalised.
+
+    Args:
+        length: The number of letters in u.
+        decay: The factor λ, above 0 and at most 1. A smaller one penalises gaps more.
+
+    Examples:
+        >>> kernels.Subsequence(length=2, decay=0.5)(["cat"], ["car"])
+        array([[0.0625]])
     """
 
     length: int = 3
@@ -71,9 +63,7 @@ class Subsequence(StringKernel, PairedKernel):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", checks.whole(self.length, "length"))
-        object.__setattr__(self, "decay", checks.positive(self.decay, "decay"))
-        if self.decay > 1:
-            raise InputError(f"decay must be above 0 and at most 1; got {self.decay!r}.")
+        object.__setattr__(self, "decay", checks.positive(self.decay, "decay", most=1))
 
     def prepare(self, sample: Sample) -> _Strings:
         strings, alphabet = encode(sample)
@@ -118,12 +108,14 @@ class Subsequence(StringKernel, PairedKernel):
     def tile_size(self, items: _Strings) -> int:
         if isinstance(items, Ragged):
             return super().tile_size(items)
-        return max(min(Kernel.tile_size(self, items), rows_that_fit(self._features(items[:1]))), 8)
+        return max(
+            min(Kernel.tile_size(self, items), counts.rows_that_fit(self._features(items[:1]))), 8
+        )
 
     def _steps(self, items: _Strings) -> float:
         if isinstance(items, Ragged):
             return super()._steps(items)
-        return product_steps(self._features(items[:1]))
+        return counts.product_steps(self._features(items[:1]))
 
     def _in_batches(self, a: Ragged, b: Ragged) -> Array:
         if a.values is b.values:  # with the longer string always first, lanes need less padding
@@ -142,9 +134,16 @@ class Subsequence(StringKernel, PairedKernel):
 
 @dataclass(frozen=True, eq=False)
 class Spectrum(StringKernel, CountKernel):
-    """Σᵤ nᵤ(s) nᵤ(t), nᵤ counting the word u of exactly `length` adjacent letters.
+    """The spectrum kernel Σᵤ nᵤ(s) nᵤ(t) on strings (Leslie, Eskin and Noble 2002).
 
-    From Leslie, Eskin and Noble (2002). It is not normalised.
+    nᵤ(s) counts the occurrences of the substring (k-mer) u in s. The kernel is not normalised.
+
+    Args:
+        length: The number of letters in u.
+
+    Examples:
+        >>> kernels.Spectrum(length=2)(["banana"], ["nan"])
+        array([[4.]])
     """
 
     length: int = 3
@@ -159,7 +158,7 @@ class Spectrum(StringKernel, CountKernel):
 
 
 def _inner_words(strings: Ragged, alphabet: int, length: int) -> tuple[Words, Array]:
-    """The words that lie wholly inside a string, and how many each string has."""
+    """Find the words that lie wholly inside a string, and how many each string has."""
     totals = np.maximum(strings.lengths - length + 1, 0)
     starts = np.repeat(strings.starts, totals) + positions(totals)
     return Words(strings.values, alphabet, starts, length), totals
@@ -167,30 +166,34 @@ def _inner_words(strings: Ragged, alphabet: int, length: int) -> tuple[Words, Ar
 
 def _word_counts(words: Words, totals: Array, sample: Sample, strings: Ragged) -> Counts:
     def names() -> Iterator[Hashable]:
-        letters = letter_names(sample, strings)
+        known = letters.letter_names(sample, strings)
         for word in words.spellings().tolist():  # blanks are not letters, and are left out
-            yield tuple((i, letters[code]) for i, code in enumerate(word) if code in letters)
+            yield tuple((i, known[code]) for i, code in enumerate(word) if code in known)
 
     return Counts(count_matrix(words.numbers, words.count, totals), names())
 
 
 @dataclass(frozen=True, eq=False)
 class Mismatch(StringKernel, ProductKernel):
-    """As `Spectrum`, but nᵤ counts the words within `mismatches` substitutions of u.
+    """The mismatch kernel on strings: `Spectrum` with inexact matches (Leslie et al. 2004).
 
-    From Leslie et al. (2004). u runs over all the words of an alphabet, so the value depends on
-    the alphabet's size. It is not normalised.
+    It sums over all the words of an alphabet, so its value depends on the alphabet's size. The
+    kernel is not normalised.
 
     Args:
-        length: The letters in a word.
-        mismatches: The most letters that may differ.
-        alphabet: The letters, or their number. By default `fit` counts those in the sample,
-            and without it a call counts those in its own strings.
+        length: The number of letters in a word.
+        mismatches: The most letters in which an occurrence may differ from the word.
+        alphabet: The letters, or their number. By default `fit` counts those in the sample; without
+            `fit`, each call counts those in its own strings.
+
+    Examples:
+        >>> kernels.Mismatch(3, 1, alphabet="ACGT")(["ACG"], ["ACG", "ACT"])
+        array([[10., 4.]])
     """
 
     length: int = 5
     mismatches: int = 1
-    alphabet: Any = None
+    alphabet: int | Iterable[Hashable] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", checks.whole(self.length, "length"))
@@ -210,31 +213,29 @@ class Mismatch(StringKernel, ProductKernel):
         return self if self.alphabet else replace(self, alphabet=max(encode(sample)[1], 1))
 
     def prepare(self, sample: Sample) -> Bundle:
-        strings, size = encode(sample)
-        if self.alphabet and size > self.alphabet:
+        """Return the features if they fit, or else plain and weighted counts of masked words."""
+        strings, used = encode(sample)
+        size = self.alphabet if isinstance(self.alphabet, int) else max(used, 1)
+        if used > size:
             raise InputError(
-                f"{self!r} is for {self.alphabet} letters, but there are {size} in these strings. "
+                f"{self!r} is for {size} letters, but there are {used} in these strings. "
                 "Give a larger alphabet, or fit on all the data."
             )
-        return replace(self, alphabet=self.alphabet or max(size, 1))._items(strings)
-
-    def _items(self, strings: Ragged) -> Bundle:
-        """The features if they fit; else counts of masked words, with and without weights."""
-        found, totals = _inner_words(strings, self.alphabet, self.length)
-        counts = count_matrix(found.numbers, found.count, totals)
-        if not counts.nnz:
-            return Bundle(counts)
+        found, totals = _inner_words(strings, size, self.length)
+        occurrences = count_matrix(found.numbers, found.count, totals)
+        if not occurrences.nnz:
+            return Bundle(occurrences)
         words = found.spellings()
-        near = math.comb(self.length, self.mismatches) * self.alphabet**self.mismatches
-        width = self.alphabet**self.length
-        entries = max(len(words) * near, min(counts.nnz * near, len(strings) * width))
+        near = math.comb(self.length, self.mismatches) * size**self.mismatches
+        width = size**self.length
+        entries = max(len(words) * near, min(occurrences.nnz * near, len(strings) * width))
         if entries <= _HELD_CELLS and width < 2**62:
-            return feature_items(counts @ self._neighbours(words))
+            return counts.feature_items(occurrences @ self._neighbours(words, size))
         masked, weights = [], []
-        for hidden, weight in enumerate(self._mask_weights()):
+        for hidden, weight in enumerate(self._mask_weights(size)):
             for shown in combinations(words.T, self.length - hidden):
-                keys = number_words(shown, len(words), self.alphabet)
-                masked.append(counts @ count_matrix(*keys, np.ones(len(words), np.int64)))
+                keys = letters.number_words(shown, len(words), size)
+                masked.append(occurrences @ count_matrix(*keys, np.ones(len(words), np.int64)))
                 weights.append(float(weight) * masked[-1])
         return Bundle(sparse.hstack(masked, format="csr"), sparse.hstack(weights, format="csr"))
 
@@ -243,40 +244,42 @@ class Mismatch(StringKernel, ProductKernel):
         """The Hamming distances at which two words still have a neighbour in common."""
         return range(min(2 * self.mismatches, self.length) + 1)
 
-    def _neighbours(self, words: Array) -> Sparse:
-        """A row for each word, with 1 for every word within `mismatches` of it."""
-        digits = self.alphabet ** np.arange(self.length)
-        letters = np.indices((1, *[self.alphabet] * self.mismatches))[1:]
-        letters = letters.reshape(self.mismatches, self.alphabet**self.mismatches)
+    def _neighbours(self, words: Array, size: int) -> Sparse:
+        """Give each word a sparse row with 1 for every word within `mismatches` of it."""
+        digits = size ** np.arange(self.length)
+        changes = np.indices((1, *[size] * self.mismatches))[1:]
+        changes = changes.reshape(self.mismatches, size**self.mismatches)
         found = []
         for places in map(list, combinations(range(self.length), self.mismatches)):
             rest = words @ digits - words[:, places] @ digits[places]
-            found.append(rest[:, None] + digits[places] @ letters)
+            found.append(rest[:, None] + digits[places] @ changes)
         keys = np.hstack(found)
-        numbered = ranks(keys.ravel(), self.alphabet**self.length)
+        numbered = ranks(keys.ravel(), size**self.length)
         return count_matrix(*numbered, np.full(len(keys), keys.shape[1])).sign()
 
-    def _mask_weights(self) -> list[int]:
-        """wₕ such that two words' common neighbours number Σ wₕ over the masks that equate them.
+    def _mask_weights(self, size: int) -> list[int]:
+        """Find weights wₕ that count two words' common neighbours by comparing masked words.
 
-        A mask hides h places. Words at distance d agree under C(length − d, h − d) of those.
+        A mask hides h positions, and words at distance d agree under C(length − d, h − d) such
+        masks. The number of common neighbours is the sum of wₕ over the masks under which they
+        agree.
         """
         weights: dict[int, int] = {}
         for d in reversed(self._distances):
             larger = sum(w * math.comb(self.length - d, h - d) for h, w in weights.items())
-            weights[d] = self._common_neighbours(d) - larger
+            weights[d] = self._common_neighbours(d, size) - larger
         return [weights[h] for h in self._distances]
 
-    def _common_neighbours(self, d: int) -> int:
-        """How many words lie within `mismatches` of both of two words at distance d."""
+    def _common_neighbours(self, d: int, size: int) -> int:
+        """Count the words within `mismatches` of both of two words at distance d."""
         most = self.mismatches
         # Such a word changes i places where the two agree. Where they differ, it takes a third
         # letter in j places, the second word's letter in k, and the first's in the rest.
         return sum(
             math.comb(self.length - d, i)
-            * (self.alphabet - 1) ** i
+            * (size - 1) ** i
             * math.comb(d, j)
-            * (self.alphabet - 2) ** j
+            * (size - 2) ** j
             * math.comb(d - j, k)
             for i in range(most + 1)
             for j in range(min(d, most) + 1)
@@ -287,10 +290,17 @@ class Mismatch(StringKernel, ProductKernel):
 
 @dataclass(frozen=True, eq=False)
 class WordFrequencies(UnitKernel, StringKernel, CountKernel):
-    """The mean over `lengths` of Σᵤ √(pᵤ(s) pᵤ(t)), pᵤ being the share of the word u.
+    """The Bhattacharyya kernel Σᵤ √(pᵤ(s) pᵤ(t)) on word frequencies, the default for strings.
 
-    One word ends at each letter and one just past the last, with blanks beyond the string's
-    ends. So every string has words of every length, even an empty one.
+    pᵤ(s) is the frequency of the substring u in s. One word ends at each letter and one just past
+    the last, with blanks beyond the ends, so even an empty string has words of every length.
+
+    Args:
+        lengths: The word lengths. The kernel is averaged over them.
+
+    Examples:
+        >>> kernels.WordFrequencies(lengths=(1,))(["abc"], ["cba", "abd"])
+        array([[1. , 0.75]])
     """
 
     lengths: tuple[int, ...] = (1, 2, 3)
@@ -301,29 +311,37 @@ class WordFrequencies(UnitKernel, StringKernel, CountKernel):
     def _counts(self, sample: Sample) -> Counts:
         strings, blank = encode(sample)
         gap, totals = max(self.lengths), strings.lengths + 1
-        letters = np.insert(strings.values, np.repeat(strings.starts, gap), blank)
-        letters = np.append(letters, np.int32(blank))
+        text = np.insert(strings.values, np.repeat(strings.starts, gap), blank)
+        text = np.append(text, np.int32(blank))
         starts = strings.starts + gap * np.arange(len(strings))
         places = np.repeat(starts, totals) + positions(totals)
-        counts = []
+        parts = []
         for length in self.lengths:
-            words = Words(letters[gap - length + 1 :], blank + 1, places, length)
-            counts.append(_word_counts(words, totals, sample, strings))
-        return root_frequencies(counts, totals)
+            words = Words(text[gap - length + 1 :], blank + 1, places, length)
+            parts.append(_word_counts(words, totals, sample, strings))
+        return counts.root_frequencies(parts, totals)
 
 
 class SameLetters(UnitKernel, StringKernel, CountKernel):
-    """The share of places that hold the same letter in both strings, the end counting as one."""
+    """The fraction of positions at which two strings agree, for aligned sequences and codes.
+
+    The end of a string counts as a letter. For unequal lengths, the number of agreements is divided
+    by the geometric mean of the lengths.
+
+    Examples:
+        >>> kernels.SameLetters()(["ACG"], ["ACT"])
+        array([[0.75]])
+    """
 
     def _counts(self, sample: Sample) -> Counts:
         strings, end = encode(sample)
         totals = strings.lengths + 1
-        letters = np.insert(strings.values, strings.starts + strings.lengths, end)
-        keys = ranks(positions(totals) * (end + 1) + letters, int(totals.max()) * (end + 1))
+        text = np.insert(strings.values, strings.starts + strings.lengths, end)
+        keys = ranks(positions(totals) * (end + 1) + text, int(totals.max()) * (end + 1))
 
         def names() -> Iterator[Hashable]:
-            known, rows = letter_names(sample, strings), one_of_each(*keys)
-            for place, code in zip(positions(totals)[rows], letters[rows], strict=True):
+            known, rows = letters.letter_names(sample, strings), counts.one_of_each(*keys)
+            for place, code in zip(positions(totals)[rows], text[rows], strict=True):
                 yield (place,) if code == end else (place, known[code])
 
-        return root_frequencies([Counts(count_matrix(*keys, totals), names())], totals)
+        return counts.root_frequencies([Counts(count_matrix(*keys, totals), names())], totals)

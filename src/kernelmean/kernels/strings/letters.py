@@ -56,7 +56,7 @@ def _flaw(item: Letters) -> str | None:
 
 
 def encode(sample: Iterable[Letters]) -> tuple[Ragged, int]:
-    """The items with their letters numbered from 0, and the number of distinct letters."""
+    """Number the letters of the items from 0. Also return the number of distinct letters."""
     items = list(map(_letters, sample))
     if len(texts := [item for item in items if isinstance(item, str)]) == len(items):
         points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<u4")
@@ -70,7 +70,7 @@ def encode(sample: Iterable[Letters]) -> tuple[Ragged, int]:
 
 
 def letter_names(sample: Iterable[Letters], strings: Ragged) -> dict[int, Hashable]:
-    """The letter that each number of `encode` stands for."""
+    """Map each number that `encode` gave back to its letter."""
     return dict(
         zip(strings.values.tolist(), chain.from_iterable(map(_letters, sample)), strict=True)
     )
@@ -91,13 +91,13 @@ class Words:
         self.numbers, self.count = number_words(columns, len(starts), alphabet)
 
     def spellings(self) -> Array:
-        """A row of letters for each distinct word."""
+        """Return a row of letters for each distinct word."""
         starts = self.starts[one_of_each(self.numbers, self.count)]
         return self.text[starts[:, None] + np.arange(self.length)]
 
 
 def ranks(keys: Array, bound: int) -> tuple[Array, int]:
-    """Keys below `bound` renumbered without gaps, and the number of distinct ones."""
+    """Renumber keys below `bound` without gaps. Also return the number of distinct keys."""
     if bound > 8 * len(keys) + 2**16:
         distinct, inverse = np.unique(keys, return_inverse=True)
         return inverse.astype(np.int32), len(distinct)
@@ -107,7 +107,7 @@ def ranks(keys: Array, bound: int) -> tuple[Array, int]:
 
 
 def number_words(columns: Iterable[Array], count: int, alphabet: int) -> tuple[Array, int]:
-    """`ranks` for `count` words, given as a column of first letters, one of second letters, ..."""
+    """Apply `ranks` to `count` words, given as one column of letters for each position."""
     keys, bound = np.zeros(count, np.int64), 1
     for column in columns:
         if bound * alphabet >= 2**62:
@@ -120,5 +120,5 @@ def number_words(columns: Iterable[Array], count: int, alphabet: int) -> tuple[A
 
 
 def positions(lengths: Array) -> Array:
-    """0, 1, ..., n − 1 for each of these lengths n, one run after another."""
+    """Concatenate the ranges 0, 1, ..., n − 1 for each of these lengths n."""
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)

@@ -1,7 +1,7 @@
 """The compiled loops of the subsequence kernel.
 
-Both weigh an occurrence by λ to the number of letters that it skips. The factor for the letters
-that it holds is the same for all, and is left to the caller.
+Both weight an occurrence by λ to the power of the number of letters that it skips. The factor for
+the letters that it matches is the same for every occurrence, so the caller applies it.
 """
 
 import numpy as np
@@ -9,13 +9,14 @@ import numpy as np
 from kernelmean.core.compiled.jit import jit
 from kernelmean.core.compiled.lanes import LANES, interleave, load, splat, store, where_equal
 from kernelmean.core.types import Array
+from kernelmean.engine.items import RaggedArrays
 
 
 @jit
 def subsequence_features(
     letters: Array, starts: Array, lengths: Array, alphabet: int, length: int, decay: float
 ) -> Array:
-    """For each string, the weight of each of the alphabet^length words."""
+    """For each string, compute the weight of each of the alphabet^length words."""
     # Shorter words wait to be completed, all those of one length after those of the one before.
     offsets = np.zeros(length + 1, np.int64)
     for size in range(length):
@@ -37,10 +38,8 @@ def subsequence_features(
 
 
 @jit
-def subsequence_pairs(
-    a: tuple[Array, Array, Array], b: tuple[Array, Array, Array], length: int, decay: float
-) -> Array:
-    """The kernel for each pair of strings. Each side is its letters, starts and lengths."""
+def subsequence_pairs(a: RaggedArrays, b: RaggedArrays, length: int, decay: float) -> Array:
+    """Compute the kernel for each pair of strings by dynamic programming."""
     out = np.empty((len(a[1]) // LANES + 1, LANES))
     for first in range(0, len(a[1]), LANES):
         last = first + LANES

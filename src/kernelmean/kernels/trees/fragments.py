@@ -1,25 +1,25 @@
 """The compiled loops of the tree kernels.
 
-A tree is a table with a row for each node, in preorder. Only nodes with one KEY can match, and -1
-matches nothing. DEGREE counts a node's children and SIZE its subtree. RANK numbers the tree's nodes
-of one key, and SORTED lists all of them by key, then by rank.
+A tree is a table with a row for each node, in preorder. Two nodes can match only if they have the
+same KEY, and the key -1 matches nothing. DEGREE is the number of a node's children, and SIZE the
+number of nodes in its subtree. RANK numbers the tree's nodes that share a key. SORTED lists all the
+nodes by key, then by rank.
 """
 
 import numpy as np
 
 from kernelmean.core.compiled.jit import jit
 from kernelmean.core.types import Array
+from kernelmean.engine.items import RaggedArrays
 
 KEY, DEGREE, SIZE, RANK, SORTED = range(5)
 
 
 @jit
-def common_fragments(
-    a: tuple[Array, Array, Array], b: tuple[Array, Array, Array], decay: float, whole: bool
-) -> Array:
-    """The kernel for each pair of trees. Each side is its table of nodes, starts and lengths.
+def common_fragments(a: RaggedArrays, b: RaggedArrays, decay: float, whole: bool) -> Array:
+    """Sum the weights of the common fragments of each pair of trees.
 
-    With `whole`, a fragment takes all of a node's children or none; without, any of them.
+    With `whole`, a fragment takes all of a node's children or none. Otherwise it takes any of them.
     """
     out, first = np.empty(len(a[1])), 0
     places = np.zeros((0, 2), np.int32)  # for each key of t: where it starts and stops in SORTED
@@ -45,9 +45,10 @@ def common_fragments(
 
 @jit
 def _pair(s: Array, t: Array, places: Array, decay: float, whole: bool) -> float:
-    """From the leaves of s up, each node gets a row, which waits on a stack for the node's parent.
+    """Compute the kernel for two trees, working from the leaves of s to its root.
 
-    The row holds, for each node of t with the same key, the weight of the fragments rooted at both.
+    Each node of s gets a row, which stays on a stack until its parent is reached. For each node of
+    t with the same key, the row holds the weight of the common fragments rooted at the two nodes.
     """
     stack, ways = np.empty(4 * len(t)), np.empty(len(t))
     tops = np.zeros(len(s) + 1, np.int64)  # where each row starts; a first child's is the last

@@ -11,31 +11,26 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.data.items.trees import Tree, preorder
 from kernelmean.data.sample import Sample
-from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Ragged
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.shared.counts import CountKernel, Counts, count_matrix, root_frequencies
 from kernelmean.kernels.shared.fingerprints import fingerprint
 from kernelmean.kernels.shared.paired import PairedKernel
+from kernelmean.kernels.shared.validation import each_item
 from kernelmean.kernels.strings.letters import encode, letter_names, positions
 from kernelmean.kernels.trees.fragments import common_fragments
 
 
 class TreeKernel(Kernel):
-    """Checks that items are trees, in any of their forms."""
+    """A kernel whose items are trees, in any of their accepted forms."""
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
-        for name, sample in samples.items():
-            if isinstance(sample, Frame):
-                raise InputError(f"{name} is a table. Pass its column of trees.")
-            for row, item in enumerate(sample):
-                try:
-                    _flatten(item)
-                except InputError as error:
-                    raise InputError(
-                        f"{type(self).__name__} cannot take row {row} of {name} (counted from 0) "
-                        f"as a tree: {error}"
-                    ) from None
+        for where, item in each_item(self, samples):
+            try:
+                _flatten(item)
+            except InputError as error:
+                problem = f"{type(self).__name__} cannot take {where} (counted from 0) as a tree"
+                raise InputError(f"{problem}: {error}") from None
 
 
 def _flatten(item: object) -> tuple[Sequence[str], Sequence[int]]:
@@ -58,7 +53,7 @@ class _Forest:
         return zip(self.labels.values[::-1].tolist(), self.degrees[::-1].tolist(), strict=True)
 
     def fragments(self, depth: int | None) -> tuple[Array, Iterator[int]]:
-        """A number for each node, shared by nodes that are the same for `depth` levels down.
+        """Number the nodes so that those whose subtrees agree to `depth` levels share a number.
 
         The iterator gives a fingerprint of the subtree that each number stands for.
         """
@@ -98,7 +93,7 @@ class _Forest:
         return np.array(sizes[::-1])
 
     def table(self, keys: Array) -> Ragged:
-        """The table of nodes that `common_fragments` takes, for these keys."""
+        """Build the table of nodes that `common_fragments` takes, with these keys."""
         starts, lengths = self.labels.starts, self.labels.lengths
         offsets = np.repeat(starts, lengths)
         groups = offsets * (len(keys) + 1) + keys
@@ -115,9 +110,7 @@ class _CommonFragments(TreeKernel, PairedKernel):
     _whole_productions: ClassVar[bool]
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "decay", checks.positive(self.decay, "decay"))
-        if self.decay > 1:
-            raise InputError(f"decay must be above 0 and at most 1; got {self.decay!r}.")
+        object.__setattr__(self, "decay", checks.positive(self.decay, "decay", most=1))
 
     def _pairs(self, a: Ragged, b: Ragged) -> Array:
         return common_fragments(a.arrays(), b.arrays(), self.decay, self._whole_productions)
@@ -131,10 +124,17 @@ class _CommonFragments(TreeKernel, PairedKernel):
 
 @dataclass(frozen=True, eq=False)
 class SubsetTree(_CommonFragments):
-    """Σ λ^productions over the pairs of equal fragments (Collins and Duffy 2001).
+    """The subset tree kernel on parse trees (Collins and Duffy 2001).
 
-    A fragment is connected, has at least one production, and takes all of a node's children or
-    none. λ is `decay`. It is not normalised.
+    It sums λ^productions over the pairs of equal fragments. A fragment is connected, has at least
+    one production, and takes all of a node's children or none. The kernel is not normalised.
+
+    Args:
+        decay: The factor λ, above 0 and at most 1. A smaller one gives large fragments less weight.
+
+    Examples:
+        >>> kernels.SubsetTree(decay=1)(["(S (NP she) (VP runs))"], ["(S (NP he) (VP runs))"])
+        array([[3.]])
     """
 
     decay: float = 0.4
@@ -148,10 +148,17 @@ class SubsetTree(_CommonFragments):
 
 @dataclass(frozen=True, eq=False)
 class LabelledTree(_CommonFragments):
-    """Σ λ^nodes over the pairs of equal connected subtrees (Kashima and Koyanagi).
+    """The kernel on labelled ordered trees of Kashima and Koyanagi.
 
-    A subtree may take any of a node's children, in their order. λ is `decay`; at 1 the kernel
-    counts the pairs. It is not normalised.
+    It sums λ^nodes over the pairs of equal connected subtrees. A subtree may take any of a node's
+    children, in their order. The kernel is not normalised.
+
+    Args:
+        decay: The factor λ, above 0 and at most 1. At 1 the kernel counts the pairs.
+
+    Examples:
+        >>> kernels.LabelledTree()(["(a b c)"], ["(a b)"])
+        array([[3.]])
     """
 
     decay: float = 1.0
@@ -165,10 +172,17 @@ class LabelledTree(_CommonFragments):
 
 @dataclass(frozen=True, eq=False)
 class SubtreeFrequencies(UnitKernel, TreeKernel, CountKernel):
-    """The mean over `depths` of Σᵤ √(pᵤ(s) pᵤ(t)).
+    """The Bhattacharyya kernel Σᵤ √(pᵤ(s) pᵤ(t)) on subtree frequencies, the default for trees.
 
-    pᵤ is the share of nodes whose subtree, cut that many levels down, is u. Depth 0 leaves the
-    label, 1 the production, and None the whole subtree.
+    pᵤ(s) is the fraction of the nodes of s whose subtree, truncated at a given depth, is u.
+
+    Args:
+        depths: The depths, over which the kernel is averaged. Depth 0 keeps a node's label, 1 its
+            production, and None its whole subtree.
+
+    Examples:
+        >>> kernels.SubtreeFrequencies(depths=(0,))(["(a b c)"], ["(a b d)"]).round(3)
+        array([[0.667]])
     """
 
     depths: tuple[int | None, ...] = (0, 1, 2, None)

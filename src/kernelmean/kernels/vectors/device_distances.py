@@ -1,4 +1,4 @@
-"""`radial_tile` for points that are PyTorch tensors. It uses only their methods."""
+"""The PyTorch form of `radial_tile`. It calls only tensor methods, so it needs no import."""
 
 import math
 
@@ -8,7 +8,7 @@ from kernelmean.kernels.vectors.distances import CANCELS, MISMATCH, Profile
 
 
 def device_radial_tile(a: Bundle, b: Bundle, profile: Profile, bandwidth: float) -> Tensor:
-    """The profile of ‖a − b‖²/bandwidth² for each pair of points."""
+    """Apply the profile to ‖a − b‖²/bandwidth² for each pair of points."""
     squares = _squared_distances(a.parts[0], b.parts[0], bandwidth)
     for own, others in zip(a.parts[1].T, b.parts[1].T, strict=True):
         squares.add_(own[:, None] != others, alpha=MISMATCH / bandwidth**2)
@@ -25,7 +25,7 @@ def device_radial_tile(a: Bundle, b: Bundle, profile: Profile, bandwidth: float)
 
 
 def _squared_distances(x: Tensor, y: Tensor, bandwidth: float) -> Tensor:
-    """By a matrix product, with the entries in which that cancels computed again directly."""
+    """Use a matrix product, then recompute directly the entries that lost precision."""
     if not x.shape[1]:
         return x.new_zeros((len(x), len(y)))
     centre = x.median(0).values

@@ -1,7 +1,7 @@
 """Compiled tiles of functions of Euclidean distance, and the median heuristic.
 
-Narrow points are subtracted directly, which is exact. Wide ones go through a matrix product, and
-the few entries in which it cancels are computed again directly.
+Points with few columns ("narrow") are subtracted directly, which is exact. For "wide" points a
+matrix product is quicker, and the few entries that lose precision in it are recomputed directly.
 """
 
 import math
@@ -14,19 +14,22 @@ from kernelmean.core.compiled.lanes import LANES, load, splat, store_from, where
 from kernelmean.core.types import Array
 from kernelmean.engine.items import Bundle
 from kernelmean.engine.weights import sum_rows
+from kernelmean.kernels.base import positive_median
 
 MISMATCH = 2.0  # the squared distance between categories: that of two standard normal draws
-_ROWS = 3  # of a tile, held in registers at once; a fourth would spill
+_ROWS = 3  # rows of a tile that are held in registers at once; a fourth would not fit
 _CACHED = 16 * _ROWS, 32 * LANES  # a piece of a tile that is summed before it leaves the cache
 _WIDE = 32  # columns from which the matrix product is quicker
 CANCELS = 1e-3  # a squared distance below this share of the squared norms has lost digits
 _FIT_ROWS = 1000
 
+_Points = tuple[Array, ...]  # the parts of a bundle from `points`
+_Shape = tuple[float, float, int]
+
 
 class Profile(IntEnum):
-    """Functions of s, the squared distance in bandwidths, with r = √s."""
+    """The functions of distance. s is the squared distance in bandwidths, and r = √s."""
 
-    SQUARED = 0  # s
     DISTANCE = 1  # r
     GAUSSIAN = 2  # exp(−s/2)
     LAPLACE = 3  # exp(−r)
@@ -36,7 +39,7 @@ class Profile(IntEnum):
 
 
 def points(numbers: Array, codes: Array | None = None) -> Bundle:
-    """The items for `radial_tile`: rows of numbers and, for tables, of category codes."""
+    """Prepare rows of numbers, and a table's category codes, as items for `radial_tile`."""
     numbers = np.require(numbers, float, ["C", "W"])
     codes = np.empty((len(numbers), 0), np.int32) if codes is None else codes
     if numbers.shape[1] < _WIDE:
@@ -47,63 +50,54 @@ def points(numbers: Array, codes: Array | None = None) -> Bundle:
 
 
 def radial_tile(a: Bundle, b: Bundle, profile: Profile, bandwidth: float) -> Array:
-    """The profile of ‖a − b‖²/bandwidth² for each pair of points."""
+    """Apply the profile to ‖a − b‖²/bandwidth² for each pair of points."""
     shape = _shape(profile, bandwidth)
-    if is_narrow(a):
-        (x, x_codes), (y, y_codes) = a.parts, b.parts
-        rows, columns = _panels(x, x_codes, y, y_codes, shape[0])
-        flat = _narrow_tile(rows, columns, x.shape[1], len(b), *shape)
-        return flat[: len(a) * len(b)].reshape(len(a), len(b))
-    (x, x_codes, x_centred, x_norms), (y, y_codes, y_centred, y_norms) = a.parts, b.parts
-    return _wide_tile(x_centred @ y_centred.T, x, x_codes, x_norms, y, y_codes, y_norms, *shape)
+    if not is_narrow(a):
+        return _wide_tile(a.parts[2] @ b.parts[2].T, a.parts, b.parts, shape)
+    rows, columns = _panels(a.parts, b.parts, shape[0])
+    flat = _narrow_tile(rows, columns, a.parts[0].shape[1], len(b), shape)
+    return flat[: len(a) * len(b)].reshape(len(a), len(b))
 
 
 def radial_sums(
     profile: Profile, bandwidth: float, a: Bundle, b: Bundle, labels: Array, weights: Array
 ) -> Array:
-    """`sum_rows` of the `radial_tile` of narrow points."""
-    (x, x_codes), (y, y_codes) = a.parts, b.parts
-    return _narrow_sums(x, x_codes, y, y_codes, labels, weights, *_shape(profile, bandwidth))
+    """Compute `sum_rows` of the `radial_tile` of narrow points, without storing the tile."""
+    return _narrow_sums(a.parts, b.parts, labels, weights, _shape(profile, bandwidth))
 
 
 def is_narrow(items: Bundle) -> bool:
     return len(items.parts) == 2
 
 
-def _shape(profile: Profile, bandwidth: float) -> tuple[float, float, int]:
-    """A unit for the numbers, the factor that takes their squares to bandwidths, and the profile.
+def _shape(profile: Profile, bandwidth: float) -> _Shape:
+    """Return a unit for the numbers, a factor from their squares to s, and the profile's number.
 
-    The unit is a power of two, which scales exactly and keeps squares in range for any data.
+    The unit is a power of two, so scaling by it is exact, and it keeps the squares in range.
     """
     mantissa, exponent = math.frexp(max(bandwidth, 1e-300))
     return math.ldexp(1.0, -exponent), mantissa**-2, int(profile)
 
 
 def spread_rows(keys: Array) -> Array:
-    """Rows to fit on, evenly spaced in the order of their sums, so that row order is ignored."""
+    """Select rows to fit on, evenly spaced by their sums, so that row order does not matter."""
     if len(keys) <= _FIT_ROWS:
         return np.arange(len(keys))
     return np.argsort(row_sums(keys))[np.linspace(0, len(keys) - 1, _FIT_ROWS).astype(int)]
 
 
 def row_sums(matrix: Array) -> Array:
-    """Each row's sum, very slightly weighted so that unequal rows rarely tie."""
+    """Sum each row, with weights very near 1 so that unequal rows rarely tie."""
     matrix = matrix.reshape(len(matrix), -1)
     with np.errstate(all="ignore"):
         return np.einsum("ij,j->i", matrix, 1 + 1e-9 * np.sin(np.arange(matrix.shape[1])))
 
 
 def median_distance(items: Bundle, unit: float = 1.0) -> float:
-    """The median of the distances that are not zero, or 1 if none. `unit` is their rough size."""
+    """The median of the non-zero distances, or 1 if none. `unit` is their rough size."""
     with np.errstate(all="ignore"):
-        squares = radial_tile(items, items, Profile.SQUARED, unit)
-    squares = squares[np.tri(len(items), k=-1, dtype=bool) & (squares > 0) & (squares < np.inf)]
-    if not len(squares):
-        return 1.0
-    half = len(squares) // 2
-    squares.partition(half)
-    lower = squares[half] if len(squares) % 2 else squares[:half].max()
-    return unit * (math.sqrt(lower) + math.sqrt(squares[half])) / 2
+        distances = radial_tile(items, items, Profile.DISTANCE, unit)
+    return unit * positive_median(distances[np.tri(len(items), k=-1, dtype=bool)]) or 1.0
 
 
 @inline
@@ -113,7 +107,7 @@ def _scaled(value: float, unit: float) -> float:
 
 @jit
 def _packed(numbers: Array, codes: Array, unit: float, count: np.intp) -> Array:
-    """Scaled numbers, then codes, as (panels, columns, `count` points), padded with zeros."""
+    """Lay out scaled numbers, then codes, as (panels, columns, `count` points), padded with 0."""
     width = numbers.shape[1]
     out = np.zeros((-(-len(numbers) // count), width + codes.shape[1], count))
     for i in range(len(numbers)):
@@ -126,29 +120,20 @@ def _packed(numbers: Array, codes: Array, unit: float, count: np.intp) -> Array:
 
 
 @jit
-def _panels(x: Array, x_codes: Array, y: Array, y_codes: Array, unit: float) -> tuple[Array, Array]:
-    return _packed(x, x_codes, unit, np.intp(_ROWS)), _packed(y, y_codes, unit, np.intp(LANES))
+def _panels(a: _Points, b: _Points, unit: float) -> tuple[Array, Array]:
+    return _packed(a[0], a[1], unit, np.intp(_ROWS)), _packed(b[0], b[1], unit, np.intp(LANES))
 
 
 @jit
-def _narrow_sums(
-    x: Array,
-    x_codes: Array,
-    y: Array,
-    y_codes: Array,
-    labels: Array,
-    weights: Array,
-    unit: float,
-    scale: float,
-    profile: int,
-) -> Array:
-    rows, columns = _panels(x, x_codes, y, y_codes, unit)
+def _narrow_sums(a: _Points, b: _Points, labels: Array, weights: Array, shape: _Shape) -> Array:
+    x, y = a[0], b[0]
+    rows, columns = _panels(a, b, shape[0])
     out, (height, width) = np.zeros((labels[-1] - labels[0] + 1, len(y))), _CACHED
     for j in range(0, len(y), width):
         others, length = columns[j // LANES : (j + width) // LANES], min(width, len(y) - j)
         for i in range(0, len(x), height):
             own, count = rows[i // _ROWS : (i + height) // _ROWS], min(height, len(x) - i)
-            flat = _narrow_tile(own, others, x.shape[1], length, unit, scale, profile)
+            flat = _narrow_tile(own, others, x.shape[1], length, shape)
             tile = flat[: count * length].reshape(count, length)
             sums = sum_rows(tile, labels[i : i + count], weights[i : i + count])
             for k in range(len(sums)):
@@ -159,10 +144,9 @@ def _narrow_sums(
 
 
 @jit
-def _narrow_tile(
-    x: Array, y: Array, numbers: int, length: int, unit: float, scale: float, profile: int
-) -> Array:
-    """The flat tile, with rows of `length`, three rows by eight columns at a time in registers."""
+def _narrow_tile(x: Array, y: Array, numbers: int, length: int, shape: _Shape) -> Array:
+    """Compute a flattened tile with rows of `length`, in blocks that fit in registers."""
+    unit, scale, profile = shape
     out, depth = np.empty(len(x) * _ROWS * length + LANES), x.shape[1]
     step = splat(MISMATCH * unit * unit)
     for i in range(len(x)):
@@ -187,18 +171,9 @@ def _narrow_tile(
 
 
 @jit
-def _wide_tile(
-    out: Array,
-    x: Array,
-    x_codes: Array,
-    x_norms: Array,
-    y: Array,
-    y_codes: Array,
-    y_norms: Array,
-    unit: float,
-    scale: float,
-    profile: int,
-) -> Array:
+def _wide_tile(out: Array, a: _Points, b: _Points, shape: _Shape) -> Array:
+    (x, x_codes, _, x_norms), (y, y_codes, _, y_norms) = a, b
+    unit, scale, profile = shape
     code_columns = np.ascontiguousarray(y_codes.T)
     for i in range(len(x)):
         row, norm, doubtful = out[i], x_norms[i], 0
@@ -232,9 +207,6 @@ def _apply_profile(row: Array, scale: float, profile: int) -> None:
     """Replace squared distances, which `scale` takes to bandwidths, by the profile's values."""
     if profile == Profile.GAUSSIAN:
         decay(row, 0.5 * scale)
-    elif profile == Profile.SQUARED:
-        for j in range(len(row)):
-            row[j] *= scale
     elif profile == Profile.DISTANCE:
         for j in range(len(row)):
             row[j] = np.sqrt(scale * row[j])

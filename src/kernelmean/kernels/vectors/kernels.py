@@ -20,22 +20,15 @@ from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Bundle, Items
 from kernelmean.kernels.base import BandwidthKernel, Kernel, UnitKernel
+from kernelmean.kernels.vectors import distances
 from kernelmean.kernels.vectors.device_distances import device_radial_tile
-from kernelmean.kernels.vectors.distances import (
-    Profile,
-    is_narrow,
-    median_distance,
-    points,
-    radial_sums,
-    radial_tile,
-    spread_rows,
-)
+from kernelmean.kernels.vectors.distances import Profile, points, radial_tile, spread_rows
 
 _MOST_MONOMIALS = 1000  # past this, a polynomial kernel's tiles are usually the quicker route
 
 
 class VectorKernel(Kernel):
-    """Checks that items are rows of numbers, and prepares them as a float64 matrix."""
+    """A kernel on rows of numbers, which it prepares as a float64 matrix."""
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
         for name, sample in samples.items():
@@ -96,7 +89,7 @@ def _flaw(sample: Sample, name: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Radial(UnitKernel, BandwidthKernel, VectorKernel):
-    """A function of ‖x − y‖/b that falls from 1 to 0. By default b is the median distance."""
+    """A function of ‖x − y‖/b that falls from 1 to 0, for a bandwidth b."""
 
     bandwidth: float | None = None
 
@@ -111,7 +104,7 @@ class Radial(UnitKernel, BandwidthKernel, VectorKernel):
         matrix = matrix[spread_rows(matrix)]
         with np.errstate(over="ignore"):
             unit = robust_scale((matrix - np.median(matrix, axis=0)).ravel())[1]
-        return replace(self, bandwidth=median_distance(points(matrix), unit))
+        return replace(self, bandwidth=distances.median_distance(points(matrix), unit))
 
     def prepare(self, sample: Sample) -> Bundle:
         return points(self.coordinates(sample))
@@ -120,28 +113,52 @@ class Radial(UnitKernel, BandwidthKernel, VectorKernel):
         return radial_tile(a, b, self._profile, self.bandwidth or 1.0)
 
     def _row_summer(self, items: Bundle) -> Callable[..., Array] | None:
-        if type(self).tile is not Radial.tile or not is_narrow(items):
+        if type(self).tile is not Radial.tile or not distances.is_narrow(items):
             return None
-        return partial(radial_sums, self._profile, self.bandwidth or 1.0)
+        return partial(distances.radial_sums, self._profile, self.bandwidth or 1.0)
 
     def device_tile(self, a: Bundle, b: Bundle) -> Tensor:
         return device_radial_tile(a, b, self._profile, self.bandwidth or 1.0)
 
 
 class Gaussian(Radial):
-    """exp(−‖x − y‖² / 2b²), b being `bandwidth`: by default the median distance."""
+    """The Gaussian kernel exp(−‖x − y‖² / 2b²), which is the default for vectors.
+
+    Args:
+        bandwidth: The length scale b. By default `fit` chooses the median distance between rows.
+
+    Examples:
+        >>> kernels.Gaussian(bandwidth=1)([0], [0, 1]).round(3)
+        array([[1. , 0.607]])
+    """
 
     _profile = Profile.GAUSSIAN
 
 
 class Laplace(Radial):
-    """exp(−‖x − y‖₂ / b), b being `bandwidth`: by default the median distance."""
+    """The Laplace kernel exp(−‖x − y‖ / b), with the Euclidean distance.
+
+    Args:
+        bandwidth: The length scale b. By default `fit` chooses the median distance between rows.
+
+    Examples:
+        >>> kernels.Laplace(bandwidth=5)([[0, 0]], [[3, 4]]).round(3)
+        array([[0.368]])
+    """
 
     _profile = Profile.LAPLACE
 
 
 class InverseMultiquadric(Radial):
-    """(1 + ‖x − y‖² / b²)^(−1/2), b being `bandwidth`: by default the median distance."""
+    """The inverse multiquadric kernel 1 / √(1 + ‖x − y‖² / b²).
+
+    Args:
+        bandwidth: The length scale b. By default `fit` chooses the median distance between rows.
+
+    Examples:
+        >>> kernels.InverseMultiquadric(bandwidth=4)([0], [3])
+        array([[0.8]])
+    """
 
     _profile = Profile.MULTIQUADRIC
 
@@ -151,7 +168,16 @@ _MATERN = {0.5: Profile.LAPLACE, 1.5: Profile.MATERN_3_2, 2.5: Profile.MATERN_5_
 
 @dataclass(frozen=True, eq=False)
 class Matern(Radial):
-    """e⁻ʳ, (1 + r)e⁻ʳ or (1 + r + r²/3)e⁻ʳ for `nu` 0.5, 1.5 or 2.5, with r = √(2ν)‖x − y‖/b."""
+    """The Matérn kernel, a function of r = √(2ν) ‖x − y‖ / b.
+
+    Args:
+        bandwidth: The length scale b. By default `fit` chooses the median distance between rows.
+        nu: The smoothness ν: 0.5 gives e⁻ʳ, 1.5 gives (1 + r)e⁻ʳ, and 2.5 gives (1 + r + r²/3)e⁻ʳ.
+
+    Examples:
+        >>> kernels.Matern(bandwidth=1, nu=2.5)([0], [1]).round(3)
+        array([[0.524]])
+    """
 
     nu: float = 1.5
 
@@ -167,7 +193,12 @@ class Matern(Radial):
 
 @dataclass(frozen=True, eq=False)
 class Energy(VectorKernel):
-    """(‖x‖ + ‖y‖ − ‖x − y‖) / 2. Its squared MMD is half the energy distance."""
+    """The energy kernel (‖x‖ + ‖y‖ − ‖x − y‖) / 2, whose MMD² is half the energy distance.
+
+    Examples:
+        >>> kernels.Energy()([2], [3])
+        array([[2.]])
+    """
 
     def prepare(self, sample: Sample) -> Bundle:
         return points(self.coordinates(sample))
@@ -191,7 +222,12 @@ class Energy(VectorKernel):
 
 @dataclass(frozen=True, eq=False)
 class Linear(VectorKernel):
-    """⟨x, y⟩. Its MMD is the distance between the means."""
+    """The linear kernel ⟨x, y⟩, whose MMD is the distance between the means.
+
+    Examples:
+        >>> kernels.Linear()([[1, 2]], [[3, 4]])
+        array([[11.]])
+    """
 
     def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Array:
         return self._centred(sample, anchor)
@@ -205,7 +241,16 @@ class Linear(VectorKernel):
 
 @dataclass(frozen=True, eq=False)
 class Polynomial(VectorKernel):
-    """(⟨x, y⟩ + c)ᵖ, p being `degree` and c `offset`."""
+    """The polynomial kernel (⟨x, y⟩ + c)ᵖ, which compares moments up to order p.
+
+    Args:
+        degree: The power p, a positive integer.
+        offset: The constant c, which is 0 or more.
+
+    Examples:
+        >>> kernels.Polynomial(degree=2, offset=1)([2], [3])
+        array([[49.]])
+    """
 
     degree: int = 2
     offset: float = 1.0
@@ -233,7 +278,7 @@ class Polynomial(VectorKernel):
 
 @cache
 def _monomials(width: int, degree: int) -> tuple[Array, Array]:
-    """Each monomial's variables, and the root of its multinomial coefficient."""
+    """List each monomial's variables, and the square root of its multinomial coefficient."""
     factors = list(combinations_with_replacement(range(width), degree))
     repeats = [math.prod(map(math.factorial, Counter(factor).values())) for factor in factors]
     return np.array(factors), np.sqrt(math.factorial(degree) / np.array(repeats))
@@ -241,7 +286,15 @@ def _monomials(width: int, degree: int) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Exponential(VectorKernel):
-    """exp(γ⟨x, y⟩), γ being `gamma`."""
+    """The exponential kernel exp(γ⟨x, y⟩). It is unbounded and overflows easily.
+
+    Args:
+        gamma: The positive factor γ.
+
+    Examples:
+        >>> kernels.Exponential(gamma=0.5)([1], [2]).round(3)
+        array([[2.718]])
+    """
 
     gamma: float = 1.0
 

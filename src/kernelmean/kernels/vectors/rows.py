@@ -1,4 +1,4 @@
-"""Rows of numbers whose columns are the parts of one item: bins, or alternatives."""
+"""Items that are a row of numbers, such as a histogram's bins or the ranks of alternatives."""
 
 import math
 from collections.abc import Mapping
@@ -15,12 +15,12 @@ from kernelmean.kernels.vectors.kernels import Linear
 
 
 def holds_rows(sample: Sample) -> bool:
-    """Whether it is an array, a table, or dictionaries from the columns' names to numbers."""
+    """Whether the sample is an array, a table, or dictionaries from column names to numbers."""
     return is_numeric(sample) or isinstance(sample, Frame) or _holds_dictionaries(sample)
 
 
 def as_rows(sample: Sample) -> Array:
-    """A validated sample as a matrix. A key that a dictionary lacks gets 0."""
+    """Convert a validated sample to a matrix. A key that a dictionary lacks gets 0."""
     if isinstance(sample, Frame):
         return sample.matrix()
     if is_numeric(sample):
@@ -45,9 +45,9 @@ def _validate_dictionaries(samples: Mapping[str, Sample]) -> None:
 
 
 def validate_rows(kernel: Kernel, samples: Mapping[str, Sample], part: str) -> None:
-    """Refuse anything but dictionaries of numbers, or numeric rows of one length, 2 or more.
+    """Require dictionaries of numbers, or rows of at least 2 numbers, all of one length.
 
-    `part` is what a column is.
+    `part` is the word for a column in error messages, such as "bin".
     """
     if all(map(_holds_dictionaries, samples.values())):
         _validate_dictionaries(samples)

@@ -18,21 +18,29 @@ from kernelmean.kernels.vectors.kernels import Radial
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table(Radial):
-    """exp(−d²/2b²) on the rows of pandas, Polars or Arrow tables, with columns matched by name.
+    """The Gaussian kernel exp(−d²/2b²) on rows of mixed types, the default for dataframes.
 
-    Each number adds its robustly standardised difference, squared, to d². Each category that
-    differs adds 2. A missing number stands at its column's median, and adds 2 against a present
-    one; a missing category is one more category.
+    Each numeric column adds its squared difference, in robust standard deviations, to d². Each
+    category that differs adds 2. A missing number is replaced by its column's median and adds 2
+    against a number that is present; a missing category is one more category. The kernel learns the
+    columns' scales, so it always needs `fit` before a direct call.
 
     Args:
-        bandwidth: b. By default the median of d.
-        columns: The columns to use. By default all but ids, row numbers and dates.
+        bandwidth: The length scale b. By default `fit` chooses the median of d.
+        columns: The names of the columns to use. The default is all but ids, row numbers and dates.
+
+    Examples:
+        >>> import polars as pl
+        >>> table = pl.DataFrame({"length": [4.5, 4.5], "colour": ["red", "blue"]})
+        >>> kernels.Table(bandwidth=1).fit(table)(table).round(3)
+        array([[1. , 0.368], [0.368, 1. ]])
     """
 
     columns: Sequence[str] | None = field(default=None, kw_only=True)
     _scales: Mapping[str, tuple[float, float]] | None = field(default=None, kw_only=True)
 
     _profile = Profile.GAUSSIAN
+    _chosen = ("_scales",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,10 +74,6 @@ class Table(Radial):
                     "kernel was fitted. Give it the same type, or fit the kernel again."
                 )
 
-    @property
-    def fitted(self) -> bool:
-        return self._scales is not None
-
     def choose(self, sample: Sample) -> Self:
         if self.fitted:
             return self
@@ -93,7 +97,7 @@ class Table(Radial):
         return sample.select(self._scales).matrix()
 
     def _encode(self, frame: Frame) -> tuple[Array, Array]:
-        """Standardised numbers, and codes for the categories and for where numbers are missing."""
+        """Return the standardised numbers, and codes for categories and missing numbers."""
         scales = self._scales or {}
         numbers, codes = np.empty((len(frame), len(scales))), []
         for j, (name, (centre, scale)) in enumerate(scales.items()):
