@@ -1,4 +1,4 @@
-"""Which items of a sample are equal to each other."""
+"""Finds the items of a sample that are equal to each other."""
 
 from collections.abc import Hashable, Iterable, Mapping, Set
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 
@@ -14,6 +15,12 @@ from kernelmean.core.types import Array
 
 if TYPE_CHECKING:
     from dask.delayed import Delayed
+    from dask.typing import DaskCollection
+
+    from kernelmean.data.table.frame import Frame
+
+S = TypeVar("S", bound="Array | Frame")  # the type of the sample in each partition
+T = TypeVar("T")
 
 
 def is_dask_collection(data: object) -> bool:
@@ -42,14 +49,14 @@ def constant(value: object) -> Delayed:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Partitioned:
-    """Some rows of a sequence of partitions, each a Dask task whose result is a sample.
+class Partitioned(Generic[S]):
+    """Selected rows of a sequence of partitions, each a Dask task whose result is a sample.
 
-    It is its own prepared form too: the engine prepares partitions where they lie.
+    A kernel does not prepare it in advance. The engine prepares each partition on its worker.
 
     Attributes:
         parts: The tasks.
-        lengths: The rows in each partition.
+        lengths: The number of rows in each partition.
         rows: The rows in use, as positions in the partitions laid end to end.
         join: Stacks named samples into one.
         anchor: A few rows that fix the centre for `Kernel.prepare_centred`; None for `prepare`.
@@ -58,17 +65,24 @@ class Partitioned:
     parts: Sequence[Delayed]
     lengths: Array
     rows: Array
-    join: Callable[..., Any]
-    anchor: Any = None
+    join: Callable[[Mapping[str, S]], S]
+    anchor: S | None = None
 
     @classmethod
-    def of(cls, data: Any, convert: Callable[[Any], Any], join: Callable[..., Any]) -> Partitioned:
-        """The partitions of a Dask collection, or other data as one partition."""
+    def of(
+        cls,
+        data: DaskCollection,
+        convert: Callable[[object], S],
+        join: Callable[[Mapping[str, S]], S],
+    ) -> Self:
+        """Wrap the partitions of a Dask collection. Other data becomes a single partition."""
         if not is_dask_collection(data):
             return cls([constant(data)], np.array([len(data)]), np.arange(len(data)), join)
-        if hasattr(data, "chunks"):
-            data = data.rechunk(dict.fromkeys(range(1, data.ndim), -1))
-        parts = [task(convert, part) for part in np.ravel(_objects(data.to_delayed()))]
+        if hasattr(data, "chunks"):  # an array, whose rows must each lie in one chunk
+            blocks = data.rechunk(dict.fromkeys(range(1, data.ndim), -1)).to_delayed().ravel()
+        else:
+            blocks = data.to_delayed()
+        parts = [task(convert, block) for block in blocks]
         lengths = np.array(compute(*(task(len, part) for part in parts)))
         return cls(parts, lengths, np.arange(lengths.sum()), join)
 
@@ -94,7 +108,7 @@ class Partitioned:
         used, firsts = np.unique(owners[order], return_index=True)
         positions = np.split(order, firsts[1:])
         tasks = [
-            task(_take, self.parts[i], self.rows[own] - (ends[i] - self.lengths[i]))
+            task(operator.getitem, self.parts[i], self.rows[own] - (ends[i] - self.lengths[i]))
             for i, own in zip(used, positions, strict=True)
         ]
         if most is None or len(tasks) <= most:
@@ -108,21 +122,13 @@ class Partitioned:
             [np.concatenate([positions[i] for i in group]) for group in groups],
         )
 
-    def map(self, function: Callable[[Any], Any]) -> Any:
-        """A function that gives a value for each row of a sample, run on each partition."""
+    def map(self, function: Callable[[S], T]) -> T:
+        """Apply a function that gives a value for each row to every partition, and join them."""
         tasks, positions = self.pieces()
         results = compute(*(task(function, piece) for piece in tasks))
         joined = self.join({f"partition {i}": result for i, result in enumerate(results)})
-        return joined[np.argsort(np.concatenate(positions))]
+        return cast("T", joined[np.argsort(np.concatenate(positions))])
 
-    def gather(self) -> Any:
+    def gather(self) -> S:
         """The rows in use, as an ordinary sample on this machine."""
         return self.map(lambda sample: sample)
-
-
-def _take(sample: Array, rows: Array) -> Array:
-    return sample[rows]
-
-
-def _objects(tasks: Array | Sequence[Delayed]) -> Array:
-    return tasks if isinstance(tasks, np.ndarray) else np.fromiter(tasks, dtype=object)

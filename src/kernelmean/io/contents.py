@@ -4,12 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernelmean.core.errors import InputError, listing
+import numpy as np
+
+from kernelmean.core.errors import InputError, counted, listing
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.io.items.collection import Collection
-from kernelmean.io.items.sequences import case_folded
-from kernelmean.io.kinds import asks_for_strings, formats_of, read_collections
+from kernelmean.io.items.sequences import case_folded, is_dna
+from kernelmean.io.kinds import (
+    FORMATS,
+    asks_for_strings,
+    formats_of,
+    item_formats,
+    read_collections,
+)
 from kernelmean.io.options import ReadOptions
+from kernelmean.io.text import read_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,17 +63,52 @@ def read_contents(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -
     collections = read_collections(paths, formats, options.encoding)
     return [
         Contents(name, collection, _keys(collection, wanted.keys, name))
-        for name, collection in zip(short_names(paths), collections, strict=True)
+        for name, collection in zip(_short_names(paths), collections, strict=True)
     ]
 
 
-def short_names(paths: Sequence[Path]) -> list[str]:
+def read_item_files(paths: Sequence[Path], kind: str | None, encoding: str | None) -> Collection:
+    """Read a list of files as one sample, with an item in each. Its id is the file's name."""
+    if not paths:
+        raise InputError("The list of files is empty. Check the folder or pattern that made it.")
+    formats = item_formats(paths, kind, encoding)
+    names = [path.name for path in paths]
+    ids = names if len(set(names)) == len(names) else [str(path) for path in paths]
+    if set(formats) == {"lines"}:
+        texts = [read_text(path, encoding).strip() for path in paths]
+        if not is_dna(texts):  # in a file of DNA, each line is a sequence
+            return Collection(texts, ids)
+    files = [_one_item(path, name, encoding) for path, name in zip(paths, formats, strict=True)]
+    classes = [file.classes[0] for file in files if file.classes]
+    items = [file.items[0] for file in files]
+    return Collection(items, ids, classes if len(classes) == len(items) else None)
+
+
+def _short_names(paths: Sequence[Path]) -> list[str]:
     """The files' names or, if those are not distinct, their paths."""
     short = ["standard input" if str(path) == "-" else path.name or str(path) for path in paths]
     for names in (short, [str(path) for path in paths]):
         if len(set(names)) == len(names):
             return names
     return [f"{name} ({side})" for name, side in zip(short, "ab", strict=True)]
+
+
+def _one_item(path: Path, name: str, encoding: str | None) -> Collection:
+    if name == "table":
+        raise InputError(
+            f"{path} is a table, but each file in a list must hold one item. Read tables one by "
+            "one with km.read, and join them. If it is a text, give --kind text."
+        )
+    found = FORMATS["npy" if name == "npy series" else name].read(path, encoding)
+    items = found.items
+    if isinstance(items, np.ndarray) and items.ndim < 3 and items.dtype.kind != "U":
+        return Collection([items.reshape(len(items), -1) if name == "npy series" else items])
+    if len(items) != 1:
+        raise InputError(
+            f"{path} holds {counted(len(items), 'item')}, but each file in a list must hold one. "
+            "Pass the file alone, or read each file with km.read and join the lists."
+        )
+    return found
 
 
 def _tables(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list[Contents]:
@@ -74,7 +118,7 @@ def _tables(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list
     text = [*wanted.keys, *((wanted.columns or ()) if as_strings else ())]
     frames = read_tables(paths, options, text=text, only=wanted.columns, ignore=wanted.ignore or ())
     contents = []
-    for name, frame in zip(short_names(paths), frames, strict=True):
+    for name, frame in zip(_short_names(paths), frames, strict=True):
         keys = [find_column(frame, key, name) for key in wanted.keys]
         columns = [find_column(frame, column, name) for column in wanted.columns or ()]
         if both := set(columns) & set(keys):

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from kernelmean.core.errors import InputError, listing
+from kernelmean.core import checks
+from kernelmean.core.errors import InputError
 
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt", ".data", ".dat"), "csv"),
@@ -10,7 +11,6 @@ FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
 }
-TABLE_EXTENSIONS = tuple(FORMATS)
 
 _CHOICES = {
     "decimal": (".", ","),
@@ -23,7 +23,7 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """How to read tables. What is left at None is worked out from each file.
+    """How to read tables. An option that is None is inferred from each file.
 
     Attributes:
         sheet: A workbook's sheet, by name or by number from 1.
@@ -51,11 +51,8 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in (None, *choices):
-                raise InputError(f"{_flag(name)} must be one of {listing(choices)}, not {value!r}.")
-        for name in ("header", "skip_footer"):
-            if (getattr(self, name) or 0) < 0:
-                raise InputError(f"{_flag(name)} must be 0 or more, not {getattr(self, name)}.")
+            if (value := getattr(self, name)) is not None:
+                checks.one_of(value, "--" + name.replace("_", "-"), choices)
         if self.delimiter is not None:
             mark = _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter)
             if len(mark) != 1 or not mark.isascii() or mark in '"\r\n':
@@ -64,7 +61,3 @@ class ReadOptions:
                     f"'space', not {self.delimiter!r}."
                 )
             object.__setattr__(self, "delimiter", mark)
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

@@ -1,4 +1,4 @@
-"""`read`: a file, a folder or a list of files as a sample."""
+"""The public `read`, which turns a file, a folder or a list of files into a sample."""
 
 from __future__ import annotations
 
@@ -16,8 +16,7 @@ from kernelmean.core import checks
 from kernelmean.core.errors import InputError, listing
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Frame
-from kernelmean.io.contents import Wanted, read_contents
-from kernelmean.io.item_files import read_item_files
+from kernelmean.io.contents import Wanted, read_contents, read_item_files
 from kernelmean.io.items.collection import Collection, Item
 from kernelmean.io.options import ReadOptions
 
@@ -51,10 +50,13 @@ def read(
             of files that hold one item each.
         kind: "table", "sequences", "text", "series", "graphs", "trees", "rankings" or "array".
             By default it is inferred from the file's name and first lines.
-        **options: The command's reading options, with `_` in place of `-`: `sheet`, `encoding`,
-            `delimiter`, `decimal`, `date_order`, `header` (a line number, counted from 1),
-            `no_header`, `skip_footer`, `ragged`, `missing` and `format`. `columns` and `ignore`
-            choose the columns of a table.
+        **options: How the file was saved, where that cannot be inferred. `encoding` applies to
+            any text (UTF-8 by default). For a table, `columns` and `ignore` name the columns
+            to read or leave out, and the command's reading options are keywords: `sheet` (a name
+            or number), `delimiter`, `decimal` ("." or ","), `date_order` ("dmy", "mdy" or "ymd"),
+            `header` (a line number, counted from 1), `no_header`, `skip_footer` (a number of
+            rows), `ragged` ("pad" or "skip"), `missing` (the words for a missing value) and
+            `format` ("csv", "parquet", "xlsx" or "jsonl").
 
     Returns:
         A Polars DataFrame for a table, a NumPy array for a `.npy` file, and otherwise a list of
@@ -69,6 +71,10 @@ def read(
         >>> _ = Path("doses.csv").write_text("drug;dose\\nA;1,5\\nB;-999\\nA;2,25\\n")
         >>> km.read("doses.csv", missing=["-999"])["dose"].to_list()
         [1.5, None, 2.25]
+        >>> _ = Path("reads.fasta").write_text(">first\\nacgt\\n>second\\nGGCA\\n")
+        >>> reads = km.read("reads.fasta")
+        >>> reads, reads.ids
+        (['ACGT', 'GGCA'], ['first', 'second'])
     """
     if unknown := [name for name in options if name not in _OPTIONS]:
         raise InputError(f"read has no option {listing(unknown)}. It has {listing(_OPTIONS, 20)}.")

@@ -46,10 +46,12 @@ class File:
         try:
             with io.TextIOWrapper(self.binary(), _codec(encoding)) as stream:
                 yield stream
-        except UnicodeError:
+        except UnicodeError as error:
+            start = max(getattr(error, "start", 0) - 20, 0)
+            near = getattr(error, "object", b"")[start : start + 30].decode("ascii", "replace")
             raise InputError(
-                f"{self.label} is not {encoding or 'UTF-8'} text. Name its encoding, as in "
-                "--encoding cp1252 or --encoding utf-16."
+                f"{self.label} is not {encoding or 'UTF-8'} text, near {near!r}. Name its "
+                "encoding, as in --encoding cp1252 or --encoding utf-16, or its --format."
             ) from None
 
 

@@ -80,7 +80,7 @@ def test_rows_are_skipped_with_a_note(tmp_path, form):
         (CLEAN.replace("Cy", "Al,1\nCy"), "line 4: 2 fields.*--ragged pad", {"ragged": "skip"}),
         (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
         (CLEAN.encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}),
-        (("Café\n" + CLEAN).encode("cp1252"), "--encoding", {"encoding": "cp1252"}),
+        (("Café\n" + CLEAN).encode("cp1252"), "near 'Caf.*--encoding", {"encoding": "cp1252"}),
     ],
 )
 def test_doubt_names_the_option_that_settles_it(tmp_path, content, message, option):

@@ -11,8 +11,7 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample, as_sample
 from kernelmean.data.table.frame import Frame
-from kernelmean.io.contents import Wanted, read_contents
-from kernelmean.io.item_files import read_item_files
+from kernelmean.io.contents import Wanted, read_contents, read_item_files
 from kernelmean.io.options import ReadOptions
 from kernelmean.io.read import flags_as_keywords
 

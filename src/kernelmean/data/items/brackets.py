@@ -1,4 +1,4 @@
-"""Trees written in brackets, such as (S (NP she) (VP runs))."""
+"""Parses trees written in brackets, such as (S (NP she) (VP runs))."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ _TOKEN = re.compile(r"\(\s*([^\s()]*)|\)|[^\s()]+")
 
 
 def parse_brackets(text: str, node: Callable[[str, list[Node]], Node]) -> Iterator[Node]:
-    """The trees of a text in the bracketed style of the Penn Treebank.
+    """Yield the trees in a text in the bracketed style of the Penn Treebank.
 
     `node` makes a tree from a label and children. The nameless pair of brackets that treebanks
     put around a sentence is dropped.

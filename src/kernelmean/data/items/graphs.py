@@ -1,4 +1,4 @@
-"""What counts as a graph, and many graphs as one set of flat arrays."""
+"""Recognises and checks the forms of a graph, and stores many graphs in flat arrays."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def is_graph(item: object) -> bool:
 
 @dataclass(frozen=True, repr=False)
 class StoredGraph:
-    """A graph from a file. It is compact, and equal to another copy of the same record."""
+    """A graph read from a file, stored compactly and compared by value."""
 
     labels: tuple[Hashable, ...]
     arcs: bytes
@@ -42,7 +42,7 @@ class StoredGraph:
 
     @classmethod
     def of(cls, labels: Sequence[Hashable], edges: Array, arrows: Array) -> StoredGraph:
-        """From rows of two node positions: `edges` go both ways, and `arrows` one."""
+        """Build a graph from pairs of node positions: undirected `edges`, directed `arrows`."""
         arcs = np.concatenate([edges, edges[:, ::-1], arrows], dtype=np.int64)
         cells = np.unique(arcs[:, 0] * len(labels) + arcs[:, 1])
         return cls(tuple(labels), cells.tobytes(), bool(len(arrows)))
@@ -56,7 +56,7 @@ class StoredGraph:
 
 @dataclass(frozen=True, eq=False)
 class Graphs:
-    """Graphs whose nodes are numbered in one run. A cut shares the arrays of nodes.
+    """Graphs whose nodes are numbered consecutively. A slice shares the arrays of nodes.
 
     Attributes:
         starts: Each graph's first node.
@@ -105,7 +105,7 @@ class Graphs:
         return replace(self, starts=self.starts[rows], sizes=self.sizes[rows])
 
     def owners(self) -> Array:
-        """Each node's graph. Not for a cut."""
+        """The graph that each node belongs to. This is not valid after slicing."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
     def adjacency(self) -> Sparse:
@@ -141,7 +141,7 @@ def _is_pair(item: object) -> TypeGuard[tuple[Matrix, Labels | None]]:
 
 
 def has_weights(graph: nx.Graph) -> bool:
-    """Judged by one edge, to keep the check cheap."""
+    """Whether there are parallel edges or weights. If the first edge has none, no edge has."""
     if graph.is_multigraph():
         return any(len(edges) > 1 for _, row in graph.adjacency() for edges in row.values())
     edges = (data for _, row in graph.adjacency() for data in row.values())
@@ -149,12 +149,13 @@ def has_weights(graph: nx.Graph) -> bool:
 
 
 def _matrix(item: object) -> Matrix:
-    """A sparse matrix is copied, since even comparing it can reorder its entries."""
+    """The adjacency matrix. A sparse one is copied, since comparing it can reorder its entries."""
     matrix = item[0] if _is_pair(item) else item
     return matrix.tocsr(copy=True) if is_sparse(matrix) else np.asarray(matrix)
 
 
 def checked_matrix(item: object, problem: str) -> Matrix:
+    """Check an adjacency matrix and its labels. An error message starts with `problem`."""
     try:
         matrix = _matrix(item)
     except ValueError:  # ragged

@@ -1,4 +1,4 @@
-"""Trees written in Newick."""
+"""Parses trees written in the Newick format."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ _BRACKETED = re.compile(r"(?:[^,\s]|\(,)[ \t]+\S")  # a blank that no comma expl
 
 
 def is_newick(text: str) -> bool:
-    """Whether the text ends with a semicolon, or parts its nodes by commas and never by blanks."""
+    """Whether the text ends with a semicolon, or has commas between nodes and never spaces."""
     return text.rstrip().endswith(";") or ("," in text and not _BRACKETED.search(text))
 
 
@@ -26,7 +26,7 @@ def has_lengths(text: str) -> bool:
 
 
 class _Clade(NamedTuple, Generic[Node]):
-    """A subtree after what it is sorted by. The digest settles ties between unequal subtrees."""
+    """A subtree with its sort keys. The digest breaks ties between different subtrees."""
 
     first_leaf: str
     digest: bytes
@@ -34,7 +34,7 @@ class _Clade(NamedTuple, Generic[Node]):
 
 
 def parse_newick(text: str, node: Callable[[str, list[Node]], Node]) -> Iterator[Node]:
-    """The trees of a Newick text. `node` makes a tree from a label and children.
+    """Yield the trees in a text. `node` makes a tree from a label and children.
 
     The order of children means nothing in Newick, so they are sorted. Support values are dropped.
     """

@@ -11,14 +11,22 @@ from kernelmean.core.errors import InputError, listing
 
 @dataclass(frozen=True, init=False, repr=False)
 class Ranking:
-    """An ordering, best first: `Ranking(["tea", {"milk", "juice"}, "water"])`.
+    """An ordering of alternatives from best to worst, which may have ties and may be partial.
 
-    A set, list or tuple inside `order` is a tie. `alternatives` is all that could have been ranked;
-    those that `order` leaves out tie for last place.
+    Rankings are immutable and hashable. Two are equal if they express the same preferences.
+
+    Args:
+        order: The alternatives, best first. A set, list or tuple inside it is a tie.
+        alternatives: Everything that could have been ranked; by default, what is in `order`.
+            Those that `order` leaves out tie for last place.
 
     Attributes:
-        order: The places, each a frozenset, without the last, which holds all the rest.
-        alternatives: A frozenset.
+        order: A frozenset for each place except the last, which holds all the other alternatives.
+        alternatives: All the alternatives, as a frozenset.
+
+    Examples:
+        >>> kernels.Ranking(["tea"], alternatives=["milk", "tea", "water"])
+        Ranking(['tea', {'milk', 'water'}])
     """
 
     order: tuple[frozenset[Hashable], ...]

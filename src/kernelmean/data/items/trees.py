@@ -1,4 +1,4 @@
-"""Labelled, ordered trees, and the forms in which people write them. Nothing here recurses."""
+"""Labelled, ordered trees. No function here is recursive, so a tree may have any depth."""
 
 from __future__ import annotations
 
@@ -16,7 +16,23 @@ Preorder = tuple[tuple[str, ...], tuple[int, ...]]
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Tree:
-    """A label, kept as text, and its children in order. A child that is not a Tree is a leaf."""
+    """An immutable tree with a label on each node, in which the order of children matters.
+
+    Trees are compared by value, and `str` gives the bracketed form.
+
+    Args:
+        label: The root's label, which is stored as text.
+        children: The subtrees in order. Each is a `Tree`, a label for a leaf, or a nested tuple
+            `(label, child, ...)`.
+
+    Attributes:
+        label: The root's label.
+        children: The subtrees, as a tuple of `Tree`s.
+
+    Examples:
+        >>> kernels.Tree("S", [kernels.Tree("NP", ["she"]), ("VP", "runs")])
+        <Tree (S (NP she) (VP runs))>
+    """
 
     label: str
     children: Sequence[Tree]
@@ -32,7 +48,19 @@ class Tree:
 
     @classmethod
     def parse(cls, text: str) -> Tree:
-        """The tree of a bracketed string, such as '(S (NP she) (VP runs))', or of Newick."""
+        """Parse a tree from text.
+
+        Args:
+            text: One tree, in Penn Treebank brackets or in Newick. From Newick, children are
+                sorted, and branch lengths and support values are dropped.
+
+        Returns:
+            The tree.
+
+        Examples:
+            >>> kernels.Tree.parse("(human:0.1,chimp:0.2)apes;")
+            <Tree (apes chimp human)>
+        """
         trees = list((parse_newick if is_newick(text) else parse_brackets)(text, Tree))
         if len(trees) != 1:
             raise InputError(f"Expected one bracketed tree, but the text holds {len(trees)}.")
@@ -63,10 +91,10 @@ class Tree:
 
 
 def preorder(root: object) -> Preorder:
-    """Each node's label and its number of children, every node before its descendants."""
+    """List each node's label and number of children, with every node before its descendants."""
     if not isinstance(root, Tree):
         return _walk(root)
-    if (found := root._preorder) is None:  # kept, as every kernel of a family asks for it
+    if (found := root._preorder) is None:  # cached, because several kernels may ask for it
         object.__setattr__(root, "_preorder", found := _walk(root))
     return found
 
@@ -99,7 +127,7 @@ def _split(node: object) -> tuple[str, Sequence[object]]:
 
 
 def from_preorder(labels: Sequence[str], degrees: Sequence[int]) -> Tree:
-    """The reverse of `preorder`."""
+    """Build the tree that `preorder` describes."""
     stack: list[Tree] = []
     for label, degree in zip(reversed(labels), reversed(degrees), strict=True):
         stack.append(Tree(label, [stack.pop() for _ in range(degree)]))

@@ -40,7 +40,10 @@ class RawTable:
 
 
 class Cells:
-    """One column of one table, as floats, datetimes or trimmed text. Empty cells are null."""
+    """One column of one table, as floats, datetimes or trimmed text. Empty cells are null.
+
+    It is `declared` if it comes from a dataframe in which it has a type other than text.
+    """
 
     def __init__(self, name: str, values: pl.Series, table: RawTable, notation: Notation) -> None:
         self.name, self.table, self.notation = name, table, notation
@@ -72,7 +75,7 @@ class Cells:
 
     @cached_property
     def _probe(self) -> list[str]:
-        """Text from all over the column. It spares plain words a full search for values."""
+        """An evenly spaced sample of the text, so that a column of words need not be parsed."""
         step = 1 + self.count // _PROBED_CELLS
         return self.present.drop_nulls().gather_every(step).to_list() if self.is_text else []
 

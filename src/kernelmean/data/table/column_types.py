@@ -1,4 +1,4 @@
-"""Holds back the typing of a dataframe's text until all the samples of a call are known."""
+"""Defers the typing of a dataframe's columns until all the samples of a call are known."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Stored(NamedTuple):
-    """A dataframe's column as it is stored. Only text can change its type by itself."""
+    """A dataframe's column, and whether its type was declared by the user or is only text."""
 
     column: Column
     storage: Literal["declared", "text", "nested"] = "declared"

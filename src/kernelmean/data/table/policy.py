@@ -1,7 +1,7 @@
 """The one typing policy: whether a column holds numbers, dates or categories, and its values.
 
 Files and dataframes both arrive here as `RawTable`s. A column gets one type for all the samples,
-decided from all their cells. The `parts` of a column are its cells in each sample.
+decided from all their cells. Here, `parts` holds a column's cells, one part for each sample.
 """
 
 from collections import defaultdict
@@ -43,7 +43,7 @@ def type_tables(
             shares[name].append(Cells(name, values, table, notation))
     kinds = {name: _kind(parts) for name, parts in shares.items() if name not in keys}
     for part in (part for name in kinds if kinds[name] == "number" for part in shares[name]):
-        if part.spelled:  # what these numbers show also holds for their table's other columns
+        if part.spelled:  # their decimal mark and missing words are evidence for other columns
             part.table.marks |= part.spelled.marks
             part.table.missing_words.update(part.words(part.present))
 
@@ -83,7 +83,7 @@ def type_like(known: Mapping[str, Column], table: RawTable) -> dict[str, Column]
 
 
 def _kind(parts: Sequence[Cells]) -> Kind:
-    """Numbers or dates if nearly all the cells are such, and otherwise categories."""
+    """Choose numbers or dates if nearly all the cells parse as such, and otherwise categories."""
     declared = are_declared_categories(parts)
     parts = [part for part in parts if part.count]
     if not declared and all(part.values.dtype.is_float() for part in parts):
@@ -98,7 +98,7 @@ def _kind(parts: Sequence[Cells]) -> Kind:
 
 
 def _are_numbers(parts: Sequence[Cells], numeric: Cells) -> bool:
-    """Decide a column that is mostly numbers in the sample `numeric`, with a warning if not."""
+    """Whether a column that is mostly numbers in the part `numeric` is numbers as a whole."""
     name, numbers = numeric.name, pl.concat(part.numbers.drop_nulls() for part in parts)
     whole = (numbers == numbers.round()).all()
     if whole and _are_codes(parts, numbers):
@@ -186,7 +186,7 @@ def _read_numbers(parts: Sequence[Cells], *, several_tables: bool) -> list[Colum
 
 
 def _decimal_mark(part: Cells, several_tables: bool) -> str | None:
-    """The decimal mark, which settles whether 1,234 is over a thousand. None if it is no matter.
+    """The decimal mark, which settles whether 1,234 is over a thousand. None if no cell needs it.
 
     The evidence is, in order: the column, the user's option, and the table's other columns.
     """

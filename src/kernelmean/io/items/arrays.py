@@ -1,4 +1,4 @@
-"""NumPy's .npy files. Nothing is ever unpickled."""
+"""Reads NumPy's .npy files. Nothing is ever unpickled."""
 
 import math
 import os
@@ -14,7 +14,7 @@ from kernelmean.io.text import File
 
 
 def read_npy(path: Path, encoding: str | None = None) -> Collection:
-    """Numbers or strings (one axis), vectors (two), or series as (series, steps, channels)."""
+    """Read numbers or strings (one axis), vectors (two), or series (series, steps, channels)."""
     array = _load(path)
     padded = array.ndim == 3 and array.dtype.kind == "f" and np.isnan(array[:, -1]).all(1).any()
     return Collection([_unpadded(series) for series in array] if padded else array)

@@ -1,4 +1,4 @@
-"""Edge lists: an edge on each line, with tabs, commas, semicolons or spaces between its ids."""
+"""Reads edge lists: an edge on each line, with tabs, commas, semicolons or spaces between ids."""
 
 import csv
 import re

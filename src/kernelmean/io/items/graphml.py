@@ -1,4 +1,4 @@
-"""Graphs in GraphML: a file with any number of graphs, or a folder of such files.
+"""Reads GraphML: a file with any number of graphs, or a folder of such files.
 
 NetworkX reads each graph. It is given checked XML elements rather than the file, because alone it
 would expand entities, give no line numbers, and invent the nodes of a mistyped edge.
@@ -38,7 +38,7 @@ def graphml_files(folder: Path) -> list[Path]:
 
 
 def read_graphml(path: Path, encoding: str | None = None) -> Collection:
-    """The graphs, with the node attribute `label` and the graph attribute `class`."""
+    """Read the graphs, with the node attribute `label` and the graph attribute `class`."""
     graphs: list[_Graph] = []
     ids: list[str] = []
     for file in graphml_files(path) if path.is_dir() else [path]:

@@ -1,4 +1,4 @@
-"""The Hypergraph Interchange Format (HIF), a JSON file that lists the nodes in each edge."""
+"""Reads the Hypergraph Interchange Format (HIF), a JSON file that lists the nodes in each edge."""
 
 import json
 from collections.abc import Callable, Hashable
@@ -59,7 +59,7 @@ _OPTIONAL = {
 
 
 def read_hif(path: Path, encoding: str | None = None) -> EdgeList:
-    """The hypergraph in a HIF file. A file that breaks the standard is an error."""
+    """Read a hypergraph. A file that breaks the standard is an error."""
     text = read_text(path, encoding)
     try:
         content = json.loads(text)

@@ -1,4 +1,4 @@
-"""Rankings in PrefLib's formats: soc, soi, toc and toi."""
+"""Reads rankings in PrefLib's formats: soc, soi, toc and toi."""
 
 import re
 from collections import Counter
@@ -31,7 +31,7 @@ class Ballots(Collection):
 
 
 def read_preflib(path: Path, encoding: str | None = None) -> Ballots:
-    """The rankings of a PrefLib file. A line with the count 74 gives 74 of them."""
+    """Read one ranking for each voter, so that a line with the count 74 gives 74 of them."""
     text = read_text(path, encoding, most=MOST_BYTES)
     lines = [(n, line.strip()) for n, line in numbered_lines(text)]
     header = _Header(path, [(n, line) for n, line in lines if line.startswith("#")])

@@ -1,4 +1,4 @@
-"""Strings from FASTA and FASTQ files, and from files with a string on each line."""
+"""Reads strings from FASTA and FASTQ files, and from files with a string on each line."""
 
 import re
 from collections.abc import Iterable
@@ -25,17 +25,17 @@ def read_sequences(path: Path, encoding: str | None = None) -> Collection:
 
 
 def read_fasta(path: Path, encoding: str | None = None) -> Collection:
-    """Sequences in upper case, each named by the first word of its title."""
+    """Read sequences in upper case, each named by the first word of its title."""
     return _fasta(read_text(path, encoding), path)
 
 
 def read_fastq(path: Path, encoding: str | None = None) -> Collection:
-    """Reads in upper case, each named by the first word of its title. Qualities are not used."""
+    """Read sequences as `read_fasta` does. Their qualities are not used."""
     return _fastq(read_text(path, encoding), path)
 
 
 def read_strings(path: Path, encoding: str | None = None) -> Collection:
-    """The lines that are not blank, without the spaces around them. DNA is put in upper case."""
+    """Read the lines that are not blank, stripped of spaces. DNA is put in upper case."""
     return Collection(case_folded(_stripped(read_text(path, encoding))))
 
 

@@ -1,4 +1,4 @@
-"""Time series from .ts files and from the UCR archive's layout, each as (steps, channels)."""
+"""Reads time series from .ts files and the UCR archive's layout, each as (steps, channels)."""
 
 import csv
 from pathlib import Path
@@ -20,7 +20,7 @@ def read_series(path: Path, encoding: str | None = None) -> Collection:
 
 
 def read_ts(path: Path, encoding: str | None = None) -> Collection:
-    """A file in the format of sktime and aeon: '@' lines, then a series on each line."""
+    """Read the format of sktime and aeon: '@' lines, then a series on each line."""
     return _ts(numbered_lines(read_text(path, encoding)), path)
 
 
@@ -84,7 +84,7 @@ def _declared(header: dict[str, list[str]], tag: str) -> int | None:
 
 
 def _ucr(lines: list[tuple[int, str]], path: Path) -> Collection:
-    """A series on each line after its class, split by tabs, semicolons, commas or spaces.
+    """Read a series on each line after its class, split by tabs, semicolons, commas or spaces.
 
     A first column with fractions in it is the first step, not a class.
     """

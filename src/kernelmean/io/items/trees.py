@@ -1,4 +1,4 @@
-"""Trees from bracketed parses and from Newick, in one file or in a folder of them."""
+"""Reads trees from bracketed parses and from Newick, in one file or in a folder of them."""
 
 import re
 from pathlib import Path
@@ -23,7 +23,7 @@ def tree_files(folder: Path) -> list[Path]:
 
 
 def read_trees(path: Path, encoding: str | None = None) -> Collection:
-    """The trees in a file or a folder. In a folder, a tree's id is its file and its position.
+    """Read a file or a folder. In a folder, a tree's id is its file and its position.
 
     Newick is recognised by its extension or its punctuation. Other text is read as bracketed.
     """

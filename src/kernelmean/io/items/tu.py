@@ -1,4 +1,4 @@
-"""Graphs in the TU format: a folder of text files whose lines are edges, nodes or graphs."""
+"""Reads graphs in the TU format: a folder of text files whose lines are edges, nodes or graphs."""
 
 import io
 import re
@@ -22,7 +22,7 @@ def is_tu(path: Path) -> bool:
 
 
 def read_tu(path: Path, encoding: str | None = None) -> Collection:
-    """The undirected graphs of a TU folder, or of the data set that one of its files belongs to."""
+    """Read the undirected graphs of a data set, given its folder or one of its files."""
     files = _files(path)
     owners = _owners(_Lines(files["graph_indicator"], encoding))
     edges = _edges(_Lines(files["a"], encoding), owners)

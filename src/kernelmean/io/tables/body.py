@@ -38,7 +38,7 @@ _SKIPPED = {
 
 @dataclass(eq=False)
 class Body:
-    """Loads the rows that `blocks` yields. Lines of a file and rows of a sheet are its `unit`."""
+    """Loads the rows that `blocks` yields. In messages, `unit` is 'line' or, for a sheet, 'row'."""
 
     blocks: Callable[[], Iterator[pl.DataFrame]]
     layout: Layout
@@ -54,6 +54,7 @@ class Body:
         return Source(self.label, titles, self._load, self.layout.named, margin)
 
     def _load(self, names: Mapping[int, str], text: set[str]) -> RawTable:
+        """Read the columns, and then read again as text any that `_read` had to drop."""
         keys = [str(j) for j in names]
         table = self._read(keys, [str(j) for j, name in names.items() if name not in text])
         for note in () if self._reported else self.layout.notes + self._notes(table.lines):

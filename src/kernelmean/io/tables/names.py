@@ -10,6 +10,7 @@ from kernelmean.io.tables.source import Source
 
 
 def key(name: str) -> str:
+    """The form in which names are compared."""
     return re.sub(r"[\s_]+|(?<=\w)-(?=[^\W\d])", "", unicodedata.normalize("NFKC", name)).casefold()
 
 

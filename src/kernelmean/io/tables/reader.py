@@ -13,14 +13,12 @@ from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.data.table.cells import RawTable
 from kernelmean.data.table.frame import Frame, Notation
 from kernelmean.data.table.policy import type_tables
-from kernelmean.io.options import FORMATS, TABLE_EXTENSIONS, ReadOptions
+from kernelmean.io.options import FORMATS, ReadOptions
 from kernelmean.io.tables.delimited import open_delimited
 from kernelmean.io.tables.names import column_names, matching
 from kernelmean.io.tables.records import open_json_lines, open_parquet, open_parquet_folder
 from kernelmean.io.tables.source import Source
 from kernelmean.io.text import File, extension
-
-__all__ = ["TABLE_EXTENSIONS", "ReadOptions", "find_column", "read_tables"]
 
 _TOTAL = re.compile(r"(?i)(sub-?)?total|.* total")  # a spreadsheet writes 'East Total'
 _OTHER_FORMATS = (".xls", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".feather", ".arrow")
@@ -76,7 +74,7 @@ def read_tables(
 
 
 def find_column(frame: Frame, name: str, source: str) -> str:
-    """The frame's own spelling of a name, which may differ in case, spaces and underscores."""
+    """Find a column whose name may differ from `name` in case, spaces and underscores."""
     found = sorted(matching(frame.columns, [name]))
     if len(found) > 1:
         raise InputError(f"In {source}, {name!r} could be {listing(found)}. Spell it exactly.")
@@ -89,6 +87,7 @@ def find_column(frame: Frame, name: str, source: str) -> str:
 
 
 def _open(path: Path, options: ReadOptions, asked: Collection[str]) -> Source:
+    """Choose the reader for a path from its extension and --format."""
     if str(path) != "-" and path.is_dir():
         return open_parquet_folder(path)
     file = File(path)

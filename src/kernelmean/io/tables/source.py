@@ -1,4 +1,4 @@
-"""What the reader of each format gives, and the limits that they share."""
+"""What the reader of each table format returns, and the limits that the readers share."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass

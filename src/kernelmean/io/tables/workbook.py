@@ -1,15 +1,14 @@
 """Reads a sheet of an Excel workbook with fastexcel."""
 
-import posixpath
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
-from typing import IO, Literal
-from xml.etree import ElementTree
+from collections.abc import Collection
+from functools import partial
+from typing import IO
 
 import fastexcel
 import polars as pl
-from fastexcel import ExcelReader, ExcelSheet
+from fastexcel import ExcelReader
 
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.data.table.numbers import PADDING
@@ -21,15 +20,13 @@ from kernelmean.io.text import File
 
 MOST_UNPACKED = 2 * 2**30
 MOST_SPAN = 50_000_000  # cells in the rectangle around all of a sheet's values
-_UNREADABLE = (
-    *(fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError),
-    *(KeyError, RuntimeError, OSError),
-)
+_UNREADABLE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, OSError)
 _ERROR = r"""<c\s[^<>]*\bt=["']e["'][^<>]*>"""
 _CELL = r"""\sr=["'][A-Z]+[0-9]+["'](?:[^<>]*[^/<>])?>"""
 
 
 def open_workbook(file: File, options: ReadOptions, asked: Collection[str]) -> Source:
+    """Find the sheet and the layout. `asked` are column names that the user expects."""
     try:
         errors = _check_package(file)
         book = fastexcel.read_excel(file.content)
@@ -42,7 +39,8 @@ def open_workbook(file: File, options: ReadOptions, asked: Collection[str]) -> S
         ) from None
     label = f"{file.label} (sheet {name!r})" if len(book.sheet_names) > 1 else file.label
     check_size(label, *grid.shape)
-    if cells := errors.get(name):
+    # Spreadsheet programs number the parts of the file in the order of the sheets.
+    if cells := errors.get(f"xl/worksheets/sheet{book.sheet_names.index(name) + 1}.xml"):
         warn(
             f"{label} has {counted(len(cells), 'error cell')}, such as #DIV/0! or #N/A, read as "
             f"missing; the first is {cells[0]}."
@@ -59,7 +57,7 @@ def open_workbook(file: File, options: ReadOptions, asked: Collection[str]) -> S
 
 
 def _check_package(file: File) -> dict[str, list[str]]:
-    """Refuse a workbook that would fill memory, and return each sheet's error cells.
+    """Refuse a workbook that would fill memory, and return the error cells in each of its parts.
 
     fastexcel does neither: it aborts the process on a sheet with a stray cell far from the
     others, and it reports error cells only if PyArrow is installed.
@@ -80,20 +78,7 @@ def _check_package(file: File) -> dict[str, list[str]]:
                         f"A sheet of {label} spans {rows:,} rows and {columns:,} columns, over the "
                         f"limit of {MOST_SPAN:,} cells. Delete stray cells, or save it as CSV."
                     )
-        errors = {part: cells for part, cells in errors.items() if cells}
-        return {name: errors.get(part, []) for name, part in _sheets(package)} if errors else {}
-
-
-def _sheets(package: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
-    """Each sheet's name, and the part of the package that holds it."""
-    book, links = (
-        ElementTree.fromstring(package.read(f"xl/{part}"))
-        for part in ("workbook.xml", "_rels/workbook.xml.rels")
-    )
-    targets = {link.get("Id"): link.get("Target", "") for link in links}
-    for sheet in book.iterfind(".//{*}sheet"):
-        link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
-        yield sheet.get("name", ""), posixpath.join("/xl", targets.get(link, ""))[1:]
+    return errors
 
 
 def _scan(stream: IO[bytes]) -> tuple[int, int, list[str]]:
@@ -113,10 +98,6 @@ def _scan(stream: IO[bytes]) -> tuple[int, int, list[str]]:
     return rows, columns, list(errors)
 
 
-def _load(book: ExcelReader, name: str, dtype: Literal["string", "float", "boolean"]) -> ExcelSheet:
-    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
-
-
 def _choose_sheet(book: ExcelReader, wanted: str | None, label: str) -> str:
     """The sheet asked for by name or number, or else the first visible one with a table."""
     names = book.sheet_names
@@ -128,7 +109,7 @@ def _choose_sheet(book: ExcelReader, wanted: str | None, label: str) -> str:
         return (alike + numbered)[0]
     is_table = {}
     for name in names:
-        sheet = _load(book, name, "string")
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         if sheet.visible == "visible" and sheet.width:
             is_table[name] = sheet.width > 1 and sheet.height > 2
     if not is_table:
@@ -145,12 +126,9 @@ def _grid(book: ExcelReader, name: str, comma: bool) -> pl.DataFrame:
     fastexcel's own text keeps only nine decimals, so numbers are read separately. That reading
     also converts text, so a third, as booleans, tells which cells really are numbers.
     """
-    text, numbers, truths = (
-        _load(book, name, "string").to_polars(),
-        _load(book, name, "float").to_polars(),
-        _load(book, name, "boolean").to_polars(),
-    )
-    columns = zip(text, numbers, truths, strict=True)
+    load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
+    sheets = load(dtypes="string"), load(dtypes="float"), load(dtypes="boolean")
+    columns = zip(*(sheet.to_polars() for sheet in sheets), strict=True)
     return pl.select(
         _written(*map(pl.lit, cells), comma=comma).alias(str(j)) for j, cells in enumerate(columns)
     )
