@@ -93,6 +93,11 @@ def test_items_keep_their_ids_and_classes():
     assert km.read(save("a_TRAIN.tsv", "1\t0.5\t1\n2\t2\t3\n"), kind="series").classes == ["1", "2"]
 
 
+@pytest.mark.filterwarnings("ignore:Reading a_TRAIN.tsv as one series a line")
+def test_an_archive_s_series_are_recognised_with_every_cell_quoted():
+    assert km.read(save("a_TRAIN.tsv", '"1"\t"0.5"\t"1"\n"2"\t"2"\t"3"\n')).classes == ["1", "2"]
+
+
 def test_an_array_stays_an_array():
     np.save("a.npy", np.eye(2))
     assert km.read("a.npy").shape == (2, 2)

@@ -65,17 +65,16 @@ def item_formats(paths: Sequence[Path], kind: str | None, encoding: str | None) 
     asked = None if kind is None else _named(kind)
     formats = []
     for path in paths:
-        found = _by_name(path)
-        if found is None and asked is None:
+        if asked is not None:
+            found = _format(path, asked, encoding, None, columns=False)
+        elif not (found := _by_name(path) or ""):
             lines = first_lines(path, encoding)
             found = _by_content(path, lines, None, columns=False)
             # A short text can have as many commas on each line as a table has.
             numbers = sum(map(_numeric_share, lines)) > 0.5 * len(lines)
             if found == "table" and not numbers and extension(path) in _DOCUMENTS:
                 found = "lines"
-        elif asked is not None:
-            found = _format(path, asked, encoding, None, columns=False)
-        formats.append(found or "table")
+        formats.append(found)
     _require_one_kind(paths, formats)
     return formats
 
@@ -201,5 +200,5 @@ def _is_prose(lines: list[str]) -> bool:
 
 
 def _numeric_share(line: str) -> float:
-    cells = re.split(r"[\s;,]+", line.strip(" \t;,"))[:20]
+    cells = re.split(r'[\s;,"]+', line.strip(' \t;,"'))[:20]
     return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) / len(cells)

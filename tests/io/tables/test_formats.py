@@ -97,6 +97,13 @@ def test_json_lines(tmp_path, monkeypatch, block):
     assert "Left out 'l'" in notes
 
 
+@pytest.mark.parametrize("block", [1, 2**20])
+def test_json_lines_with_empty_records_and_odd_keys(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(records, "_BLOCK", block)
+    table, _ = read_saved(tmp_path, '{}\n{"": 1, "^a$": [1], "a": "x"}\n{"a": 2}', suffix=".jsonl")
+    assert table == {"Unnamed: 0": [None, 1, None], "a": [None, "x", "2"]}
+
+
 def test_json_lines_as_python_writes_them(tmp_path):
     content = f'{{"x": NaN, "n": {2**60 + 1}, "t": "a\\ud83d"}}\n{{"x": 1.5, "n": {2**200}}}'
     table, _ = read_saved(tmp_path, content, suffix=".jsonl")

@@ -78,11 +78,12 @@ class _Parser:
         self.xml.CharacterDataHandler, self.xml.EntityDeclHandler = self.tree.data, self._entity
 
     def parse(self, encoding: str | None) -> list[_Graph]:
-        content = (
-            read_text(self.path, encoding)
-            if encoding  # otherwise the XML declaration names it
-            else File(self.path, MOST_TEXT_BYTES).binary().read().removeprefix(codecs.BOM_UTF8)
-        )
+        content: str | bytes
+        if encoding:
+            content = read_text(self.path, encoding)
+        else:  # the XML declaration names the encoding
+            with File(self.path, MOST_TEXT_BYTES).binary() as stream:
+                content = stream.read().removeprefix(codecs.BOM_UTF8)
         body = content.lstrip()
         self.blank_lines = len((content[: len(content) - len(body) + 1]).splitlines()[:-1])
         try:

@@ -1,7 +1,7 @@
 """Reads the Hypergraph Interchange Format (HIF), a JSON file that lists the nodes in each edge."""
 
 import json
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from pathlib import Path
 from typing import NamedTuple, NotRequired, TypedDict
 
@@ -26,35 +26,19 @@ class _Record(TypedDict):
     attrs: NotRequired[dict[str, object]]
 
 
-class _Field(NamedTuple):
-    wanted: str
-    accepts: Callable[[object], bool]
-
-
-def _choice(*choices: str) -> _Field:
-    return _Field(f"one of {listing(choices)}", choices.__contains__)
-
-
-# JSON Schema, in which the standard is written, counts 2.0 as an integer.
-_ID = _Field(
-    "a string or an integer",
-    lambda value: type(value) in (str, int) or (type(value) is float and value.is_integer()),
-)
-_NUMBER = _Field("a number", lambda value: type(value) in (int, float))
-_OBJECT = _Field("an object", lambda value: type(value) is dict)
-_LIST = _Field("a list", lambda value: type(value) is list)
-
-_EXTRAS = {"weight": _NUMBER, "attrs": _OBJECT}
+# The required and the optional fields of the top level, and of the records in each list.
+_TOP_LEVEL = ["incidences"], ["network-type", "metadata", "nodes", "edges"]
 _RECORDS = {
-    "nodes": ({"node": _ID}, _EXTRAS),
-    "edges": ({"edge": _ID}, _EXTRAS),
-    "incidences": ({"edge": _ID, "node": _ID}, _EXTRAS | {"direction": _choice("head", "tail")}),
+    "nodes": (["node"], ["weight", "attrs"]),
+    "edges": (["edge"], ["weight", "attrs"]),
+    "incidences": (["edge", "node"], ["weight", "attrs", "direction"]),
 }
-_OPTIONAL = {
-    "network-type": _choice("undirected", "directed", "asc"),
-    "metadata": _OBJECT,
-    "nodes": _LIST,
-    "edges": _LIST,
+_CHOICES = {"direction": ["head", "tail"], "network-type": ["undirected", "directed", "asc"]}
+_TYPES: dict[str, tuple[str, tuple[type, ...]]] = {
+    **dict.fromkeys(("node", "edge"), ("a string or an integer", (str, int))),
+    **dict.fromkeys(("attrs", "metadata"), ("an object", (dict,))),
+    **dict.fromkeys(_RECORDS, ("a list", (list,))),
+    "weight": ("a number", (int, float)),
 }
 
 
@@ -67,7 +51,7 @@ def read_hif(path: Path, encoding: str | None = None) -> EdgeList:
         raise InputError(f"{path} is not valid HIF, as it is not JSON: {error}.") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply to read. Flatten its attributes.") from None
-    if flaw := _flaw(content, {"incidences": _LIST}, _OPTIONAL):
+    if flaw := _flaw(content, *_TOP_LEVEL):
         raise InputError(f"{path} is not valid HIF: the top level {flaw}.")
     for section, fields in _RECORDS.items():
         for number, record in enumerate(content.setdefault(section, [])):
@@ -85,20 +69,23 @@ def read_hif(path: Path, encoding: str | None = None) -> EdgeList:
     return EdgeList(list(nodes), list(members.values()), [weights.get(e, 1.0) for e in members])
 
 
-def _flaw(record: object, required: dict[str, _Field], optional: dict[str, _Field]) -> str | None:
+def _flaw(record: object, required: list[str], optional: list[str]) -> str | None:
+    """How a record breaks the standard, or None if it does not."""
     if type(record) is not dict:
         return f"must be an object, not {record!r:.40}"
     for name, value in record.items():
-        field = required.get(name) or optional.get(name)
-        if field is None:
-            return f"has the unknown field {name!r:.60}; it allows {listing(required | optional)}"
-        if not field.accepts(value):
-            return f"has {value!r:.60} as {name!r}, which must be {field.wanted}"
+        if name not in required and name not in optional:
+            return f"has the unknown field {name!r:.60}; it allows {listing(required + optional)}"
+        if name in _CHOICES and value not in _CHOICES[name]:
+            return f"has {value!r:.60} as {name!r}, which must be one of {listing(_CHOICES[name])}"
+        if name in _TYPES and type(_id(value)) not in _TYPES[name][1]:
+            return f"has {value!r:.60} as {name!r}, which must be {_TYPES[name][0]}"
     return next((f"lacks the field {name!r}" for name in required if name not in record), None)
 
 
 def _id(value: Hashable) -> Hashable:
-    return int(value) if type(value) is float else value
+    """JSON Schema, in which the standard is written, counts 2.0 as an integer."""
+    return int(value) if type(value) is float and value.is_integer() else value
 
 
 def _edge_weights(records: list[_Record], path: Path) -> dict[Hashable, float]:

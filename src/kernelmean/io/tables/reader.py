@@ -94,13 +94,11 @@ def _open(path: Path, options: ReadOptions, asked: Collection[str]) -> Source:
     known = FORMATS.get(extension(path))
     # --format does not override an extension that names a binary format or JSON Lines.
     kind = known if known and known != "csv" else options.format or known
-    if extension(path) == ".json" and kind is None:
-        kind = "jsonl"
     if extension(path) in _OTHER_FORMATS and kind is None:
         raise InputError(f"Cannot read {path}. Save it as CSV, Parquet, xlsx or JSON Lines.")
     if kind == "parquet":
         return open_parquet(file)
-    if kind == "jsonl":
+    if kind == "jsonl" or (kind is None and extension(path) == ".json"):
         return open_json_lines(file, options)
     if kind == "xlsx":
         from kernelmean.io.tables.workbook import open_workbook

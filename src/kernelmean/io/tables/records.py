@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from kernelmean.core.errors import InputError, listing, warn
-from kernelmean.data.table.cells import RawTable
+from kernelmean.data.table.cells import RawTable, as_text
 from kernelmean.data.table.frame import EXACT_INTEGERS
 from kernelmean.io.options import FORMATS, ReadOptions
 from kernelmean.io.tables.source import Source, check_size, text_blocks
@@ -72,7 +72,7 @@ def open_json_lines(file: File, options: ReadOptions) -> Source:
     crashes the process on deep nesting.
     """
     numbers: list[int] = []
-    blocks, lists, before = [], set(), 0
+    blocks, before = [], 0
     with file.text(options.encoding) as stream:
         for text in text_blocks(stream, file.label, _BLOCK):
             lines = {before + n: line for n, line in numbered_lines(text)}
@@ -82,15 +82,21 @@ def open_json_lines(file: File, options: ReadOptions) -> Source:
             before += text.count("\n")
             check_size(file.label, before, len(names))
             columns = {name: _series([record.get(name) for record in records]) for name in names}
-            lists |= {name for name, column in columns.items() if column.dtype.is_nested()}
-            blocks.append(pl.DataFrame(columns, height=len(records)))
-    blocks = [block.drop(lists, strict=False) for block in blocks]
-    table = pl.concat(blocks or [pl.DataFrame()], how="diagonal_relaxed")
-    table = table.with_columns(pl.lit(None, pl.List(pl.Null)).alias(n) for n in sorted(lists))
+            blocks.append((columns, pl.Series(dtype=pl.Float64).clear(len(records))))
+    names = dict.fromkeys(name for columns, _ in blocks for name in columns)
+    table = {name: _joined([own.get(name, absent) for own, absent in blocks]) for name in names}
     # A nested record that is null on some lines is not also a column of its own.
-    parents = {name[:i] for name in table.columns for i, c in enumerate(name) if c == "."}
-    kept = [column for column in table if column.name not in parents or column.count()]
+    parents = {name[:i] for name in names for i, c in enumerate(name) if c == "."}
+    kept = {name: cells for name, cells in table.items() if name not in parents or cells.count()}
     return _source(file.label, pl.LazyFrame(kept), pl.Series(numbers))
+
+
+def _joined(pieces: list[pl.Series]) -> pl.Series:
+    """Concatenate the blocks of a column, in a type that holds them all."""
+    if lists := [piece for piece in pieces if piece.dtype.is_nested()]:
+        return lists[0].clear(sum(map(len, pieces)))
+    has_text = any(piece.dtype == pl.String for piece in pieces)
+    return pl.concat(map(as_text, pieces) if has_text else pieces)
 
 
 def _record(line: str, number: int, label: str) -> dict[str, object]:
@@ -125,7 +131,7 @@ def _series(values: list[object]) -> pl.Series:
         return pl.Series(dtype=pl.List(pl.Null)).clear(len(values))
     exact = (abs(value) < EXACT_INTEGERS for value in values if type(value) is int)
     if types <= {float} or (types <= {int, float} and all(exact)):
-        return pl.Series(values, dtype=pl.Float64 if types else pl.Null)
+        return pl.Series(values, dtype=pl.Float64)
     texts = (v if v is None or isinstance(v, str) else json.dumps(v) for v in values)
     # Text may hold half of a surrogate pair, which Polars refuses.
     return pl.Series([text and text.encode(errors="backslashreplace").decode() for text in texts])

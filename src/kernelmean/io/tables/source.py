@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TextIO
 
-from kernelmean.core.errors import InputError, counted
+from kernelmean.core.errors import InputError
 from kernelmean.data.table.cells import RawTable
 
-MOST_COLUMNS = 50_000
-MOST_ROWS = 50_000_000
-MOST_CELLS = 500_000_000
+_MOST = {"column": 50_000, "row": 50_000_000, "cell": 500_000_000}
 MOST_LINE = 2**24  # characters
 
 
@@ -43,12 +41,6 @@ def text_blocks(stream: TextIO, label: str, size: int = 0) -> Iterator[str]:
 
 def check_size(label: str, rows: int, columns: int) -> None:
     """Refuse a table that is over one of the limits."""
-    for count, most, noun in (
-        (columns, MOST_COLUMNS, "column"),
-        (rows, MOST_ROWS, "row"),
-        (rows * columns, MOST_CELLS, "cell"),
-    ):
+    for (noun, most), count in zip(_MOST.items(), (columns, rows, rows * columns), strict=True):
         if count > most:
-            raise InputError(
-                f"{label} is over the limit of {counted(most, noun)}. Split or sample it."
-            )
+            raise InputError(f"{label} has over {most:,} {noun}s, the limit. Split or sample it.")
