@@ -1,4 +1,4 @@
-"""Robust embeddings that are weighted means: by trimming, and Kim and Scott's M-estimators."""
+"""Robust embeddings that are weighted means: the trimmed mean, and kernel M-estimators."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ from kernelmean.robust.trimming import flagged_rows
 _METHODS = ("trim", "huber", "hampel", "median")
 _HELD_ROWS = 2000  # up to here the Gram matrix is computed once, and kept
 _MOST_STEPS = 1000
-_TOLERANCE = 1e-7  # of a step, relative to the median distance
+_TOLERANCE = 1e-7  # the length of the last step, relative to the median distance
 
 Weighting = Callable[[Array], Array]
 
@@ -30,16 +30,22 @@ Weighting = Callable[[Array], Array]
 def robust_embed(
     x: Data, kernel: Kernel | None = None, *, method: str = "trim", rng: Seed = None
 ) -> Embedding:
-    """A mean embedding that bad rows cannot drag away. Its weights are positive and sum to 1.
+    """Estimate a mean embedding that outliers cannot move far.
 
     Args:
-        x: The sample. Rows that are not finite, or overflow the kernel, are left out.
-        kernel: By default the one for x's type.
-        method: "trim" is the plain mean of the rows that `robust_mmd` would keep. The others
-            minimise Σ ρ(‖φ(xᵢ) − f‖) for the "huber", the "hampel" or the absolute ("median")
-            loss ρ. Huber's bends at the median distance from the spatial median, and Hampel's
-            at the 50th, 75th and 85th percentiles.
-        rng: A seed or a Generator, for the rows that give the first centre.
+        x: The sample. Rows that are not finite, or that overflow the kernel, are left out.
+        kernel: By default the kernel for x's type.
+        method: "trim" gives the mean of the rows that `robust_mmd` would keep. The others are the
+            M-estimators of Kim and Scott (2012), which minimise Σᵢ ρ(‖φ(xᵢ) − f‖) for the "huber",
+            the "hampel" or the absolute ("median") loss ρ.
+        rng: A seed or a NumPy generator, for the rows that give the first centre.
+
+    Returns:
+        An embedding whose weights are positive and sum to 1.
+
+    Examples:
+        >>> km.robust_embed([1, 2, 3] * 9 + [1e6], kernels.Linear(), rng=0)([1.0]).round(6)
+        array([2.])
     """
     method = checks.one_of(method, "method", _METHODS)
     rng = checks.generator(rng)
@@ -54,13 +60,21 @@ def robust_embed(
 def robust_density(
     x: Data, *, bandwidth: float | None = None, method: str = "hampel", rng: Seed = None
 ) -> Embedding:
-    """Kim and Scott's robust Gaussian density estimate: a function whose integral is 1.
+    """Estimate a density with Kim and Scott's robust Gaussian kernel density estimator.
 
     Args:
-        x: Rows of numbers, with columns on one scale.
-        bandwidth: By default Silverman's rule, with a robust standard deviation.
+        x: Rows of numbers. The columns should be on one scale.
+        bandwidth: By default it follows Silverman's rule, with a robust standard deviation.
         method: As for `robust_embed`.
-        rng: A seed or a Generator.
+        rng: A seed or a NumPy generator.
+
+    Returns:
+        An embedding that gives the density when it is called. Its integral is 1.
+
+    Examples:
+        >>> x = np.append(np.random.default_rng(0).normal(size=500), [99] * 25)
+        >>> km.robust_density(x, method="trim", rng=0)([0, 99]).round(1)
+        array([0.4, 0. ])
     """
     sample = Samples.of({"x": x}, Linear(), drop_nonfinite=True).values
     columns = Linear().coordinates(sample)
@@ -79,21 +93,21 @@ def robust_density(
 
 
 def huber_weights(distances: Array, bend: float) -> Array:
-    """ψ(r)/r for ψ(r) = min(r, bend)."""
+    """The weights ψ(r)/r of Huber's loss, whose derivative is ψ(r) = min(r, bend)."""
     return bend / np.maximum(distances, bend)
 
 
 def hampel_weights(distances: Array, bends: tuple[float, float, float]) -> Array:
-    """ψ(r)/r for the ψ that rises to one bend, is flat to the next, and falls to 0 at the last."""
+    """The weights ψ(r)/r of Hampel's loss. ψ rises, is flat between two bends, then falls to 0."""
     return huber_weights(distances, bends[0]) * np.interp(distances, bends[1:], [1.0, 0.0])
 
 
 def reweighted_means(
     product: Callable[[Array], Array], diagonal: Array, distances: Array, weighting: Weighting
 ) -> Iterator[tuple[Array, Array, float]]:
-    """Kim and Scott's iteration, which never raises the loss. `product(w)` is Kw.
+    """Iteratively reweighted least squares, which never raises the loss. `product(w)` is Kw.
 
-    Yields the weights of each mean, the rows' distances from it, and the length of its step.
+    Yields the weights of each new mean, the rows' distances from it, and the length of the step.
     """
     last = None
     while True:

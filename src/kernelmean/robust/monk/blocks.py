@@ -1,4 +1,4 @@
-"""Dealing rows into blocks, and choosing how many by Lepski's rule."""
+"""Assigns rows to blocks, and chooses the number of blocks by Lepski's rule."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,14 +17,31 @@ from kernelmean.robust.centre import medoid
 from kernelmean.robust.monk.solvers import majority, sound_blocks
 from kernelmean.robust.trimming import flagged_rows
 
-MOST_BLOCKS = 5000
-FINEST = 243
+FINEST = 243  # the largest number of blocks that Lepski's rule considers
 
 Estimate = TypeVar("Estimate")
 
 
-def block_count(blocks: object, sizes: dict[str, int], most: int = MOST_BLOCKS) -> int:
-    """The count of blocks that the user asked for, if each named sample can fill them."""
+def random_labels(
+    samples: Samples, blocks: object, rng: np.random.Generator, most: int, finest: int = FINEST
+) -> tuple[Array, int]:
+    """A random block for each row, and the number of blocks.
+
+    `blocks` is a count up to `most`, or "auto". That stands for the largest power of 3, up to
+    `finest`, that leaves two rows of each sample in every block.
+    """
+    if isinstance(blocks, str):
+        checks.one_of(blocks, "blocks, if it is not a count or the rows' blocks,", ["auto"])
+        count = 1
+        while 3 * count <= min(min(samples.sizes) // 2, finest):
+            count *= 3
+    else:
+        count = block_count(blocks, dict(zip(samples.names, samples.sizes, strict=True)), most)
+    return deal(samples.sizes, count, rng), count
+
+
+def block_count(blocks: object, sizes: dict[str, int], most: int) -> int:
+    """Check the number of blocks that the user asked for against the sizes of the samples."""
     count = checks.whole(blocks, "blocks")
     for name, size in sizes.items():
         if count > size:
@@ -38,7 +55,7 @@ def block_count(blocks: object, sizes: dict[str, int], most: int = MOST_BLOCKS) 
 
 
 def given_labels(blocks: object, name: str, size: int) -> Array:
-    """The block that the user gave to each row of the named sample."""
+    """Check the block that the user gave to each row of the named sample."""
     labels = as_sample(blocks, f"blocks for {name}")
     if not is_numeric(labels) or labels.dtype.kind not in "iu" or labels.shape != (size,):
         raise InputError(
@@ -49,24 +66,16 @@ def given_labels(blocks: object, name: str, size: int) -> Array:
 
 
 def deal(sizes: Sequence[int], count: int, rng: np.random.Generator) -> Array:
-    """A random block for each row of one or two samples, as evenly as can be.
+    """Shuffle the rows of one or two samples into blocks whose sizes are as equal as possible.
 
-    Samples of one size share their shuffle, so that a bad pair of rows spoils only one block.
+    Samples of equal size share one shuffle, so that a bad pair of rows spoils only one block.
     """
     shuffles = {size: rng.permutation(size) % count for size in dict.fromkeys(sizes)}
     return np.concatenate([shuffles[size] for size in sizes])
 
 
-def finest_count(rows: int, most: int = FINEST) -> int:
-    """The largest power of 3, up to `most`, that leaves two rows in each block."""
-    count = 1
-    while 3 * count <= min(rows // 2, most):
-        count *= 3
-    return count
-
-
 def coarsen(gram: Array, count: int) -> Array:
-    """The Gram matrix of `count` averages of blocks; block q joins average q mod `count`."""
+    """Average the blocks into `count` larger ones. Block q goes into number q mod `count`."""
     merged = len(gram) // count
     with np.errstate(all="ignore"):
         return gram.reshape(merged, count, merged, count).mean(axis=(0, 2))
@@ -82,19 +91,14 @@ def require_majority(sound: Array, kernel: Kernel) -> None:
         )
 
 
-def spoiled_blocks(
-    samples: Samples,
-    labels: Array,
-    advice: str,
-    rng: np.random.Generator,
-) -> Array:
-    """A mask of the finest blocks that an outlier could drag anywhere.
+def spoiled_blocks(samples: Samples, labels: Array, advice: str, rng: np.random.Generator) -> Array:
+    """A mask of the blocks that hold a gross outlier. It is all false under a bounded kernel.
 
-    It warns if half of the blocks hold a gross outlier. This looks at rows, since blocks that are
-    mostly spoiled set their own idea of what is far.
+    Under any kernel, this warns if half of the blocks hold one. Outliers are sought among the rows
+    because, once most blocks are spoiled, none of them looks far from the others.
     """
     kernel, spoiled = samples.kernel, np.zeros(labels.max() + 1, dtype=bool)
-    if kernel.bounds and isinstance(samples.values, Partitioned):  # its columns are out of reach
+    if kernel.bounds and isinstance(samples.values, Partitioned):  # has no columns to score
         return spoiled
     far = np.concatenate([flagged_rows(sample, rng) for sample in samples.each])
     spoiled[labels[far]] = True
@@ -113,17 +117,17 @@ def lepski_count(
     estimate: Callable[[Array], Estimate],
     distance: Callable[[Estimate, Estimate], float],
 ) -> int:
-    """The smallest of 3, 9, 27, … blocks whose interval meets those of all the larger counts.
+    """The smallest of 3, 9, 27, … blocks whose confidence ball meets those of all larger counts.
 
-    The radius at Q blocks is σ√(Q/N). It comes from the spread of the finest blocks, because the
-    coarse ones may all be spoiled. Spoiled blocks push the median well before they break it, so
+    The ball's radius at Q blocks is σ√(Q/N). σ is estimated from the finest blocks, because the
+    coarse ones may all be spoiled. Spoiled blocks bias the median well before they break it, so
     a count at which more than a quarter are spoiled is taken only if it is the finest.
 
     Args:
-        gram: The Gram matrix of the finest blocks, most of them sound.
+        gram: The Gram matrix of the finest blocks, most of which have not overflowed.
         spoiled: A mask of those that are known to hold bad rows.
-        estimate: The estimate from the Gram matrix of one level.
-        distance: The distance between two estimates.
+        estimate: Computes the estimate from the Gram matrix of some number of blocks.
+        distance: Computes the distance between two estimates.
     """
     spoiled = spoiled | ~sound_blocks(gram)
     counts = [len(gram)]
@@ -143,5 +147,6 @@ def lepski_count(
 
 
 def _spread(gram: Array) -> float:
+    """The radius of the smallest ball around a block that holds a majority of the blocks."""
     sound = sound_blocks(gram)
     return medoid(gram[np.ix_(sound, sound)], majority(len(gram)))[1]

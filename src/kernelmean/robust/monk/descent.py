@@ -5,7 +5,7 @@ so the Cholesky factors of the published versions are not formed.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -23,15 +23,12 @@ FAST_SHUFFLES = 3
 
 
 def bcd(samples: Samples, shuffles: Iterable[Blocks]) -> tuple[float, Array]:
-    """For each shuffle, set f to the unit difference of the block that is the median under f.
+    """For each shuffle, find the block whose ⟨f, d_q⟩ is the median, and set f to d_q/‖d_q‖.
 
     Returns the last median, and f's weights on the rows.
     """
-    overflows = ~(samples.diagonal() < LARGEST)
-    weights, witness = np.zeros(len(overflows)), np.zeros(len(overflows))
-    for blocks in shuffles:
-        sound = intact_blocks(blocks, overflows)
-        require_majority(sound, samples.kernel)
+    weights, witness = np.zeros(len(samples)), np.zeros(len(samples))
+    for blocks, sound in _checked(samples, shuffles):
         rows, signed = _block(blocks, _median_block(_differences(blocks, witness, sound)))
         left = Blocks.column(signed)
         values = kernel_sums(samples.kernel, samples.items[rows], samples.items, left=left)[0]
@@ -49,15 +46,13 @@ def bcd_fast(samples: Samples, shuffles: Iterable[Blocks]) -> tuple[float, Array
     Only kernel values within a block are used. Returns the last median, and the weights of the
     median block's witness on the rows.
     """
-    overflows = ~(samples.diagonal() < LARGEST)
     scales = None
-    for blocks in shuffles:
-        sound = intact_blocks(blocks, overflows)
-        require_majority(sound, samples.kernel)
+    for blocks, sound in _checked(samples, shuffles):
         scales = np.zeros(blocks.count) if scales is None else scales
-        norms = np.array(
-            [_norm(samples, blocks, q) if sound[q] else 0 for q in range(blocks.count)]
-        )
+        norms = np.zeros(blocks.count)
+        for block in np.flatnonzero(sound):
+            rows, signed = _block(blocks, block)
+            norms[block] = weighted_norm(samples.kernel, samples.items[rows], signed)
         wanted = np.divide(1.0, norms, out=np.zeros(len(norms)), where=norms > 0)
         while True:
             with np.errstate(over="ignore"):
@@ -66,15 +61,15 @@ def bcd_fast(samples: Samples, shuffles: Iterable[Blocks]) -> tuple[float, Array
                 break
             scales[median] = wanted[median]
     rows, signed = _block(blocks, median)
-    weights = np.zeros(len(overflows))
+    weights = np.zeros(len(samples))
     weights[rows] = signed * wanted[median]
     return float(norms[median]), weights
 
 
-def intact_blocks(blocks: Blocks, overflows: Array) -> Array:
+def intact_blocks(blocks: Blocks, diagonal: Array) -> Array:
     """A mask of the blocks that have rows, none of which overflows."""
     sound = np.bincount(blocks.labels + 1, minlength=blocks.count + 1) > 0
-    sound[blocks.labels[overflows] + 1] = False
+    sound[blocks.labels[~(diagonal < LARGEST)] + 1] = False
     return sound[1:]
 
 
@@ -83,13 +78,16 @@ def _block(blocks: Blocks, block: int) -> tuple[Array, Array]:
     return rows, np.asarray(blocks.weights)[rows]
 
 
-def _norm(samples: Samples, blocks: Blocks, block: int) -> float:
-    rows, signed = _block(blocks, block)
-    return weighted_norm(samples.kernel, samples.items[rows], signed)
+def _checked(samples: Samples, shuffles: Iterable[Blocks]) -> Iterator[tuple[Blocks, Array]]:
+    """Yield each shuffle with the mask of its intact blocks, which must be a majority."""
+    diagonal = samples.diagonal()
+    for blocks in shuffles:
+        require_majority(sound := intact_blocks(blocks, diagonal), samples.kernel)
+        yield blocks, sound
 
 
 def _differences(blocks: Blocks, witness: Array, sound: Array) -> Array:
-    """⟨f, d_q⟩ from f's values on the rows; −∞ for a block that is not sound."""
+    """Each ⟨f, d_q⟩, from f's values on the rows. A block that is not intact gets −∞."""
     with np.errstate(all="ignore"):
         sums = np.bincount(blocks.labels + 1, blocks.weights * witness, blocks.count + 1)[1:]
     return np.where(sound, sums, -np.inf)

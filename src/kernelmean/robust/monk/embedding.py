@@ -1,4 +1,4 @@
-"""The MONK mean embedding: the point that is nearest to the hull of every majority of blocks."""
+"""The MONK mean embedding, whose largest distance from the hull of any majority is least."""
 
 import math
 from collections.abc import Sized
@@ -15,26 +15,17 @@ from kernelmean.embedding.simplex import nearest_mixture
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel
 from kernelmean.robust.centre import medoid, spatial_median
-from kernelmean.robust.monk.blocks import (
-    block_count,
-    coarsen,
-    deal,
-    finest_count,
-    given_labels,
-    lepski_count,
-    require_majority,
-    spoiled_blocks,
-)
+from kernelmean.robust.monk import blocks as blocking
 from kernelmean.robust.monk.solvers import majority, maximise_median, sound_blocks
 
 _MOST_BLOCKS = 1000
 _MOST_EXACT = 15
-_FURTHEST = 1e6  # radii from the medoid: a block beyond is pulled in along its direction
+_FURTHEST = 1e6  # a block more radii than this from the medoid is pulled in, to keep precision
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MonkEmbedding(Embedding):
-    """An embedding that also has its number of `blocks`, and whether it is the `exact` minimum."""
+    """An embedding that also records its number of `blocks`, and whether it is `exact`."""
 
     blocks: int
     exact: bool
@@ -46,46 +37,50 @@ class MonkEmbedding(Embedding):
 def monk_embed(
     x: Data, kernel: Kernel | None = None, *, blocks: int | Data = "auto", rng: Seed = None
 ) -> MonkEmbedding:
-    """argmin_f sup_g of the median over blocks of ‖f − m_q‖² − ‖g − m_q‖², m_q a block's mean.
+    """Estimate a mean embedding by a median of means, which withstands bad rows.
 
-    It withstands bad rows in fewer than half of the blocks. The minimum is exact up to 15 blocks,
-    and approximate beyond: the result's `blocks` and `exact` say which. With an even number the
-    median is the lower of the middle two.
+    The sample is split into blocks with the mean embeddings m_q. The estimate is the f that
+    minimises the supremum over g of the median of ‖f − m_q‖² − ‖g − m_q‖². Fewer than half of the
+    blocks may hold bad rows. For an even number, the median is the lower of the middle two.
 
     Args:
         x: The sample. Rows that are not finite are left out.
-        kernel: By default the one for x's type.
+        kernel: By default the kernel for x's type.
         blocks: "auto" for Lepski's rule, a count up to 1,000, or an integer array that gives each
             row's block.
-        rng: A seed or a Generator, for the shuffle.
+        rng: A seed or a NumPy generator, for the shuffle.
+
+    Returns:
+        An `Embedding` with two more attributes. `blocks` is the number of blocks, and `exact` says
+        whether the minimum is exact, as it is up to 15 blocks.
+
+    Examples:
+        >>> x = np.append(np.full(99, 2.0), 1e6)
+        >>> km.monk_embed(x, kernels.Linear(), blocks=5, rng=0)([1.0]).round(6)
+        array([2.])
     """
     rng = checks.generator(rng)
     rows = Samples.of({"x": x}, kernel, drop_nonfinite=True)
-    size, automatic = len(rows), isinstance(blocks, str)
-    if automatic:
-        checks.one_of(blocks, "blocks, if not a count or an array,", ["auto"])
-    if isinstance(blocks, Sized) and not automatic:
-        given = given_labels(blocks, "x", rows.given_sizes[0])[rows.rows]
+    if isinstance(blocks, Sized) and not isinstance(blocks, str):
+        given = blocking.given_labels(blocks, "x", rows.given_sizes[0])[rows.rows]
         names, labels = np.unique(given, return_inverse=True)
-        count = block_count(len(names), {}, _MOST_BLOCKS)
+        count = blocking.block_count(len(names), {}, _MOST_BLOCKS)
     else:
-        count = finest_count(size) if automatic else block_count(blocks, {"x": size}, _MOST_BLOCKS)
-        labels = deal([size], count, rng)
+        labels, count = blocking.random_labels(rows, blocks, rng, _MOST_BLOCKS)
     means = Blocks.means(labels, count)
     gram = rows.sums(means)
-    require_majority(sound_blocks(gram), rows.kernel)
-    if automatic:
-        spoiled = spoiled_blocks(rows, means.labels, "robust_embed", rng)
-        count = _lepski_count(gram, spoiled)
-    weights = central_weights(coarsen(gram, count))[means.labels % count] * means.weights
+    blocking.require_majority(sound_blocks(gram), rows.kernel)
+    if isinstance(blocks, str):
+        count = _lepski_count(gram, blocking.spoiled_blocks(rows, labels, "robust_embed", rng))
+    weights = central_weights(blocking.coarsen(gram, count))[labels % count] * means.weights
     found = rows.embedding(weights / weights.sum())
     return MonkEmbedding(found.points, found.weights, found.kernel, count, count <= _MOST_EXACT)
 
 
 def central_weights(gram: Array) -> Array:
-    """The convex weights on the blocks of argmin_f max_S dist(f, conv{m_q : q ∈ S}).
+    """The weights on the blocks of the point f that minimises max_S dist(f, hull of S).
 
-    S runs over the majorities. Blocks that have overflowed are in none of them.
+    S runs over the majorities of the blocks. A block that has overflowed is in none of them.
     """
     sound, count = np.flatnonzero(sound_blocks(gram)), len(gram)
     gram = gram[np.ix_(sound, sound)]
@@ -101,7 +96,7 @@ def central_weights(gram: Array) -> Array:
 
 
 def _lepski_count(gram: Array, spoiled: Array) -> int:
-    """The rule, with each level's spatial median standing in for its MONK embedding."""
+    """Apply Lepski's rule, with the cheaper spatial median in place of the MONK embedding."""
 
     def estimate(level: Array) -> Array:
         sound, weights = sound_blocks(level), np.zeros(len(level))
@@ -112,11 +107,11 @@ def _lepski_count(gram: Array, spoiled: Array) -> int:
         used = np.flatnonzero(a - b)
         return math.sqrt(abs((a - b)[used] @ gram[np.ix_(used, used)] @ (a - b)[used]))
 
-    return lepski_count(gram, spoiled, estimate, distance)
+    return blocking.lepski_count(gram, spoiled, estimate, distance)
 
 
 def _coordinates(gram: Array) -> Array:
-    """Rows with these inner products, as accurate for the short ones as for the long."""
+    """Points with this Gram matrix. Short ones are as accurate, for their length, as long ones."""
     norms = np.sqrt(np.maximum(np.diag(gram), 1.0))
     values, vectors = np.linalg.eigh(gram / norms[:, None] / norms)
     kept = values > 1e-13 * values[-1]
@@ -124,11 +119,11 @@ def _coordinates(gram: Array) -> Array:
 
 
 def _minimax(points: Array, count: int) -> Array:
-    """Minimise r(f) = sup over ‖u‖ ≤ 1 of med ⟨u, m_q − f⟩, which is convex, by a level method.
+    """Minimise the convex function r(f) = sup over ‖u‖ ≤ 1 of med ⟨u, m_q − f⟩ by a level method.
 
-    The MMD solver gives r(f) and its u, and so a cut: r(g) ≥ med ⟨u, m_q⟩ − ⟨u, g⟩ for every g.
-    Each step goes to the nearest point at which all the cuts are at most a level between the best
-    r and a lower bound. Where there is no such point, that level is the new lower bound.
+    The MMD solver gives r(f) and its u, and so a cutting plane: r(g) ≥ med ⟨u, m_q⟩ − ⟨u, g⟩ for
+    every g. Each step goes to the nearest point at which no plane exceeds a level, which is midway
+    between the best r and a lower bound. If there is no such point, the level is the new bound.
     """
     exact, needed = count <= _MOST_EXACT, majority(count)
     steps, gap = (1000, 1e-9) if exact else (60, 1e-3)
@@ -158,7 +153,7 @@ def _minimax(points: Array, count: int) -> Array:
 
 
 def _shortest_step(directions: Array, gains: Array) -> Array | None:
-    """The shortest s with directions·s ≥ gains, or None if no s of a sensible length has it."""
+    """The shortest step s with directions · s ≥ gains, or None if any such step is too long."""
     unit = gains.max()
     system = np.vstack([directions.T, gains / unit])
     target = np.eye(len(system))[-1]

@@ -13,15 +13,15 @@ from kernelmean.core.types import Array
 
 UNFINISHED = -1.0
 _TOLERANCE = 1e-14
-RESOLUTION = 1e-6  # a distance this small beside its terms has no digits left: it is 0
-# A point counts as at most this much longer than the shortest. The distance changes by about
-# the inverse, and the direction clears the long point by more than rounding.
+RESOLUTION = 1e-6  # a distance below this share of its terms is only rounding, and counts as 0
+# Lengths are capped at this multiple of the shortest. That changes the distance by a share of
+# about 1/_LONGEST, and keeps the direction's product with a long point above its rounding error.
 _LONGEST = 1e8
-_WORK = 2e9  # multiplications after which a call returns, so that Ctrl-C is heard
+_WORK = 2e9  # multiplications after which a call returns, so that Ctrl-C works
 
 
 def nearest_point(cosines: Array, norms: Array, members: Array, mix: Array, floor: float) -> float:
-    """`hull_distance`, run to its end."""
+    """Call `hull_distance` until it finishes, and return the distance."""
     for _ in range(len(norms)):
         if (distance := hull_distance(cosines, norms, members, mix, floor)) != UNFINISHED:
             break
@@ -30,11 +30,11 @@ def nearest_point(cosines: Array, norms: Array, members: Array, mix: Array, floo
 
 @jit_reduction
 def hull_distance(cosines: Array, norms: Array, members: Array, mix: Array, floor: float) -> float:
-    """The distance from 0 to the hull of the points in the mask `members`, none of norm 0.
+    """The distance from 0 to the hull of the points in the mask `members`. No norm may be 0.
 
-    `mix` holds a first guess at a, or zeros, and is left holding the a of the unit vector towards
-    the nearest point. The result is 0 as soon as the distance is known to be at most `floor`, and
-    UNFINISHED if the call should be repeated.
+    On entry `mix` holds a first guess at a, or zeros. On return it holds the a of the unit vector
+    towards the nearest point. The result is 0 as soon as the distance is known to be at most
+    `floor`, and UNFINISHED if the call should be repeated.
     """
     count, shortest = len(norms), np.inf
     for q in range(count):

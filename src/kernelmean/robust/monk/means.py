@@ -10,10 +10,19 @@ from kernelmean.robust.monk.blocks import block_count, deal
 
 
 def median_of_means(values: Data, *, blocks: int, rng: Seed = None) -> float:
-    """Shuffle the numbers into blocks, and return the median of the blocks' means.
+    """Shuffle numbers into blocks, and return the median of the blocks' means.
 
-    Fewer than `blocks`/2 bad values cannot move it far. NaN and infinities are left out. The
-    median of an even number of means is the average of the middle two.
+    Args:
+        values: The numbers. NaN and infinities are left out.
+        blocks: The number of blocks. It should be more than twice the number of bad values.
+        rng: A seed or a NumPy generator, for the shuffle.
+
+    Returns:
+        The median. For an even number of blocks, that is the average of the middle two means.
+
+    Examples:
+        >>> km.median_of_means([2, 2, 2, 2, 2, 1000], blocks=3, rng=0)
+        2.0
     """
     sample = as_sample(values, "values")
     if not is_numeric(sample) or sample.size != len(sample):
@@ -24,6 +33,5 @@ def median_of_means(values: Data, *, blocks: int, rng: Seed = None) -> float:
     numbers = sample[np.isfinite(sample)].astype(float)
     count = block_count(blocks, {"values": len(numbers)}, most=len(numbers))
     labels = deal([len(numbers)], count, checks.generator(rng))
-    sizes = np.bincount(labels)
     with np.errstate(over="ignore"):
-        return float(np.median(np.bincount(labels, numbers) / sizes))
+        return float(np.median(np.bincount(labels, numbers) / np.bincount(labels)))

@@ -1,10 +1,11 @@
-"""sup over ‖f‖ ≤ 1 of the median of ⟨f, d_q⟩, from the Gram matrix of the vectors d_q.
+"""Maximises the median of ⟨f, d_q⟩ over ‖f‖ ≤ 1, given the Gram matrix of the vectors d_q.
 
-The median is the value that a majority of the blocks reach, so the supremum is the largest
-distance from 0 to the convex hull of any majority.
+The median is the value that a majority of the blocks reach, so the maximum is the largest
+distance from 0 to the convex hull of any majority. A direction is held as a `mix`, which is its
+coefficients on the unit vectors d_q/‖d_q‖.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,10 @@ from kernelmean.robust.centre import LARGEST
 from kernelmean.robust.monk.hull import RESOLUTION, hull_distance, nearest_point
 
 MOST_EXACT = 27
-_NODES = 20_000  # of the exact search, between returns to Python
+_NODES = 20_000  # the exact search returns to Python this often, so that Ctrl-C works
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(NamedTuple):
     """The median, and the `weights` w for which f = Σ w_q d_q has unit norm and attains it."""
 
     value: float
@@ -35,28 +35,32 @@ def sound_blocks(gram: Array) -> Array:
 
 
 def maximise_median(gram: Array, solver: str) -> Solution:
-    """Solve with "exact", with "local", or with "rough": the local search without its swaps.
+    """Maximise with the solver "exact", "local" or "rough", which is one climb from one start.
 
-    Blocks of norm zero and blocks that have overflowed are never chosen.
+    Blocks of norm zero and blocks that have overflowed are never in the majority.
     """
     used, norms, cosines = _directions(gram)
     needed, weights = majority(len(gram)), np.zeros(len(gram))
     value = 0.0
     if len(used) >= needed:
-        search = _exact if solver == "exact" else _local if solver == "local" else _rough
-        value, mix = search(cosines, norms, needed)
+        if solver == "exact":
+            (value,), (mix,) = _search(cosines[None], norms[None], needed)
+        elif solver == "local":
+            value, mix = _local(cosines, norms, needed)
+        else:
+            value, mix = _climb(cosines, norms, needed, _starts(cosines, norms, needed, 0.3)[0])
         weights[used] = mix / norms
     if value == 0 and len(used):  # then every direction attains it
         weights[:] = 0.0
         weights[used[norms.argmin()]] = 1 / norms.min()
-    return Solution(value, weights)
+    return Solution(float(value), weights)
 
 
 def lost_to_rounding(gram: Array, value: float) -> bool:
     """Whether huge blocks on opposite sides of 0 may hide a supremum above `value`.
 
-    Rounding puts 0 in their hull, though it may pass further off than that. There is no doubt if
-    they span every block, as on a line: the hull then has no room to miss 0.
+    After rounding, 0 lies in their hull, although the true hull may miss 0 by more than `value`.
+    That cannot happen if they span the same space as all the blocks, as in one dimension.
     """
     used, norms, cosines = _directions(gram)
     if len(used) < (needed := majority(len(gram))):
@@ -89,12 +93,8 @@ def exact_values(grams: Array) -> Array:
     return _search(cosines, norms, majority(grams.shape[1]))[0]
 
 
-def _exact(cosines: Array, norms: Array, needed: int) -> tuple[float, Array]:
-    values, mixes = _search(cosines[None], norms[None], needed)
-    return float(values[0]), mixes[0]
-
-
 def _search(cosines: Array, norms: Array, needed: int) -> tuple[Array, Array]:
+    """The exact maximum and its direction, for each problem of a batch."""
     problems, count = norms.shape
     values, mixes = np.zeros(problems), np.zeros((problems, count))
     stack = np.zeros((count + 2, count), np.int8), np.zeros((count + 2, count))
@@ -116,11 +116,12 @@ def _branch(
     problem: int,
     depth: int,
 ) -> tuple[int, int]:
-    """Branch and bound for a while, and return where to go on from.
+    """Branch and bound for up to `_NODES` nodes, and return the problem and depth to resume at.
 
-    A node has blocks that are in (1), out (−1) and open (0). The hull of those that are in bounds
-    it, as a larger hull is nearer to 0. It is solved when a majority reach that distance along
-    its direction; otherwise it branches on the open block that falls shortest.
+    At a node, each block is in the majority (1), out of it (−1) or undecided (0). The distance to
+    the hull of those that are in is an upper bound, because a larger hull is nearer to 0. The node
+    is solved if a majority reach that distance along its direction. Otherwise the search branches
+    on the undecided block that falls furthest short.
     """
     count = norms.shape[1]
     members = np.empty(count, np.bool_)
@@ -173,7 +174,7 @@ def _branch(
 
 
 def _local(cosines: Array, norms: Array, needed: int) -> tuple[float, Array]:
-    """Climb from several starts, and swap blocks out of the best majorities."""
+    """Climb from several starting directions, and improve the best results by swapping blocks."""
     # A wide window leads every start to one region, which suits many dimensions but not few.
     starts = [*_starts(cosines, norms, needed, 0.3)[:6], *_starts(cosines, norms, needed, 0.05)[:6]]
     found = [_climb(cosines, norms, needed, start) for start in starts]
@@ -183,14 +184,11 @@ def _local(cosines: Array, norms: Array, needed: int) -> tuple[float, Array]:
     return max(polished, key=lambda result: result[0])
 
 
-def _rough(cosines: Array, norms: Array, needed: int) -> tuple[float, Array]:
-    return _climb(cosines, norms, needed, _starts(cosines, norms, needed, 0.3)[0])
-
-
 def _starts(cosines: Array, norms: Array, needed: int, window: float) -> Array:
-    """Directions, best first, from ascent on the mean of the ranks near the median.
+    """Starting directions, best first, from gradient ascent on a smoothed median.
 
-    The window, a share of the blocks, narrows step by step.
+    That is a weighted mean of the values whose ranks are near the middle. `window` is the initial
+    width of those weights, as a share of the blocks, and it narrows at each step.
     """
     count = len(norms)
     mixes = np.zeros((min(count, 15) + 1, count))
@@ -226,7 +224,7 @@ def _leaders(cosines: Array, norms: Array, needed: int, mix: Array, barred: int 
 
 
 def _climb(cosines: Array, norms: Array, needed: int, start: Array) -> tuple[float, Array]:
-    """Take the leading majority, turn towards its hull, and repeat while that gains."""
+    """Turn towards the hull of the leading majority, and repeat until the median stops rising."""
     value, mix, trial = 0.0, start, np.zeros(len(norms))
     while True:
         members = _leaders(cosines, norms, needed, mix)
@@ -239,7 +237,7 @@ def _climb(cosines: Array, norms: Array, needed: int, start: Array) -> tuple[flo
 def _swap(
     cosines: Array, norms: Array, needed: int, value: float, mix: Array
 ) -> tuple[float, Array]:
-    """Replace a block that holds the distance down by the best outsider, while that gains."""
+    """Swap a block that limits the distance for the best one outside the majority, and repeat."""
     for _ in range(30 if value and needed > 1 else 0):
         members = _leaders(cosines, norms, needed, mix)
         for block in np.argsort(-mix)[: min(np.count_nonzero(mix), 8)]:

@@ -15,8 +15,6 @@ from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Data, Seed
 from kernelmean.embedding.nystrom import centre
 from kernelmean.embedding.samples import Samples
-from kernelmean.engine.items import Items
-from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel, finite
 from kernelmean.robust.centre import centre_distances
@@ -26,15 +24,22 @@ _SPECTRUM_ROWS = 1000
 
 
 def monk_blocks(rows: int, *, bad_rows: int = 0, eta: float = 0.05) -> int:
-    """The smallest odd number of blocks for which the theorem holds.
+    """Find the number of blocks at which the error bound of `monk_mmd` holds.
 
     Args:
-        rows: N, the size of the smaller sample.
-        bad_rows: N_c, the most bad rows in the two samples together.
-        eta: η, the probability with which the bound may fail.
+        rows: The size N of the smaller sample.
+        bad_rows: The largest number N_c of bad rows in the two samples together.
+        eta: The probability η with which the bound may fail.
+
+    Returns:
+        The smallest odd number of blocks that meets the conditions of the MONK theorem.
 
     Raises:
         InputError: There are too few rows. The message gives the number needed.
+
+    Examples:
+        >>> km.monk_blocks(10_000, bad_rows=5)
+        883
     """
     return _conditions(checks.whole(rows, "rows"), bad_rows, eta)[0]
 
@@ -48,27 +53,46 @@ def monk_bound(
     eta: float = 0.05,
     rng: Seed = None,
 ) -> float:
-    """The theorem's bound on the error of `monk_mmd` at `monk_blocks` blocks.
+    """Compute the MONK theorem's bound on the error of `monk_mmd` at `monk_blocks` blocks.
 
-    The covariances Σ are estimated from each sample without its `bad_rows` furthest rows, and
-    their norms from 1,000 random rows of those. The other arguments are as for `monk_blocks`.
+    The bound depends on each sample's covariance operator. That is estimated without the sample's
+    `bad_rows` furthest rows, and its norm is estimated from 1,000 of the remaining rows.
+
+    Args:
+        x: The first sample.
+        y: The second sample.
+        kernel: By default the kernel for their type.
+        bad_rows: The largest number of bad rows in the two samples together.
+        eta: The probability with which the bound may fail.
+        rng: A seed or a NumPy generator, for the rows that are sampled.
+
+    Returns:
+        A bound on the absolute error that holds with probability 1 − `eta`.
+
+    Examples:
+        >>> x = np.linspace(0, 1, 100_000)
+        >>> round(km.monk_bound(x, x + 1, kernels.Linear(), rng=0), 2)
+        0.08
     """
     rng = checks.generator(rng)
     samples = Samples.of({"x": x, "y": y}, kernel, drop_nonfinite=True)
     rows = min(samples.sizes)
     _, delta = _conditions(rows, bad_rows, eta)
     norm = trace = 0.0
-    for items in (recentred(sample).items for sample in samples.each):
-        own = centre_distances(samples.kernel, items, rng)
-        nearest = np.sort(np.argsort(own)[: len(own) - bad_rows])
-        norm += _covariance_norm(samples.kernel, items[nearest], rng)
-        trace += _covariance_trace(samples.kernel, items[nearest])
+    for sample in map(recentred, samples.each):
+        distances = centre_distances(sample.kernel, sample.items, rng)
+        kept = sample.take(np.sort(np.argsort(distances)[: len(sample) - bad_rows]))
+        chosen = kept.take(np.sort(rng.permutation(len(kept))[:_SPECTRUM_ROWS]))
+        gram = finite(chosen.sums(None), kept.kernel)
+        norm += max(np.linalg.eigvalsh(centre(gram))[-1], 0.0) / len(gram)
+        mean = Blocks.column(np.full(len(kept), 1 / len(kept)))
+        trace += max(kept.diagonal().mean() - finite(kept.sums(mean), kept.kernel).item(), 0.0)
     deviation = math.sqrt(norm * math.log(1 / eta) / (delta * rows))
     return 12 / delta * max(deviation, 2 * math.sqrt(trace / rows))
 
 
 def _conditions(rows: int, bad_rows: int, eta: float) -> tuple[int, float]:
-    """Q and δ. With δ = √(c/Q), the condition N_c < Q(½ − δ) is a quadratic in √Q."""
+    """Find Q and δ. With δ = √(c/Q), the condition N_c < Q(½ − δ) is a quadratic in √Q."""
     bad_rows = checks.whole(bad_rows, "bad_rows", least=0)
     c = 72 * math.log(1 / checks.fraction(eta, "eta"))
     count = (math.floor((math.sqrt(c) + math.sqrt(c + 2 * bad_rows)) ** 2) + 1) | 1
@@ -79,15 +103,3 @@ def _conditions(rows: int, bad_rows: int, eta: float) -> tuple[int, float]:
             f"{rows:,}. monk_mmd with blocks='auto', and robust_mmd, work on smaller samples."
         )
     return count, math.sqrt(c / count)
-
-
-def _covariance_trace(kernel: Kernel, items: Items) -> float:
-    mean = Blocks.column(np.full(len(items), 1 / len(items)))
-    square = finite(kernel_sums(kernel, items, left=mean), kernel).item()
-    return max(float(kernel_diagonal(kernel, items).mean()) - square, 0.0)
-
-
-def _covariance_norm(kernel: Kernel, items: Items, rng: np.random.Generator) -> float:
-    chosen = np.sort(rng.permutation(len(items))[:_SPECTRUM_ROWS])
-    gram = finite(kernel_sums(kernel, items[chosen]), kernel)
-    return max(float(np.linalg.eigvalsh(centre(gram))[-1]), 0.0) / len(gram)
