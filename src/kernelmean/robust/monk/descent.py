@@ -50,7 +50,7 @@ def bcd_fast(samples: Samples, shuffles: Iterable[Blocks]) -> tuple[float, Array
     for blocks, sound in _checked(samples, shuffles):
         scales = np.zeros(blocks.count) if scales is None else scales
         norms = np.zeros(blocks.count)
-        for block in np.flatnonzero(sound):
+        for block in np.flatnonzero(sound).tolist():
             rows, signed = _block(blocks, block)
             norms[block] = weighted_norm(samples.kernel, samples.items[rows], signed)
         wanted = np.divide(1.0, norms, out=np.zeros(len(norms)), where=norms > 0)
