@@ -10,6 +10,7 @@ from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Data, Seed
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.ids import pandas_index
+from kernelmean.embedding.weight_rows import is_proper
 from kernelmean.kernels.base import Kernel
 from kernelmean.propagation.graph.hypergraph import Hypergraph
 from kernelmean.propagation.graph.laplacian import Laplacian
@@ -140,16 +141,20 @@ def _check_arguments(
 
 
 def _proper(labels: Distributions) -> Distributions:
-    """The labels, with weights that are probabilities and are held in one sparse matrix."""
+    """The labels as probability distributions, held in one sparse matrix."""
     weights = sparse.csr_array(labels.weights)
-    if weights.data.min(initial=0) < 0 or np.abs(weights.sum(axis=1) - 1).max() > 1e-9:
+    if not is_proper(weights):
         warn("Some labels' weights are not probabilities, so they were projected onto the simplex.")
         weights = labels.probabilities()
     return Distributions.from_weights(weights, labels.support, labels.kernel, index=labels.index)
 
 
 def _settings(fitter: Fitter, mixture: Mixture) -> dict[str, object]:
-    members = [member.settings() for member in mixture.members]
+    members: list[dict[str, object]] = []
+    for member in mixture.members:
+        members.append({**member.settings, "weight": member.weight, "held_out_error": member.error})
+        if method := member.readout.method:
+            members[-1][method.__name__] = member.readout.strength
     settings: dict[str, object] = {
         "model": fitter.model,
         "gamma": fitter.gamma,
@@ -162,7 +167,7 @@ def _settings(fitter: Fitter, mixture: Mixture) -> dict[str, object]:
     else:
         settings |= {k: v for k, v in members[0].items() if k not in ("weight", "held_out_error")}
     if fitter.model == "operator":
-        settings["prior"] = float(mixture.members[0].candidate.settings["ridge"]) / fitter.gamma
+        settings["prior"] = float(mixture.members[0].settings["ridge"]) / fitter.gamma
     if fitter.features is not None:
         settings["kernel"] = repr(fitter.features.mapping.kernel)
         settings["feature_rank"] = fitter.features.matrix.shape[1]
@@ -197,7 +202,7 @@ def _notes(fitter: Fitter, mixture: Mixture, labels: Distributions) -> list[str]
     if not len(fitter.laplacian.weights):
         notes.append("No edge joins two nodes, so nothing can spread.")
     if unreachable := int((mixture.graph.reach == 0).sum()):
-        uses_features = any(not member.candidate.needs_path for member in mixture.members)
+        uses_features = any(not member.needs_path for member in mixture.members)
         source = "the features" if uses_features else "the labelled mean"
         notes.append(
             f"No path leads to a label from {counted(unreachable, 'node')} of {count:,}; "

@@ -12,7 +12,6 @@ from kernelmean.propagation.models.feature_vectors import fit_features
 from kernelmean.propagation.models.labelled_graph import LabelledGraph
 from kernelmean.propagation.models.regression import Regression
 from kernelmean.propagation.models.with_features import FeatureModels
-from kernelmean.propagation.selection.stacking import uncalibrated
 from tests.propagation.problems import (
     random_problem,
 )
@@ -42,9 +41,9 @@ def test_held_out_fields_equal_refitting_without_the_label(rng, monkeypatch, mod
         rest = np.delete(np.arange(10), i)
         own = {"values": problem.values[rest], "weights": problem.weights[rest]}
         smaller = replace(problem, rows=rest, scored=np.arange(9), **own)
-        refit = uncalibrated(fit(smaller), smaller)
-        field = refit.readout(refit.candidate.inputs(np.arange(30)))
-        own = refit.readout.calibrated(held.fields, held.means, held.averages, 1.0)
+        refit = fit(smaller)
+        field = refit.readout(refit.inputs(np.arange(30)))
+        own = refit.readout.calibrated(held.outputs, held.means, held.averages, 1.0)
         np.testing.assert_allclose(own[i], field[i], atol=1e-8)
         np.testing.assert_allclose(held.means[i], refit.readout.mean, atol=1e-12)
         np.testing.assert_allclose(held.averages[i], field[10:].mean(axis=0), atol=1e-8)

@@ -17,6 +17,7 @@ from scipy import sparse
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array, Data
+from kernelmean.embedding.embedding import checked_weights
 from kernelmean.embedding.ids import Ids, distinct_ids, pandas_index
 from kernelmean.io.items.hif import read_hif
 from kernelmean.kernels.base import joined
@@ -207,7 +208,14 @@ class Hypergraph:
     def _connect(self, incidence: sparse.csc_array, weights: ArrayLike | None) -> None:
         incidence.sum_duplicates()
         incidence.data[:] = 1.0
-        self.incidence, self.weights = incidence, _edge_weights(weights, incidence.shape[1])
+        self.incidence, count = incidence, incidence.shape[1]
+        weights = np.ones(count) if weights is None else weights
+        self.weights = checked_weights(weights, count, "edge")
+        if (negative := self.weights < 0).any():
+            raise InputError(
+                f"Edge {negative.argmax()} (counted from 0) has the weight "
+                f"{self.weights[negative][0]:g}. A weight must be finite and not negative."
+            )
 
 
 def numeric_rows(features: Data) -> Array | sparse.sparray:
@@ -256,20 +264,3 @@ def _distinct(nodes: Ids, name: str = "nodes") -> tuple[Hashable, ...]:
     if None in ids:
         raise InputError(f"{name} has a missing id at position {ids.index(None)} (counted from 0).")
     return ids
-
-
-def _edge_weights(weights: ArrayLike | None, count: int) -> Array:
-    if weights is None:
-        return np.ones(count)
-    try:
-        weights = np.array(weights, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError("weights must be a list of numbers, one for each edge.") from None
-    if weights.shape != (count,):
-        raise InputError(f"weights has shape {weights.shape}, for {counted(count, 'edge')}.")
-    if not (valid := np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError(
-            f"Edge {valid.argmin()} (counted from 0) has the weight {weights[valid.argmin()]:g}. "
-            "A weight must be finite and not negative."
-        )
-    return weights

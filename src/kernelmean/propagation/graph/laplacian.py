@@ -53,7 +53,7 @@ class Laplacian:
         return np.bincount(self.components[nodes], minlength=self.count)[self.components]
 
     def form(self, matrix: Array) -> Array:
-        """Xᵀ Lap X."""
+        """The quadratic form Xᵀ Lap X."""
         out = matrix.T @ (self.degrees[:, None] * matrix)
         for start in range(0, len(self.weights), 4096):
             edges = slice(start, start + 4096)

@@ -17,9 +17,9 @@ from kernelmean.embedding.weight_rows import runs
 from kernelmean.kernels.generic import Delta
 from kernelmean.propagation.models.feature_vectors import LANDMARKS, eigen, landmark_map
 
-MOST_CELLS = 2**25  # of a dense nodes × atoms matrix
+MOST_CELLS = 2**25  # the largest nodes × atoms matrix that is held as a dense array
 
-_KEPT_CELLS = 2**23  # of a sparse one
+_KEPT_CELLS = 2**23  # the entries that are kept of a larger one
 _FEWEST_ATOMS = 32
 
 
@@ -41,7 +41,10 @@ def sparse_rows(columns: Array, values: Array, width: int) -> sparse.csr_array:
 
 
 def outcome_coordinates(labels: Distributions, rng: np.random.Generator) -> Array | None:
-    """A point for each outcome, at the distances that the kernel gives. None stands for `Delta`."""
+    """A point for each outcome, such that Euclidean distances are those under the kernel.
+
+    Under `Delta` the outcomes are already orthonormal, and the result is None.
+    """
     if isinstance(labels.kernel, Delta):
         return None
     points = landmark_map(labels.kernel, labels.support, rng, anchored=True)(labels.support)[:]
@@ -53,7 +56,7 @@ def outcome_coordinates(labels: Distributions, rng: np.random.Generator) -> Arra
 
 @dataclass(frozen=True, eq=False)
 class Atoms:
-    """Each atom is a row of `basis`: weights on the support of `like`.
+    """The atoms, as rows of weights (`basis`) on the support of the distributions `like`.
 
     `points` holds the atoms' coordinates, or is None if they are orthonormal.
     """
@@ -68,7 +71,7 @@ class Atoms:
         return int(self.basis.shape[0])
 
     def place(self, histograms: Array) -> Array:
-        """Coordinates for histograms, whose distances are those between their embeddings."""
+        """Coordinates in which histograms are as far apart as their embeddings are."""
         return histograms if self.points is None else histograms @ self.points
 
     def distributions(
@@ -98,7 +101,7 @@ class Atoms:
 def choose_atoms(
     labels: Distributions, points: Array | None, nodes: int, rng: np.random.Generator
 ) -> tuple[Atoms, sparse.csr_array]:
-    """The atoms, and each label's histogram over them. `points` places the outcomes."""
+    """Choose the atoms, and express each label over them. `points` places the outcomes."""
     weights = sparse.csr_array(labels.weights)
     count, outcomes = weights.shape
     like, most = labels[:1], int(np.clip(MOST_CELLS // nodes, _FEWEST_ATOMS, LANDMARKS))
@@ -114,7 +117,7 @@ def choose_atoms(
 
 
 def _cluster(points: Array, count: int, rng: np.random.Generator) -> Array:
-    """Each point's group after a few steps of k-means."""
+    """Each point's group after a few steps of k-means. Groups that become empty are dropped."""
     centres = points[rng.choice(len(points), count, replace=False)]
     for _ in range(8):
         halves = (centres**2).sum(axis=1) / 2

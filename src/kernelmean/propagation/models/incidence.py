@@ -8,18 +8,19 @@ from kernelmean.embedding.nystrom import nystrom
 from kernelmean.embedding.weight_rows import dense
 from kernelmean.kernels.base import Kernel
 from kernelmean.propagation.models.feature_vectors import LANDMARKS, MOST_EXACT, unit_rows
-from kernelmean.propagation.models.labelled_graph import Candidate, LabelledGraph
+from kernelmean.propagation.models.labelled_graph import LabelledGraph, Model
 from kernelmean.propagation.models.regression import Regression
 
-_MOST_WORK = 2**35  # additions, to predict every node
-_SPARSE_COST = 30  # of one entry of a sparse product, in additions of a dense one
+_MOST_WORK = 2**35  # the most additions that predicting every node may take
+_SPARSE_COST = 30  # the cost of an addition in a sparse product, relative to a dense one
 
 
 class _NodeKernel(Kernel):
-    """exp(−d²/4v) between the unit rows of B√β, where v is the mean d² between labelled nodes.
+    """The kernel exp(−d²/4v), where d is the distance between two unit rows of B√β.
 
-    A centred model ignores a constant, so the value for nodes that share no edge is subtracted.
-    This keeps the Gram matrix sparse. A node that is in no edge gets an edge of its own.
+    v is the mean of d² between labelled nodes. The value for nodes that share no edge is
+    subtracted, which keeps the Gram matrix sparse and does not change a centred model. A node that
+    is in no edge gets an edge of its own.
     """
 
     def __init__(self, graph: LabelledGraph) -> None:
@@ -72,11 +73,12 @@ class Incidence:
         """The kernel between these nodes and the landmarks."""
         return self.kernel.of_cosines(self.units[nodes] @ self.columns)
 
-    def candidates(self) -> list[Candidate]:
+    def models(self) -> list[Model]:
         if self.projection is None:
-            model, drawn = Regression.on_kernel(self.graph, self), len(self.landmarks)
+            regression, drawn = Regression.on_kernel(self.graph, self), len(self.landmarks)
         else:
-            model = Regression.on_features(self.graph, self, len(self.landmarks), self.projection)
+            width = len(self.landmarks)
+            regression = Regression.on_features(self.graph, self, width, self.projection)
             drawn = LANDMARKS  # those that repeat others were dropped
         settings: dict[str, str | float] = {"model": "incidence", "landmarks": drawn}
-        return model.candidates(settings, model.usual_ridges(), needs_path=True)
+        return regression.models(settings, regression.usual_ridges(), needs_path=True)

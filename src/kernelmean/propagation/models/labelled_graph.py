@@ -1,7 +1,6 @@
 """The labels on their hypergraph, and what every model returns when it is fitted to them.
 
-Notation, here and in the models: Y holds the labels as histograms, and μ̄ is their mean. A model's
-field F is its prediction before calibration, and F̄ is the mean of F over the unlabelled nodes.
+The notation (A, Y, μ̄, F and F̄) is that of `readout.py`.
 """
 
 from __future__ import annotations
@@ -18,6 +17,7 @@ from kernelmean.core.types import Array, Matrix
 from kernelmean.propagation.graph.laplacian import Laplacian
 from kernelmean.propagation.graph.solver import LinearSystem
 from kernelmean.propagation.models.atoms import Atoms
+from kernelmean.propagation.models.readout import Readout, field
 
 _FEWEST_AVERAGED = 50  # unlabelled nodes
 
@@ -25,28 +25,28 @@ _FEWEST_AVERAGED = 50  # unlabelled nodes
 class HeldOut(NamedTuple):
     """A row for each scored label, from the model fitted without that label."""
 
-    fields: Array  # F at the label's node
+    outputs: Array  # the model's output at the label's node
     means: Array  # μ̄
     averages: Array  # F̄
     cut_off: Array  # whether the node is left with no path to a label
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
-    """A fitted model, before calibration.
+class Model:
+    """A fitted model, which predicts `readout(inputs(nodes))`.
 
-    A regression's field is `inputs(nodes) @ slope + offset`. The transductive model has no slope,
-    and its inputs are the spread labels AY. A model that `needs_path` predicts μ̄ at the nodes
-    that no label reaches.
+    A model that `needs_path` predicts μ̄ at the nodes that no label reaches. Calibration and
+    stacking fill in the held-out `error` and the `weight` in the mixture.
     """
 
     settings: dict[str, str | float]
     inputs: Callable[[Array], Matrix]
-    average: Array  # F̄
+    readout: Readout
     held_out: Callable[[], HeldOut]
     needs_path: bool
-    slope: Array | None = None
-    offset: Array | None = None
+    predictions: Array | None = None  # of the scored labels, each held out in turn
+    error: float | None = None
+    weight: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ class LabelledGraph:
 
     @cached_property
     def mean(self) -> Array:
-        """μ̄."""
+        """The weighted mean μ̄ of the labels."""
         return self.weights @ self.values / self.weights.sum()
 
     @cached_property
@@ -78,12 +78,12 @@ class LabelledGraph:
 
     @cached_property
     def truth(self) -> Array:
-        """The scored labels."""
+        """The scored labels, as a dense matrix."""
         return self.values[self.scored].toarray()
 
     @cached_property
     def other_means(self) -> Array:
-        """μ̄ without each scored label."""
+        """For each scored label, the mean of all the other labels."""
         own, total = self.weights[self.scored, None], self.weights.sum()
         sums = total * self.mean - own * self.truth
         # An atom that only this label has must get exactly 0, or `tilt` would magnify the rounding.
@@ -98,31 +98,21 @@ class LabelledGraph:
         return nodes if len(nodes) >= _FEWEST_AVERAGED else self.rows
 
     def system(self, weights: Array) -> LinearSystem:
-        """J + γ(Lap + τI), where J holds these weights. Nodes that no label reaches solve to 0."""
+        """The matrix J + γ(Lap + τI) for these label weights. Unreachable nodes solve to 0."""
         anchor = np.full(self.laplacian.count, self.gamma * self.prior)
         anchor[self.laplacian.reach(self.rows[weights > 0]) == 0] = 1.0
         anchor[self.rows] += weights
         return LinearSystem(self.laplacian, self.gamma, anchor)
 
     def leave_one_out(
-        self,
-        *,
-        fitted: Array,
-        leverage: Array,
-        average: Array,
-        influence: Array,
-        sums: Array | float,
-        average_sum: float,
+        self, spread: Array, leverage: Array, average: Array, influence: Array
     ) -> HeldOut:
-        """Leave-one-out predictions in closed form, for a ridge model F = μ̄ + A(Y − μ̄).
+        """Leave out each scored label in closed form, for any penalised least-squares model.
 
-        At the scored labels, `fitted` is F, `leverage` is A's diagonal and `sums` its row sums.
-        Over the averaged nodes, `average` is F̄, `influence` is A's mean row and `average_sum` is
-        the sum of that row.
+        At the scored labels, `spread` is AY and `leverage` is the diagonal of A. Over the averaged
+        nodes, `average` is the mean of AY and `influence` is the mean of A. The outputs are AY.
         """
-        shift = self.other_means - self.mean
-        misses = self.truth - fitted - np.reshape(1 - sums, (-1, 1)) * shift
-        misses /= np.maximum(1 - leverage, 1e-12)[:, None]
-        averages = average + (1 - average_sum) * shift - influence[:, None] * misses
+        misses = (self.truth - spread) / np.maximum(1 - leverage, 1e-12)[:, None]
+        averages = field(average - influence[:, None] * misses, self.other_means)
         cut_off = self.reach[self.rows[self.scored]] == 1
         return HeldOut(self.truth - misses, self.other_means, averages, cut_off)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,20 +12,22 @@ from kernelmean.core.types import Array, Matrix
 from kernelmean.embedding.weight_rows import dense, runs
 from kernelmean.learning.ridge import RidgePath
 from kernelmean.propagation.models.feature_vectors import eigen
-from kernelmean.propagation.models.labelled_graph import Candidate, HeldOut, LabelledGraph
+from kernelmean.propagation.models.labelled_graph import HeldOut, LabelledGraph, Model
+from kernelmean.propagation.models.readout import Readout, field
 
 RIDGES = (0.01, 0.1, 1.0, 10.0)  # times the mean diagonal of the labels' centred Gram matrix
 
-_MOST_AVERAGED = 2**15  # nodes behind F̄
+_MOST_AVERAGED = 2**15  # the most nodes from which F̄ is estimated
 
 Inputs = Callable[[Array], Matrix]
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """The coordinates t = (inputs − `centre`) · `axes`, in which the scatter is diag(`spectrum`).
+    """A regression in the coordinates t = (inputs − `centre`) · `axes`.
 
-    A model without an intercept has no centre.
+    In those coordinates the scatter matrix of the labelled nodes is diag(`spectrum`). A model
+    without an intercept has no centre.
     """
 
     graph: LabelledGraph
@@ -38,7 +40,7 @@ class Regression:
     def on_features(
         cls, graph: LabelledGraph, inputs: Inputs, width: int, projection: Array | None = None
     ) -> Regression:
-        """The centred conditional embedding on the features inputs · `projection`."""
+        """A regression with an intercept on the features inputs · `projection`."""
         centre = _mean_input(inputs, graph.rows, graph.weights, width)
 
         def deviations(run: slice) -> Array:
@@ -59,7 +61,7 @@ class Regression:
 
     @classmethod
     def on_kernel(cls, graph: LabelledGraph, inputs: Inputs) -> Regression:
-        """The same, where the inputs are kernel values, at most 1, with each labelled node."""
+        """A kernel regression. The inputs are kernel values, up to 1, with the labelled nodes."""
         gram, roots = dense(inputs(graph.rows)), np.sqrt(graph.weights)
         centre = np.average(gram, axis=0, weights=graph.weights)
         gram = gram - centre - centre[:, None] + np.average(centre, weights=graph.weights)
@@ -70,9 +72,9 @@ class Regression:
         scale = self.spectrum.sum() / self.graph.weights.sum() or 1.0
         return [float(scale * ridge) for ridge in RIDGES]
 
-    def candidates(
+    def models(
         self, settings: dict[str, str | float], ridges: Iterable[float], *, needs_path: bool = False
-    ) -> list[Candidate]:
+    ) -> list[Model]:
         """A fitted model for each ridge."""
         graph, width = self.graph, len(self.axes)
         centre = np.zeros(width) if self.centre is None else self.centre
@@ -80,40 +82,36 @@ class Regression:
         nodes = nodes[:: -(-len(nodes) // _MOST_AVERAGED)]
         typical = (_mean_input(self.inputs, nodes, np.ones(len(nodes)), width) - centre) @ self.axes
         scored = (dense(self.inputs(graph.rows[graph.scored])) - centre) @ self.axes
-        weights = graph.weights[graph.scored]
-        labels, ones = self._paths(centre)
+        weights, path = graph.weights[graph.scored], self._path(centre)
 
         def held_out(ridge: float) -> HeldOut:
-            return graph.leave_one_out(
-                fitted=labels.predict(scored, ridge),
-                leverage=weights * labels.influence(scored, scored, ridge),
-                sums=ones.predict(scored, ridge),
-                average=labels.predict(typical, ridge),
-                influence=weights * labels.influence(scored, typical, ridge),
-                average_sum=ones.predict(typical, ridge).item(),
+            held = graph.leave_one_out(
+                spread=path.predict(scored, ridge),
+                leverage=weights * path.influence(scored, scored, ridge),
+                average=path.predict(typical, ridge),
+                influence=weights * path.influence(scored, typical, ridge),
             )
+            return held._replace(outputs=field(held.outputs, held.means))
 
-        def candidate(ridge: float) -> Candidate:
-            slope = self.axes @ labels.coefficients(ridge)
-            own, average = settings | {"ridge": ridge}, labels.predict(typical, ridge)
-            held, offset = partial(held_out, ridge), graph.mean - centre @ slope
-            return Candidate(own, self.inputs, average, held, needs_path, slope, offset)
+        def model(ridge: float) -> Model:
+            slope = self.axes @ path.coefficients(ridge)
+            slope -= slope.sum(axis=1, keepdims=True) * graph.mean  # from AY to F
+            average = field(path.predict(typical, ridge), graph.mean)
+            readout = Readout(graph.mean, average, slope, graph.mean - centre @ slope)
+            own = settings | {"ridge": ridge}
+            return Model(own, self.inputs, readout, partial(held_out, ridge), needs_path)
 
-        return [candidate(ridge) for ridge in ridges]
+        return [model(ridge) for ridge in ridges]
 
-    def _paths(self, centre: Array) -> tuple[RidgePath, RidgePath]:
-        """The regressions of the labels and of the constant 1, which gives the row sums of A."""
-        graph = self.graph
-        total, moments = np.zeros((len(centre), 1)), np.zeros((len(centre), graph.atoms.count))
+    def _path(self, centre: Array) -> RidgePath:
+        """The regression that predicts the spread labels AY."""
+        graph, centred = self.graph, self.centre is not None
+        moments = np.zeros((len(centre), graph.atoms.count))
         for run in runs(len(graph.rows), max(moments.shape)):
             part = graph.weights[run, None] * (dense(self.inputs(graph.rows[run])) - centre)
-            total += part.sum(axis=0)[:, None]
             moments += part.T @ graph.values[run]
-        centred = self.centre is not None
-        moments = self.axes.T @ (moments - total * graph.mean)
-        ones = self.axes.T @ total * (not centred)  # the intercept alone fits a constant
-        labels = RidgePath(self.spectrum, moments, graph.mean, centred / graph.weights.sum())
-        return labels, replace(labels, moments=ones, mean=np.full(1, float(centred)))
+        intercept = centred / graph.weights.sum()
+        return RidgePath(self.spectrum, self.axes.T @ moments, centred * graph.mean, intercept)
 
 
 def _mean_input(inputs: Inputs, nodes: Array, weights: Array, width: int) -> Array:

@@ -1,4 +1,4 @@
-"""The transductive model: F = μ̄ + A(Y − μ̄), where (J + γ(Lap + τI)) A = J.
+"""The transductive model: F = AY + (1 − A1)μ̄, where (J + γ(Lap + τI)) A = J.
 
 J is the diagonal matrix of the labels' weights, and is 0 at the unlabelled nodes.
 """
@@ -14,25 +14,26 @@ from kernelmean.core.types import Array, Matrix
 from kernelmean.embedding.weight_rows import dense, runs
 from kernelmean.propagation.graph.solver import TOLERANCE, Columns
 from kernelmean.propagation.models.atoms import kept_per_node, largest, sparse_rows
-from kernelmean.propagation.models.labelled_graph import Candidate, HeldOut, LabelledGraph
+from kernelmean.propagation.models.labelled_graph import HeldOut, LabelledGraph, Model
+from kernelmean.propagation.models.readout import Readout, field
 
 _FOLDS = 10
 _HELD_OUT_TOLERANCE = 1e-4
-_CHEAP = 2**23  # a solve's cost × the scored labels, below which each gets a solve of its own
+_CHEAP = 2**23  # leave-one-out is preferred to folds if a step of all its solves costs less
 _LEAST_WEIGHT = 1e-3
 
 
-def transductive(graph: LabelledGraph) -> Candidate:
+def transductive(graph: LabelledGraph) -> Model:
     count, width = graph.laplacian.count, graph.atoms.count
     kept = kept_per_node(count, width)
     store = Columns(count, width) if kept is None else _LargestEntries(count, width, kept)
     _solve(graph, graph.weights, store.add, TOLERANCE)
     spread = store.matrix()
     nodes = graph.averaged_nodes(graph.reach > 0)
-    average = filled(_averager(nodes, count)[None] @ spread, graph.mean)[0]
+    average = _averager(nodes, count) @ spread
 
     def held_out() -> HeldOut:
-        # Leave-one-out solves for a column a scored label, and each fold for a column an atom.
+        # Leave-one-out solves once for each scored label, and a fold solves once for each atom.
         scored = len(graph.scored)
         cheap = scored <= width * _fold_count(graph) or scored * graph.laplacian.cost <= _CHEAP
         # With a weak prior, 1 − leverage can be too small to divide by.
@@ -41,18 +42,8 @@ def transductive(graph: LabelledGraph) -> Candidate:
         return _folds(graph)
 
     settings: dict[str, str | float] = {"model": "transductive", "prior": graph.prior}
-    return Candidate(settings, spread.__getitem__, average, held_out, needs_path=True)
-
-
-def filled(spread: Array, mean: Array, factor: float = 1.0) -> Array:
-    """Probabilities ∝ `factor`·AY + (1 − A1)μ̄ from the `spread` labels AY. The default is F."""
-    field = np.maximum(spread, 0)
-    mass = field @ np.ones((field.shape[1], 1))
-    rest = np.maximum(1 - mass, 0)
-    field *= factor
-    field += rest * mean
-    field /= factor * mass + rest
-    return field
+    readout = Readout(graph.mean, field(average, graph.mean))
+    return Model(settings, spread.__getitem__, readout, held_out, needs_path=True)
 
 
 def with_huber_weights(graph: LabelledGraph) -> LabelledGraph:
@@ -71,7 +62,7 @@ def with_huber_weights(graph: LabelledGraph) -> LabelledGraph:
 
 
 def _residuals(graph: LabelledGraph) -> Array:
-    """‖Yᵢ − Fᵢ‖ at the labels, scaled so that no coordinate of an atom exceeds 1."""
+    """The residuals ‖Yᵢ − Fᵢ‖ of the labels, in units of the atoms' largest coordinate."""
     points, values = graph.atoms.points, graph.values.tocsc()
     points = None if points is None else points / (np.abs(points).max() or 1)
     squares = np.zeros(len(graph.rows))
@@ -111,7 +102,7 @@ def _averager(nodes: Array, count: int) -> Array:
 def _leave_one_out(
     graph: LabelledGraph, spread: Matrix, averaged: Array, average: Array
 ) -> HeldOut:
-    system, count = graph.system(graph.weights), graph.laplacian.count
+    system = graph.system(graph.weights)
     nodes, weights = graph.rows[graph.scored], graph.weights[graph.scored]
     diagonal = np.empty(len(nodes))
 
@@ -124,17 +115,8 @@ def _leave_one_out(
     system.solve(nodes, units, len(nodes), collect, _HELD_OUT_TOLERANCE)
     # The system is symmetric, so one solve gives the mean of A's rows.
     pulls = system.solved(np.ones((len(averaged), 1)), averaged, _HELD_OUT_TOLERANCE)[:, 0]
-    own = dense(spread[nodes])
-    leverage = weights * diagonal
-    held = graph.leave_one_out(
-        fitted=filled(own, graph.mean),
-        leverage=leverage,
-        sums=own.sum(axis=1),
-        average=average,
-        influence=weights * pulls[nodes] / len(averaged),
-        average_sum=float((_averager(averaged, count) @ spread).sum()),
-    )
-    return held._replace(fields=(own - leverage[:, None] * graph.truth) / (1 - leverage[:, None]))
+    influence = weights * pulls[nodes] / len(averaged)
+    return graph.leave_one_out(dense(spread[nodes]), weights * diagonal, average, influence)
 
 
 def _fold_count(graph: LabelledGraph) -> int:
@@ -143,11 +125,12 @@ def _fold_count(graph: LabelledGraph) -> int:
 
 
 def _folds(graph: LabelledGraph) -> HeldOut:
+    """Hold out the scored labels a fold at a time, by solving again without each fold."""
     shape = graph.truth.shape
     out = HeldOut(np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape[0], bool))
 
     def collect(fold: Array, nodes: Array, averager: Array, columns: slice, part: Array) -> None:
-        out.fields[fold, columns] = part[nodes]
+        out.outputs[fold, columns] = part[nodes]
         out.averages[fold, columns] = averager @ part
 
     for fold in np.array_split(graph.rng.permutation(shape[0]), _fold_count(graph)):
@@ -157,7 +140,7 @@ def _folds(graph: LabelledGraph) -> HeldOut:
         reachable = graph.laplacian.reach(graph.rows[weights > 0]) > 0
         averager = _averager(graph.averaged_nodes(reachable), len(reachable))
         _solve(graph, weights, partial(collect, fold, nodes, averager), _HELD_OUT_TOLERANCE)
-        out.averages[fold] = filled(out.averages[fold], mean)
+        out.averages[fold] = field(out.averages[fold], mean)
         out.means[fold], out.cut_off[fold] = mean, ~reachable[nodes]
     return out
 

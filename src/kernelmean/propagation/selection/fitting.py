@@ -11,22 +11,22 @@ from kernelmean.propagation.graph.laplacian import Laplacian
 from kernelmean.propagation.models.atoms import choose_atoms
 from kernelmean.propagation.models.feature_vectors import MOST_EXACT
 from kernelmean.propagation.models.incidence import Incidence
-from kernelmean.propagation.models.labelled_graph import Candidate, LabelledGraph
+from kernelmean.propagation.models.labelled_graph import LabelledGraph, Model
 from kernelmean.propagation.models.transductive import transductive, with_huber_weights
 from kernelmean.propagation.models.with_features import FeatureModels
 from kernelmean.propagation.selection.mixture import Mixture, Predictor
-from kernelmean.propagation.selection.stacking import Selector, uncalibrated
+from kernelmean.propagation.selection.stacking import Selector
 
-_PRIOR = 0.03  # τ/d̄
-_LOCAL_PRIOR = 10.0  # τ/d̄ at which a label reaches little beyond its own edges
-_SCORED_CELLS = 2**19
+_PRIOR = 0.03  # the default τ/d̄
+_LOCAL_PRIOR = 10.0  # the τ/d̄ at which a label reaches little beyond its own edges
+_SCORED_CELLS = 2**19  # held-out labels × atoms
 _COSTLY = 2**29  # the work of one solver step on all ten folds, beyond which fewer are held out
 _TOO_MANY_OUTCOMES = f"there are more than {MOST_EXACT:,} outcomes"
 
 
 @dataclass(frozen=True, eq=False)
 class Fitter:
-    """The checked arguments of `propagate`, but for the labels. `points` places their outcomes."""
+    """Holds the arguments of `propagate` other than the labels. `points` places the outcomes."""
 
     laplacian: Laplacian
     features: FeatureModels | None
@@ -52,7 +52,7 @@ class Fitter:
             return self._stacked(graph)
         candidates = self._candidates(graph)
         if len(candidates) == 1 and not self.calibrate:
-            return Mixture(graph, [uncalibrated(candidates[0], graph)])
+            return Mixture(graph, candidates)
         return Mixture(graph, [self._selector(graph).best(candidates)])
 
     def predictor(self, mixture: Mixture) -> Predictor | None:
@@ -62,8 +62,8 @@ class Fitter:
             return None
         if self.model != "operator":
             selector = Selector(graph, self.calibrate)
-            members = [m for m in members if m.candidate.settings["model"] == "features"]
-            members = selector.stack(members or [*selector.members(self.features.plain(graph))])
+            members = [m for m in members if m.settings["model"] == "features"]
+            members = selector.stack(members or [*selector.calibrated(self.features.plain(graph))])
         parts = [(member.weight, member.readout) for member in members]
         return Predictor(self.features.mapping, graph.atoms, graph.mean, parts)
 
@@ -78,13 +78,13 @@ class Fitter:
         by_paths = self.features is None or self.model in ("transductive", "incidence")
         return Selector(graph, self.calibrate, by_paths=by_paths)
 
-    def _candidates(self, graph: LabelledGraph) -> list[Candidate]:
+    def _candidates(self, graph: LabelledGraph) -> list[Model]:
         if self.model == "transductive":
             return [transductive(graph)]
         if graph.atoms.count > MOST_EXACT:
             raise InputError(f"{self.model!r} cannot run: {_TOO_MANY_OUTCOMES}. Use model='auto'.")
         if self.model == "incidence" or self.features is None:
-            return Incidence(graph).candidates()
+            return Incidence(graph).models()
         if self.model == "smoothed":
             return self.features.smoothed(graph)
         ridge = None if self.prior is None else self.gamma * self.prior
@@ -92,18 +92,19 @@ class Fitter:
 
     def _stacked(self, graph: LabelledGraph) -> Mixture:
         selector, left_out = self._selector(graph), {}
-        members = [*selector.members([transductive(graph)])]
+        members = [*selector.calibrated([transductive(graph)])]
         if graph.atoms.count > MOST_EXACT:
             names = ["incidence", *(["features", "smoothed"] if self.features else [])]
             return Mixture(graph, selector.stack(members), dict.fromkeys(names, _TOO_MANY_OUTCOMES))
         if self.prior is None and self.calibrate and selector.trust:
             local = replace(graph, prior=_LOCAL_PRIOR * self.laplacian.mean_degree)
-            members += selector.members([transductive(local)])
+            members += selector.calibrated([transductive(local)])
         incidence = Incidence(graph)
         if objection := incidence.objection():
             left_out["incidence"] = objection
         else:
-            members += selector.members(incidence.candidates())
+            members += selector.calibrated(incidence.models())
         if self.features is not None:
-            members += selector.members(self.features.plain(graph) + self.features.smoothed(graph))
+            members += selector.calibrated(self.features.plain(graph))
+            members += selector.calibrated(self.features.smoothed(graph))
         return Mixture(graph, selector.stack(members), left_out)

@@ -10,9 +10,8 @@ from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.propagation.models.atoms import Atoms
 from kernelmean.propagation.models.feature_vectors import KernelMap, LinearMap
-from kernelmean.propagation.models.labelled_graph import LabelledGraph
-from kernelmean.propagation.selection.calibration import Readout
-from kernelmean.propagation.selection.stacking import Member
+from kernelmean.propagation.models.labelled_graph import LabelledGraph, Model
+from kernelmean.propagation.models.readout import Readout
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +19,7 @@ class Mixture:
     """A mixture of the members and μ̄. `left_out` gives the reason for each model not fitted."""
 
     graph: LabelledGraph
-    members: Sequence[Member]
+    members: Sequence[Model]
     left_out: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -51,11 +50,10 @@ class Mixture:
         total = np.tile(self.mean_weight * mean, (len(nodes), 1))
         source = None
         for member in self.members:
-            if member.candidate.inputs is not source:  # the ridges of one model share their inputs
-                source = member.candidate.inputs
-                inputs = source(nodes)
+            if member.inputs is not source:  # the ridges of one model share their inputs
+                source, inputs = member.inputs, member.inputs(nodes)
             part = member.readout(inputs)
-            if member.candidate.needs_path:
+            if member.needs_path:
                 part[cut_off] = mean
             total += member.weight * part
         return total

@@ -1,52 +1,28 @@
-"""Calibrates the candidates on held-out labels, and then chooses one or mixes them."""
-
-from __future__ import annotations
+"""Calibrates the models on held-out labels, and then chooses one or mixes them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.embedding.simplex import nearest_mixture
 from kernelmean.propagation.models.feature_vectors import eigen
-from kernelmean.propagation.models.labelled_graph import Candidate, HeldOut, LabelledGraph
-from kernelmean.propagation.models.transductive import filled
-from kernelmean.propagation.selection.calibration import (
-    Readout,
-    best_strength,
-    boost,
-    stretch,
-    tilt,
-)
+from kernelmean.propagation.models.labelled_graph import HeldOut, LabelledGraph, Model
+from kernelmean.propagation.models.readout import boost, field, stretch, tilt
 
-_DOUBT = 4.0  # this many labels of evidence count as much as the defaults
-
-
-@dataclass(frozen=True, eq=False)
-class Member:
-    """A calibrated candidate, with its held-out predictions and its weight in a mixture."""
-
-    candidate: Candidate
-    readout: Readout
-    predictions: Array | None = None
-    error: float | None = None
-    weight: float = 1.0
-
-    def settings(self) -> dict[str, str | float | None]:
-        method = self.readout.method
-        calibration = {method.__name__: self.readout.strength} if method else {}
-        own = {"weight": self.weight, "held_out_error": self.error}
-        return {**self.candidate.settings, **own, **calibration}
+_DOUBT = 4.0  # the number of informative labels at which `trust` is one half
 
 
 class Selector:
-    """Calibrates, chooses and stacks candidates by their squared error on the held-out labels.
+    """Calibrates, chooses and stacks models by their squared error on the held-out labels.
 
-    A held-out label is no evidence if no other label has its outcomes, since no model can predict
-    it. If the models work only `by_paths`, the same holds for a label with no path to another.
-    `trust` rises from 0 to 1 with the evidence, and moves each choice away from its default.
+    With few labels those errors are unreliable, so each choice is shrunk towards a default. `trust`
+    is the weight of the fitted choice, and rises from 0 to 1 with the number of informative labels.
+    A label is uninformative if no other label has its outcomes, since no model can then predict
+    it. If the models work only `by_paths`, so is a label that has no path to another.
     """
 
     def __init__(self, graph: LabelledGraph, calibrate: bool, *, by_paths: bool = False) -> None:
@@ -60,49 +36,49 @@ class Selector:
             evidence = min(evidence, int(np.sum(graph.reach[graph.rows] > 1)))
         self.trust = evidence**2 / (evidence**2 + _DOUBT**2)
 
-    def members(self, candidates: Sequence[Candidate]) -> Iterator[Member]:
-        """Each candidate, calibrated and scored once for each method that suits it."""
-        for candidate in candidates:
-            held = candidate.held_out() if self.trust else None
-            methods = [boost, tilt] if candidate.slope is None else [stretch]
+    def calibrated(self, models: Sequence[Model]) -> Iterator[Model]:
+        """Yield each model, calibrated and scored, once for each method that suits it."""
+        for model in models:
+            held = model.held_out() if self.trust else None
+            methods = [boost, tilt] if model.readout.slope is None else [stretch]
             for method in methods if self.calibrate else [None]:
-                readout = replace(uncalibrated(candidate, self.graph).readout, method=method)
-                yield self._scored(candidate, readout, held) if held else Member(candidate, readout)
+                own = replace(model, readout=replace(model.readout, method=method))
+                yield self._scored(own, held) if held else own
 
-    def best(self, candidates: Sequence[Candidate]) -> Member:
-        """The member of least error. Without evidence it is the second, as a middle choice."""
-        members = list(self.members(candidates))
-        return min(members, key=lambda m: m.error or 0.0) if self.trust else members[:2][-1]
+    def best(self, models: Sequence[Model]) -> Model:
+        """The model of least error. Without evidence it is the second, as a middle choice."""
+        scored = list(self.calibrated(models))
+        return min(scored, key=lambda m: m.error or 0.0) if self.trust else scored[:2][-1]
 
-    def stack(self, members: Sequence[Member]) -> list[Member]:
+    def stack(self, members: Sequence[Model]) -> list[Model]:
         """The members with their weights. The remainder up to 1 is the weight of μ̄.
 
-        By default each kind of model gets an equal share.
+        The default, towards which they are shrunk, is an equal share for each kind of model.
         """
-        kinds = [member.candidate.settings["model"] for member in members]
+        kinds = [member.settings["model"] for member in members]
         counts = Counter(kinds)
         weights = np.array([(1 - self.trust) / len(counts) / counts[kind] for kind in kinds])
         if self.trust:
             weights += self.trust * self._fitted_weights(members)
         return [replace(m, weight=float(w)) for m, w in zip(members, weights, strict=True)]
 
-    def _scored(self, candidate: Candidate, readout: Readout, held: HeldOut) -> Member:
-        averages = held.averages
-        if self.calibrate and _is_unlike_the_labels(candidate, held):
+    def _scored(self, model: Model, held: HeldOut) -> Model:
+        readout, averages = model.readout, held.averages
+        if self.calibrate and _is_unlike_the_labels(model, held):
             readout, averages = replace(readout, average=self.graph.mean), held.means
 
         def predict(strength: float) -> Array:
-            values = readout.calibrated(held.fields, held.means, averages, strength)
-            return np.where(held.cut_off[:, None] & candidate.needs_path, held.means, values)
+            values = readout.calibrated(held.outputs, held.means, averages, strength)
+            return np.where(held.cut_off[:, None] & model.needs_path, held.means, values)
 
         def error(strength: float) -> float:
             return float(self.weights @ self._errors(predict(strength)))
 
-        strength = best_strength(error) ** self.trust if self.calibrate else 1.0
+        strength = _best_strength(error) ** self.trust if self.calibrate else 1.0
         readout = replace(readout, strength=strength)
-        return Member(candidate, readout, predict(strength), error(strength))
+        return replace(model, readout=readout, predictions=predict(strength), error=error(strength))
 
-    def _fitted_weights(self, members: Sequence[Member]) -> Array:
+    def _fitted_weights(self, members: Sequence[Model]) -> Array:
         """The weights of least error, times z²/(z² + 1) for the paired t-statistic z against μ̄."""
         means = self.graph.other_means
         predictions = [means, *(m.predictions for m in members if m.predictions is not None)]
@@ -120,19 +96,25 @@ class Selector:
         return np.einsum("ij,ij->i", misses, misses)
 
 
-def uncalibrated(candidate: Candidate, graph: LabelledGraph) -> Member:
-    return Member(
-        candidate, Readout(candidate.slope, candidate.offset, graph.mean, candidate.average)
-    )
+def _best_strength(error: Callable[[float], float]) -> float:
+    """The strength of least error among 2⁻², 2⁻¹·⁵, ..., 2¹², searched from coarse to fine."""
+
+    @cache
+    def score(power: float) -> tuple[float, float]:
+        return float(f"{error(2.0**power):.9g}"), abs(power)  # a tie goes to the one nearer 1
+
+    best = min(np.arange(-2.0, 13, 2).tolist(), key=score)
+    for step in (1.0, 0.5):
+        best = min((p for p in (best - step, best, best + step) if -2 <= p <= 12), key=score)
+    return float(2**best)
 
 
-def _is_unlike_the_labels(candidate: Candidate, held: HeldOut) -> bool:
+def _is_unlike_the_labels(model: Model, held: HeldOut) -> bool:
     """Whether F̄ is far from the mean held-out field, as when all unlabelled nodes share one edge.
 
     Calibrating against that F̄ would erase what those nodes have in common.
     """
-    fields = filled(held.fields, held.means) if candidate.slope is None else held.fields
-    gaps = (fields - held.averages)[~(held.cut_off & candidate.needs_path)]
+    gaps = (field(held.outputs, held.means) - held.averages)[~(held.cut_off & model.needs_path)]
     if len(gaps) < 2:
         return False
     # Far means more than three standard errors, and more than a third of a standard deviation.

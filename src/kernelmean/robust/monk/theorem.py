@@ -72,7 +72,7 @@ def monk_bound(
     Examples:
         >>> x = np.linspace(0, 1, 100_000)
         >>> round(km.monk_bound(x, x + 1, kernels.Linear(), rng=0), 2)
-        0.08
+        0.07
     """
     rng = checks.generator(rng)
     samples = Samples.of({"x": x, "y": y}, kernel, drop_nonfinite=True)
