@@ -53,8 +53,10 @@ def propagate(
         features: A dense or sparse row, or any item with a kernel, for each of `graph.nodes`.
         kernel: The kernel on the features. By default the one for their type, or the cosine if
             they are wide and mostly zero.
-        gamma: γ. By default 1/d̄, where d̄ is the mean degree of the nodes that are in an edge.
-        prior: τ. By default 0.03·d̄. If it is given, the operator model's ridge is γτ.
+        gamma: The weight γ of smoothness along the edges. By default 1/d̄, where d̄ is the mean
+            degree of the nodes that are in an edge.
+        prior: The pull τ towards the mean label. By default 0.03·d̄. If it is given, the operator
+            model's ridge is γτ.
         model: "transductive", "incidence", "operator" or "smoothed" (the last two need features).
             "auto" mixes several of them by their error on held-out labels.
         calibrate: Whether to sharpen the predictions, by one parameter fitted on held-out labels.

@@ -23,7 +23,16 @@ class DistributionPropagation(ClassifierMixin, BaseEstimator):
     """Semi-supervised classification by `propagate`, with the interface of `LabelSpreading`.
 
     Each row and its `n_neighbors` nearest rows form an edge, and the rows are also the features.
-    `random_state` is the seed, and the other arguments are those of `propagate`.
+
+    Args:
+        n_neighbors: The number of neighbours in each row's edge.
+        kernel: The kernel on the rows.
+        gamma: The weight γ of smoothness along the edges, as in `propagate`.
+        prior: The pull τ towards the labelled mean, as in `propagate`.
+        model: The model to fit, as in `propagate`.
+        calibrate: Whether to sharpen the predictions.
+        robust: Whether to give less weight to labels that the others contradict.
+        random_state: The seed.
 
     Attributes:
         classes_: The classes, sorted.

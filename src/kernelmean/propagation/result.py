@@ -69,7 +69,7 @@ class Propagation(Reportable):
             )
         return self._predictor(features)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """Return the sizes, evaluation, settings and notes, in a form that JSON can hold."""
         found = self.evaluation
         return {

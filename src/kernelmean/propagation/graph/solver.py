@@ -15,10 +15,10 @@ from kernelmean.core.types import Array
 from kernelmean.engine.threads import check_stop, run_tasks
 from kernelmean.propagation.graph.laplacian import Laplacian
 
-TOLERANCE = 1e-6  # in each probability
+TOLERANCE = 1e-6  # the largest error in a probability
 MOST_STEPS = 20_000
 
-_CHEAP = 2**20  # cost × columns, below which a solve aims far below its tolerance
+_CHEAP = 2**20  # a solve whose step costs less than this aims at _FINE_AIM instead
 _FINE_AIM = 1e-11
 _LOOK_AHEAD = 24  # how many members ahead the rows are prefetched
 
@@ -37,7 +37,7 @@ class Columns:
 
 
 class LinearSystem:
-    """M = diag(anchor) + γ Lap. Each component needs a node whose anchor is above 0."""
+    """The matrix M = diag(anchor) + γ Lap. Each component needs a node with a positive anchor."""
 
     def __init__(self, laplacian: Laplacian, gamma: float, anchor: Array) -> None:
         self.laplacian, self.count, self.cost = laplacian, laplacian.count, laplacian.cost
@@ -45,7 +45,7 @@ class LinearSystem:
         self.inverse = 1 / self.diagonal
         pulls = gamma * laplacian.weights / laplacian.sizes
         self.parts = anchor + gamma * laplacian.degrees, laplacian.ends, laplacian.members, pulls
-        # The gain is max(u)/g. If every node has an anchor, u = 1 gives g = anchor.
+        # The gain max(u)/g turns residuals into error bounds. With anchors everywhere, u = 1.
         firm = np.all(anchor > 1e-7 * self.diagonal)
         self.gain = 1 / anchor if firm else self._gain_without_anchors()
 
@@ -89,14 +89,14 @@ class LinearSystem:
         return out.values
 
     def _gain_without_anchors(self) -> Array:
-        """max(u)/g from a rough solution of Mu = diag(M), or a huge number if that solve fails."""
+        """The gain from a rough solution of Mu = diag(M), or a huge number if that solve fails."""
         target = np.zeros((self.count, LANES))
         target[:, 0] = self.diagonal
         solution, miss, _ = self._refine(target, self.inverse, 0.25)
         return self.inverse * (solution.max() / (1 - miss) if miss < 1 else 1e30)
 
     def _refine(self, target: Array, gain: Array, aim: float) -> tuple[Array, float, int]:
-        """The solution, the largest gain × true residual, and the number of steps."""
+        """Solve for eight columns. Returns the solution, its error bound, and the steps taken."""
         x, residual, direction, image = (zero_rows(self.count) for _ in range(4))
         residual[:] = target
         steps, bound, stride = 0, np.inf, max(1, 2**25 // self.cost)
