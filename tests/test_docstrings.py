@@ -1,7 +1,8 @@
-"""The examples in the docstrings of the public interface run and print what they show."""
+"""The docstrings of the public interface are complete, and their examples print what they show."""
 
 import doctest
 import inspect
+import re
 
 import numpy as np
 import pytest
@@ -46,3 +47,33 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
         )
         runner.run(examples, out=failures.append)
     assert not failures, "".join(failures)
+
+
+def sections(documented):
+    """The text under each heading of a Google-style docstring. An inherited one does not count."""
+    text = inspect.cleandoc(documented.__doc__ or "")
+    return dict(re.findall(r"^(\w+):\n((?:(?:    .*)?(?:\n|$))+)", text, re.MULTILINE))
+
+
+def entries(section):
+    """The names that a section describes. One entry may list several, as in "x, y: ..."."""
+    lists = re.findall(r"^    (\**\w+(?:, \w+)*):", section, re.MULTILINE)
+    return {name.strip(" *") for names in lists for name in names.split(",")}
+
+
+def parameters(export):
+    if inspect.isclass(export) and issubclass(export, Exception):
+        return set()
+    return {name for name in inspect.signature(export).parameters if not name.startswith("_")}
+
+
+@pytest.mark.parametrize("name", [name for name in EXPORTS if callable(EXPORTS[name])])
+def test_the_parameters_the_result_and_an_example_are_documented(name):
+    export = EXPORTS[name]
+    found = sections(export)
+    arguments, attributes = (entries(found.get(key, "")) for key in ("Args", "Attributes"))
+    assert parameters(export) - arguments - attributes == set(), "not documented"
+    assert arguments - parameters(export) == set(), "documented, but not parameters"
+    assert ">>>" in found.get("Examples", "")
+    if not inspect.isclass(export) and export.__annotations__["return"] not in (None, "None"):
+        assert found.keys() & {"Returns", "Yields"}
