@@ -1,29 +1,37 @@
-"""The power of the default two-sample test, beside one Gaussian kernel at the median bandwidth.
+"""The power of the default two-sample test, beside that of one kernel: Gaussian, on arrays.
 
-The default's weights were not chosen on the held-out problems. With --level, the two samples of
-each problem are shuffled together, so that every rejection is a false alarm.
+With --level, the two samples of each problem are shuffled together, so that every rejection is a
+false alarm.
 """
 
 from functools import partial
 
 import harness
 import numpy as np
+import polars as pl
 import problems
 
 import kernelmean as km
-
-TESTS = {"default": None, "median Gaussian": km.kernels.Gaussian()}
 
 
 def trial(problem, arguments, rng):
     """Whether each test rejects at 0.05."""
     x, y = problem(rng)
     if arguments.level:
-        x, y = np.split(rng.permutation(np.concatenate([x, y])), [len(x)])
-    return [
-        km.two_sample_test(x, y, kernel, n_resamples=arguments.resamples, rng=rng).reject
-        for kernel in TESTS.values()
-    ]
+        x, y = shuffled(x, y, rng)
+    options = {"n_resamples": arguments.resamples, "rng": rng, **problems.options(problem)}
+    fixed = km.kernels.Gaussian() if isinstance(x, np.ndarray) else usual_kernel(x)
+    return [km.two_sample_test(x, y, kernel, **options).reject for kernel in (None, fixed)]
+
+
+def usual_kernel(sample):
+    return km.kernels.Table() if isinstance(sample, pl.DataFrame) else km.kernels.Spectrum()
+
+
+def shuffled(x, y, rng):
+    pooled = pl.concat([x, y]) if isinstance(x, pl.DataFrame) else np.concatenate([x, y])
+    order = rng.permutation(len(pooled))
+    return pooled[order[: len(x)]], pooled[order[len(x) :]]
 
 
 def rows(pool, chosen, arguments):
@@ -35,7 +43,7 @@ def rows(pool, chosen, arguments):
 
 
 def main():
-    sets = {"standard": problems.STANDARD, "held-out": problems.HELD_OUT, "far": problems.TARGETED}
+    sets = problems.SETS
     parser = harness.parser(__doc__)
     parser.add_argument("--seeds", type=int, default=400)
     parser.add_argument("--resamples", type=int, default=999)
@@ -44,7 +52,7 @@ def main():
     arguments = parser.parse_args()
     with problems.workers() as pool:
         for name in arguments.problems:
-            header = [f"{name} problem", "change", *TESTS]
+            header = [f"{name} problem", "change", "default", "one kernel"]
             harness.print_table(header, rows(pool, sets[name], arguments))
 
 

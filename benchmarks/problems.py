@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 
 import numpy as np
+import polars as pl
 
 import kernelmean as km
 
@@ -125,6 +126,136 @@ def far_rows(rng):
     return x, y
 
 
+def against_correlation(rng):
+    """10 columns with correlations of 0.9; 0.05 added to one and taken from another."""
+    x, y = np.sqrt(0.1) * normal(rng, 10) + np.sqrt(0.9) * normal(rng, 1)
+    y[:, :2] += 0.05, -0.05
+    return x, y
+
+
+def two_modes(rng):
+    """One of 10 columns splits into two modes, with the same mean and variance."""
+    x, y = normal(rng, 10)
+    y[:, 0] = 0.82 * rng.choice([-1, 1], ROWS) + np.sqrt(1 - 0.82**2) * y[:, 0]
+    return x, y
+
+
+def one_spread(rng):
+    """One of 20 columns times 1.2."""
+    x, y = normal(rng, 20)
+    y[:, 0] *= 1.2
+    return x, y
+
+
+def few_rows(rng):
+    """20 rows a side, with 0.5 added to all 5 columns."""
+    x, y = normal(rng, rows=20)
+    return x, y + 0.5
+
+
+def table(rng, rows=ROWS):
+    """The columns of a table of orders: skewed, mostly zero, partly missing, and categories."""
+    size = rng.normal(size=rows)
+    return {
+        "price": np.exp(0.6 * size + 0.8 * rng.normal(size=rows)),
+        "weight": size,
+        "items": 1.0 + rng.poisson(2, rows),
+        "refund": rng.exponential(size=rows) * (rng.random(rows) < 0.2),
+        "rating": np.where(rng.random(rows) < 0.1, np.nan, rng.normal(size=rows)),
+        "region": rng.choice(list("NESW"), rows),
+        "product": np.minimum(rng.zipf(1.5, rows), 30).astype(str),
+    }
+
+
+def frames(*tables):
+    return [pl.DataFrame(columns) for columns in tables]
+
+
+def category_share(rng):
+    """In a table, 13% of the rows move to one of four categories."""
+    x, y = table(rng), table(rng)
+    y["region"][rng.random(ROWS) < 0.13] = "N"
+    return frames(x, y)
+
+
+def more_missing(rng):
+    """In a table, a column's missing share goes from 10% to 17%."""
+    x, y = table(rng), table(rng)
+    y["rating"][rng.random(ROWS) < 0.08] = np.nan
+    return frames(x, y)
+
+
+def default_value(rng):
+    """In a table, 4% of a column is overwritten by one value near its centre."""
+    x, y = table(rng), table(rng)
+    y["price"][rng.random(ROWS) < 0.04] = 1.0
+    return frames(x, y)
+
+
+def capped(rng):
+    """In a table, the top 3% of a column is cut off."""
+    x, y = table(rng), table(rng)
+    y["weight"] = np.where(y["weight"] > 1.88, 1.88 - rng.random(ROWS), y["weight"])
+    return frames(x, y)
+
+
+def wrong_unit(rng):
+    """In a table, 3% of a skewed column is 100 times too large."""
+    x, y = table(rng), table(rng)
+    y["price"][rng.random(ROWS) < 0.03] *= 100
+    return frames(x, y)
+
+
+def broken_join(rng):
+    """In a table, 40% of a column is shuffled, which weakens its relation to another."""
+    x, y = table(rng), table(rng)
+    y["price"][:200] = rng.permutation(y["price"][:200])
+    return frames(x, y)
+
+
+def small_batch(rng):
+    """A table of 50 rows against one of 2,000, with 0.5 added to a column."""
+    x, y = table(rng, 50), table(rng, 2000)
+    x["rating"] += 0.5
+    return frames(x, y)
+
+
+def cluster(rng):
+    """6% of the rows form a tight cluster, which is more than a robust test excuses."""
+    x, y = normal(rng)
+    rare = rng.random(ROWS) < 0.06
+    y[rare] = 1.5 + 0.2 * y[rare]
+    return x, y
+
+
+def motif(rng):
+    """200 DNA strings of 40 letters a side; 30% of y's hold a motif of 6."""
+    x, y = rng.choice(list("ACGT"), (2, 200, 40))
+    for row in y[:60]:
+        start = rng.integers(35)
+        row[start : start + 6] = list("TATAAT")
+    return [["".join(row) for row in own] for own in (x, y)]
+
+
+def composition(rng):
+    """200 DNA strings a side; in y, the share of G and C varies between the strings."""
+    rich = rng.random((2, 200, 40)) < 0.5 + np.reshape([0, 0.07], (2, 1, 1)) * normal(rng, 1, 200)
+    letters = np.array(list("ATGC"))[2 * rich + rng.integers(2, size=rich.shape)]
+    return [["".join(row) for row in own] for own in letters]
+
+
+def paired_shift(rng):
+    """200 pairs that agree to within 0.1; 0.035 added to one of 5 columns."""
+    x, y = 0.1 * normal(rng, rows=200) + rng.normal(size=(200, 5))
+    y[:, 0] += 0.035
+    return x, y
+
+
+def options(problem):
+    """The arguments that describe the design of a problem."""
+    return {"paired": problem is paired_shift}
+
+
 @cache
 def _digits():
     from sklearn.datasets import load_digits
@@ -143,4 +274,22 @@ HELD_OUT = [
     dense_shift,
     unequal_sizes,
 ]
-TARGETED = [far_rows]  # a statistic of the default test was made for this
+VARIED = [
+    far_rows,
+    against_correlation,
+    two_modes,
+    one_spread,
+    few_rows,
+    category_share,
+    more_missing,
+    default_value,
+    capped,
+    wrong_unit,
+    broken_join,
+    small_batch,
+    cluster,
+    motif,
+    composition,
+    paired_shift,
+]
+SETS = {"standard": STANDARD, "held-out": HELD_OUT, "varied": VARIED}

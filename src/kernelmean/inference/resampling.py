@@ -66,15 +66,15 @@ class Permuted:
 
 
 def combine(members: Sequence[Permuted], weights: Sequence[float]) -> Permuted:
-    """ln Σ wⱼ/pⱼ, with the weights scaled to sum to 1."""
+    """Combine statistics into ln Σ wⱼ/pⱼ, with the weights scaled to sum to 1."""
     evidence = np.array([member.evidence() for member in members])
     return Permuted(log_mean_exp(evidence.T, np.array(weights)))
 
 
-def log_mean_exp(values: Array, weights: Array) -> Array:
-    """The logarithm of the weighted mean of eᵛ along each row."""
+def log_mean_exp(values: Array, weights: Array | None = None) -> Array:
+    """The logarithm of the weighted mean of eᵛ along each row. By default the weights are equal."""
     top = values.max(axis=1)
-    return top + np.log(np.exp(values - top[:, None]) @ (weights / weights.sum()))
+    return top + np.log(np.average(np.exp(values - top[:, None]), axis=1, weights=weights))
 
 
 def normal_evidence(z: Array) -> Array:

@@ -28,7 +28,7 @@ def test_whitened_statistic_equals_its_definition(rng):
     samples = pool(x, y, kernels.Linear())
     relabellings = relabel(samples, 9, rng)
     sketch = Sketch.of(Landmarks(samples, np.arange(10)), relabellings)
-    (statistic,) = sketch.whitened(Noise.draw(relabellings, 100, rng), (0.01,))
+    statistic = sketch.whitened(Noise.draw(relabellings, 100, rng), 0.01)
     covariance = np.cov(samples.values.T, bias=True)
     root = np.linalg.cholesky(np.linalg.inv(covariance + 0.01 * covariance.trace() * np.eye(3)))
     expected = km.unbiased_mmd_squared(x @ root, y @ root, kernels.Linear())
@@ -42,7 +42,7 @@ def test_every_member_treats_the_observed_split_like_the_others(rng):
     for rows in (z, z[::-1]):
         samples = pool(rows[:4], rows[4:], None)
         relabellings = relabel(samples, 999, rng)
-        members = kernel_members([samples], relabellings, exact=True, rng=rng)
+        members = list(kernel_members([samples], relabellings, exact=True, rng=rng))
         members += column_members(ColumnTests(samples.measures, relabellings, rng), rng)
         found.append(np.array([np.sort(member.statistic.values) for member in members]))
     assert found[0] == pytest.approx(found[1], abs=1e-4)
@@ -128,7 +128,7 @@ def test_a_slow_kernel_on_any_items_is_evaluated_once(rng):
     x, y = (["a" * size for size in rng.poisson(mean, 25)] for mean in (5, 12))
     samples = pool(x, y, Lengths())
     relabellings = relabel(samples, 99, rng)
-    members = kernel_members([samples], relabellings, exact=True, rng=rng)
+    members = list(kernel_members([samples], relabellings, exact=True, rng=rng))
     assert len(calls) <= 50**2
     assert members[0].statistic.values[0] == pytest.approx(
         km.unbiased_mmd_squared(x, y, Lengths()), rel=1e-5

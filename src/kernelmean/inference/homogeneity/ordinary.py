@@ -9,14 +9,18 @@ from kernelmean.design.relabellings import BINS
 from kernelmean.embedding.landmarks import Landmarks
 from kernelmean.embedding.samples import Samples
 from kernelmean.engine import explicit
-from kernelmean.inference.homogeneity.adaptive import Member, column_members, kernel_members
+from kernelmean.inference.homogeneity.adaptive import (
+    Member,
+    column_members,
+    combined,
+    kernel_members,
+)
 from kernelmean.inference.homogeneity.columns.evidence import ColumnTests
 from kernelmean.inference.homogeneity.family import Family
 from kernelmean.inference.homogeneity.options import Options
 from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.inference.homogeneity.sketch import Sketch
 from kernelmean.inference.homogeneity.statistics import exact_statistic, mmd_bins
-from kernelmean.inference.resampling import combine
 from kernelmean.kernels.vectors.kernels import VectorKernel
 
 _LANDMARKS = 512
@@ -57,10 +61,8 @@ class OrdinaryTest:
     def result(self, exact: bool | None = None) -> TwoSampleResult:
         if exact is None:
             exact = all(map(self._is_affordable, self.family.members))
-        members = self._members(exact)
-        statistic = members[0].statistic
-        if len(members) > 1:
-            statistic = combine([own.statistic for own in members], [own.weight for own in members])
+        members = self.members(exact)
+        statistic = combined(members)
         with_kernels = (member for member in members if member.kernel is not None)
         best = max(with_kernels, key=lambda member: member.statistic.evidence()[0].round(3))
         return TwoSampleResult(
@@ -74,16 +76,17 @@ class OrdinaryTest:
             smallest_pvalue=self.relabellings.smallest_pvalue,
         )
 
-    def _members(self, exact: bool) -> list[Member]:
+    def members(self, exact: bool) -> list[Member]:
+        """The statistics to combine, on whole kernels if `exact` and otherwise on landmarks."""
         given, relabellings, rng = self.family.members, self.relabellings, self.options.rng
         if self.family.adaptive:
-            members = kernel_members(given, relabellings, exact=exact, rng=rng)
+            members = list(kernel_members(given, relabellings, exact=exact, rng=rng))
             return [*members, *column_members(self.columns, rng)] if self.columns else members
         if exact:
-            return [Member(exact_statistic(own, relabellings), kernel=own.kernel) for own in given]
+            return [Member("MMD", exact_statistic(own, relabellings), own.kernel) for own in given]
         rows = subset(relabellings.movable_rows(), _LANDMARKS, rng)
         sketches = (Sketch.of(Landmarks(own, rows), relabellings) for own in given)
-        return [Member(one.plain(), kernel=one.landmarks.samples.kernel) for one in sketches]
+        return [Member("MMD", one.plain(), one.landmarks.samples.kernel) for one in sketches]
 
     def _is_affordable(self, samples: Samples) -> bool:
         rows = _EXACT_ROWS_ADAPTIVE if self.family.adaptive else _EXACT_ROWS

@@ -68,19 +68,16 @@ class Sketch:
     def plain(self) -> Permuted:
         """An unbiased estimate of the squared MMD between the projections."""
         features = self.sums @ self.landmarks.basis
-        return Permuted(
-            self._statistics(features, np.ones((features.shape[1], 1)))[0], self._rounding
-        )
+        return Permuted(self._u_statistics(features), self._rounding)
 
-    def whitened(self, noise: Noise, ridges: tuple[float, ...]) -> list[Permuted]:
-        """The same for ‖(Σ + λ tr Σ)^(−1/2) (μₓ − μᵧ)‖² at each ridge λ, with Σ from `noise`."""
+    def whitened(self, noise: Noise, ridge: float) -> Permuted:
+        """The same for ‖(Σ + λ tr Σ)^(−1/2) (μₓ − μᵧ)‖², with the ridge λ and Σ from `noise`."""
         basis = self.landmarks.basis
         draws = centred_within(self.landmarks.sums(noise.means) @ basis, noise.strata)
         variances, axes = np.linalg.eigh(draws.T @ draws / len(draws))
         trace = max(variances.sum(), self._rounding) or 1.0
-        weights = 1 / (variances[:, None] + trace * np.array(ridges))
-        statistics = self._statistics(self.sums @ (basis @ axes), weights)
-        return [Permuted(v, ROUNDING + 1e-8 * np.abs(v).max()) for v in statistics]
+        values = self._u_statistics(self.sums @ (basis @ axes) / np.sqrt(variances + trace * ridge))
+        return Permuted(values, ROUNDING + 1e-8 * np.abs(values).max())
 
     def centrality(self) -> Permuted:
         """How much closer one sample lies to the landmarks than the other: a test of spread."""
@@ -89,13 +86,11 @@ class Sketch:
             similarity[:] = 0.0
         return Permuted(z_scores(self.relabellings, similarity)[:, 0] ** 2)
 
-    def _statistics(self, features: Array, weights: Array) -> list[Array]:
-        """U-statistics over the bins that move, one for each column of weights on the features."""
+    def _u_statistics(self, features: Array) -> Array:
+        """The U-statistic over the bins that move, given each bin's sum of features."""
         relabellings, moves = self.relabellings, self.relabellings.moves
-        left_out = moves * relabellings.counts**2
         with np.errstate(all="ignore"):
-            squares = relabellings.totals(features) ** 2 @ weights
-            own = features**2 @ weights * moves[:, None]
-            pairs = zip(squares.T, own.T, strict=True)
-            values = [u_statistics(relabellings, *pair, left_out) for pair in pairs]
-        return [finite(v, self.landmarks.samples.kernel) for v in values]
+            squares = (relabellings.totals(features) ** 2).sum(axis=1)
+            own = (features**2).sum(axis=1) * moves
+            values = u_statistics(relabellings, squares, own, moves * relabellings.counts**2)
+        return finite(values, self.landmarks.samples.kernel)

@@ -1,7 +1,7 @@
 """A statistic for a few far rows that are mostly in one sample.
 
-A bounded kernel and a column's ranks both cap what one row can add, so they see such rows only
-faintly. This counts them. The distances and the cuts come from the pooled rows without labels.
+A bounded kernel and a column's ranks both limit what one row can contribute, so they have little
+power against such rows. This statistic counts them. It finds them without looking at the labels.
 """
 
 import numpy as np
@@ -10,23 +10,23 @@ from kernelmean.core.types import Array
 from kernelmean.design.relabellings import Relabellings
 from kernelmean.inference.resampling import Permuted, log_mean_exp, normal_evidence, z_scores
 
-_FEWEST, _LARGEST_SHARE = 3, 0.15  # of the rows, beyond a cut
+_FEWEST, _LARGEST_SHARE = 3, 0.15  # the fewest rows beyond a cut, and their largest share
 _CUTS = 12
 _DISTINCT = 1e-6  # logarithms of distances that are closer may differ by rounding alone
-_CLEAR = 8.0  # a smooth tail shows a gap this far past the usual largest about once in e⁸
+_CLEAR = 8.0  # a smooth tail has a gap by chance with a probability of about e⁻⁸
 
 
-def far_statistic(squares: Array, relabellings: Relabellings) -> tuple[Permuted, bool] | None:
-    """How unevenly the farthest rows are shared, and whether a clear gap sets some rows apart.
+def far_statistic(distances: Array, relabellings: Relabellings) -> Permuted | None:
+    """The evidence that the rows beyond some distance are shared unevenly between the samples.
 
-    In a smooth tail, k times the step from the k-th largest log distance to the next is about
-    exponential (Rényi). Steps that stand far above their mean are the cuts; failing any, the cuts
-    are spread over the tail. None if there is nowhere to cut.
+    In a smooth tail, k times the step from the k-th largest log distance to the next is roughly
+    exponential (Rényi). A step far above the rest is a gap, and the rows are cut at such gaps. If
+    there are none, the cuts are spread over the tail. The result is None if no cut is possible.
     """
-    most = int(_LARGEST_SHARE * len(squares))
+    most = int(_LARGEST_SHARE * len(distances))
     if most < _FEWEST:
         return None
-    logs = np.log(squares.clip(1e-300, 1e300))
+    logs = 2 * np.log(distances.clip(1e-150, 1e150))
     order = np.argpartition(-logs, most)[: most + 1]
     order = order[np.argsort(-logs[order])]
     steps, counts = -np.diff(logs[order]), np.arange(1, most + 1)
@@ -42,5 +42,4 @@ def far_statistic(squares: Array, relabellings: Relabellings) -> tuple[Permuted,
         cuts = np.unique(counts[np.searchsorted(counts, wanted)])
     far = [relabellings.bins[order[:cut]] for cut in cuts]
     sums = np.column_stack([np.bincount(own.labels, own.weights, own.count) for own in far])
-    evidence = log_mean_exp(normal_evidence(z_scores(relabellings, sums)), np.ones(len(cuts)))
-    return Permuted(evidence), bool(apart.any())
+    return Permuted(log_mean_exp(normal_evidence(z_scores(relabellings, sums))))

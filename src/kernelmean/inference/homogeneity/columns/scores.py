@@ -23,19 +23,18 @@ _FEWEST_ROWS = 6  # in a tail, or of one value, for a test of its own
 _OWN_CELLS, _SHARED_CELLS = 40, 8  # for the commonest categories, and for all the others
 _PAIRED_LEVELS = 6
 
-# The shares of a number column's level that go to each kind of change.
-_LOCATION, _SPREAD, _TAIL, _MODE, _MISSING, _SHAPE = 0.5, 0.15, 0.02, 0.05, 0.2, 0.15
-
 
 @dataclass(frozen=True, eq=False)
 class ColumnScores:
-    """One column. Each table has a row for each cell and a column of mean 0 for each score.
+    """The scores of one column, as matrices with a row for each cell. Each score has mean 0.
 
     Attributes:
         cells: The cell of each row.
         scores: What the tests compare. For numbers, the first is the normal score of the rank.
-        weights: The shares of the level for the first few scores alone, and last for all at once.
-        joint: The weights of the scores in a sum of squares that is χ² with their total as degrees.
+        weights: The share of the level for the test of each leading score, and last for the joint
+            test. Half of the level goes to a number's location, or to a category's joint test.
+        joint: The weight of each score in the joint test's sum of squares. That sum is χ², and its
+            degrees of freedom are the total of these weights.
         pairing: Scores of variance 1 whose products with other columns' measure dependence.
     """
 
@@ -85,19 +84,19 @@ def _score_numbers(column: Column) -> ColumnScores | None:
     spread = squares - location * (known @ (squares * location)) / (known @ location**2 or 1.0)
     tails = [share for share in _TAILS if share * count >= _FEWEST_ROWS]
     singles = [
-        (location, _LOCATION),
-        (spread * (np.count_nonzero(known) > 2), _SPREAD),
-        (missing - shares @ missing, _MISSING),
-        (among_known(np.isin(tops, mode)), _MODE),
-        *((among_known(side < share), _TAIL) for share in tails for side in (ranks, 1 - ranks)),
+        location,
+        spread * (np.count_nonzero(known) > 2),
+        missing - shares @ missing,
+        among_known(np.isin(tops, mode)),
+        *(among_known(side < share) for share in tails for side in (ranks, 1 - ranks)),
     ]
-    singles = [(scores, weight) for scores, weight in singles if scores.any()]
+    singles = [scores for scores in singles if scores.any()]
     waves = [among_known(np.cos(np.pi * j * ranks)) for j in range(1, _WAVES + 1)]
     joint = _orthonormal(np.column_stack([location, spread, *waves, missing]), shares)
     return ColumnScores(
         Intervals(tops[:-1]).cells(values),
-        np.column_stack([*(scores for scores, _ in singles), joint]),
-        np.array([*(weight for _, weight in singles), _SHAPE]),
+        np.column_stack([*singles, joint]),
+        np.append(len(singles), np.ones(len(singles))),
         np.repeat([0.0, 1.0], [len(singles), joint.shape[1]]),
         _standardised(np.column_stack([location, missing]), shares),
     )
@@ -118,7 +117,7 @@ def _score_categories(column: Column, lots: Array) -> ColumnScores | None:
         return None
     indicators = np.eye(len(shares)) - shares
     pairing = indicators[:, : 1 if len(shares) == 2 else _PAIRED_LEVELS]
-    weights = np.append(np.full(len(shares), 0.4 / len(shares)), 0.6)
+    weights = np.append(np.ones(len(shares)), len(shares))
     return ColumnScores(cells, indicators, weights, 1 - shares, _standardised(pairing, shares))
 
 

@@ -78,54 +78,50 @@ def column_bases(
     reader = _Reader(columns)
     mains = [(j, table) for j, column in enumerate(columns) for table in column.main.T]
     numbers = [j for j, column in enumerate(columns) if column.others.size]
-    bases = [_singles(reader, rows, contrast, 0.25)]
+    bases = [_singles(reader, rows, contrast)]
     if len(mains) > 1 and min(len(mains), len(rows)) <= _MOST_JOINT:
-        bases.append(Basis(reader.of(mains), 0.2))
+        bases.append(Basis("linear", reader.of(mains)))
     if len(columns) > 1 and len(mains) <= _MOST_JOINT:
-        bases.append(_products(reader, mains, rows, contrast, 0.1))
+        bases.append(_products(reader, mains, rows, contrast))
     if len(numbers) > 1:
         levels = reader.of([(j, columns[j].main[:, 0]) for j in numbers])
         spreads = reader.of([(j, columns[j].others[:, 0]) for j in numbers])
-        # All the columns rise together, or all spread together.
-        bases.append(Basis(lambda at: levels(at).mean(axis=1, keepdims=True), np.array([0.03])))
-        bases.append(Basis(lambda at: spreads(at).mean(axis=1, keepdims=True), np.array([0.05])))
-        if len(numbers) <= _MOST_JOINT // 4:
-            bases.append(Basis(spreads, 0.04))
+        bases.append(Basis("common shift", lambda at: levels(at).mean(axis=1, keepdims=True)))
+        bases.append(Basis("common spread", lambda at: spreads(at).mean(axis=1, keepdims=True)))
     if first.paired and 0 < len(numbers) <= _MOST_JOINT:  # a pair can differ by less than a bin
         smooth = _smooth([columns[j].values for j in numbers], rows)
-        bases += [Basis(smooth, 0.2), Basis(smooth, np.full(len(numbers), 0.2 / len(numbers)))]
+        each = np.full(len(numbers), 1 / len(numbers))
+        bases += [Basis("unbinned", smooth), Basis("unbinned", smooth, each)]
     return bases
 
 
-def _singles(reader: _Reader, rows: Array, contrast: Array, prior: float) -> Basis:
-    """The likeliest single features. Each column has the same prior, however many it has."""
+def _singles(reader: _Reader, rows: Array, contrast: Array) -> Basis:
+    """The likeliest single features. Every column has the same total prior probability."""
     features, shares, sums = [], [], []
     for j, column in enumerate(reader.columns):
         tables, bins = np.hstack([column.main, column.others]), reader.bins(j, rows)
         share = np.full(tables.shape[1], 1 / tables.shape[1])
         if column.others.size:
             share *= 0.3
-            share[[0, column.main.shape[1]]] += 0.5, 0.2  # a change of level, and of spread
+            share[[0, column.main.shape[1]]] += 0.5, 0.2  # a change of location, and of spread
         mass = np.bincount(bins, minlength=len(tables)) / len(bins)
         scales = np.sqrt(mass @ (tables - mass @ tables) ** 2 + 1e-12)
         features += [(j, table) for table in tables.T]
         shares.append(share)
         sums.append(np.bincount(bins, contrast, len(tables)) @ tables / scales)
-    priors = prior * np.concatenate(shares) / len(reader.columns)
+    priors = np.concatenate(shares) / len(reader.columns)
     best = _shortlist(np.concatenate(sums) ** 2 / (2 * contrast @ contrast) + np.log(priors))
-    return Basis(reader.of([features[i] for i in best]), priors[best])
+    return Basis("one column", reader.of([features[i] for i in best]), priors[best])
 
 
-def _products(
-    reader: _Reader, mains: list[Feature], rows: Array, contrast: Array, prior: float
-) -> Basis:
-    """The likeliest products of two columns' features: a change in how they go together."""
+def _products(reader: _Reader, mains: list[Feature], rows: Array, contrast: Array) -> Basis:
+    """The likeliest products of two columns' features: these show a change in dependence."""
     matrix, owners = reader.of(mains)(rows), np.array([column for column, _ in mains])
     matrix /= np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
     a, b = np.nonzero(owners[:, None] < owners)
     best = _shortlist(np.abs((matrix.T * contrast.astype(np.float32) @ matrix)[a, b]))
     left, right = (reader.of([mains[i] for i in side[best]]) for side in (a, b))
-    return Basis(lambda at: left(at) * right(at), np.full(len(best), prior / len(a)))
+    return Basis("products", lambda at: left(at) * right(at), np.full(len(best), 1 / len(a)))
 
 
 def _smooth(columns: list[Array], rows: Array) -> Features:

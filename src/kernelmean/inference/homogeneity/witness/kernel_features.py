@@ -19,32 +19,34 @@ from kernelmean.kernels.base import Kernel, finite
 Features = Callable[[Array], Array]
 
 _LANDMARKS = 128
-_ONE_PLACE = 0.3  # the prior chance that a difference is at one landmark, rather than spread out
 _REACH = 3.0  # feature norms are clipped at this many times their median
 
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """Features, and the prior belief that they hold the difference.
+    """Features on which to regress the label.
 
     Attributes:
-        features: The features of the rows at some positions.
-        prior: The basis's weight. One weight for each feature means that a single feature holds
-            the difference, rather than a combination.
-        whitener: W such that the features times W all have one prior variance; None for I.
+        kind: The name of this kind of basis.
+        features: Gives the features of the rows at some positions.
+        alone: If the difference is sought in one feature at a time, the prior probability of
+            each. None if it is sought in a combination of them all.
+        whitener: A matrix W such that the features times W all have the same prior variance.
+            None stands for the identity.
         kernel: The kernel that made the features, if one did.
     """
 
+    kind: str
     features: Features
-    prior: float | Array
+    alone: Array | None = None
     whitener: Array | None = None
     kernel: Kernel | None = None
 
 
-def kernel_bases(samples: Samples, candidates: Array, prior: float) -> list[Basis]:
-    """The kernel's values at landmarks: whitened into Nyström features, and one at a time.
+def kernel_bases(samples: Samples, candidates: Array) -> list[Basis]:
+    """Two bases from the kernel's values at landmarks: as Nyström features, and one at a time.
 
-    The landmarks are the first of the candidate rows whose own features are not wild.
+    The landmarks are the first of the candidate rows whose feature norms are not extreme.
     """
     kernel, items, reach = samples.kernel, samples.items, np.inf
     if kernel.bounds is None:
@@ -70,10 +72,10 @@ def kernel_bases(samples: Samples, candidates: Array, prior: float) -> list[Basi
         return matrix
 
     whitener = orthonormal_basis(values(candidates[:_LANDMARKS]))
-    each = np.full(len(whitener), prior * _ONE_PLACE / len(whitener))
+    each = np.full(len(whitener), 1 / len(whitener))
     return [
-        Basis(values, prior * (1 - _ONE_PLACE), whitener, kernel),
-        Basis(values, each, None, kernel),
+        Basis("kernel", values, whitener=whitener, kernel=kernel),
+        Basis("one landmark", values, each, kernel=kernel),
     ]
 
 

@@ -1,10 +1,12 @@
 """The witness test's score, learned on the first part: the chance that a unit is from x.
 
-Each basis gives Bayesian linear regressions of the label on its features, which have closed
-forms. Under a kernel's features the fit is the ridge (Fisher) witness. An effect averages all the
-fits by their evidence, which is steadier than picking one by cross-validation when the signal is
-weak. The score is a sum of a few effects, each fitted to what the others leave, so that bad rows
-can take up one without hiding the real difference. Nothing here bears on the test's level.
+The label is regressed on each basis by Bayesian ridge regression, which has a closed form. On a
+kernel's features that fit is the regularised Fisher witness. An *effect* is the average of all the
+fits, weighted by their marginal likelihood; with a weak signal this is steadier than choosing one
+by cross-validation. The score is a sum of three effects, each fitted to the residuals of those
+before it, so that bad rows can take up one effect without hiding the real difference.
+
+Nothing here affects the test's level. `benchmarks/ablation.py` measures what each basis adds.
 """
 
 from dataclasses import dataclass
@@ -24,19 +26,18 @@ from kernelmean.inference.homogeneity.witness.kernel_features import (
 )
 from kernelmean.kernels.base import Kernel
 
-_BANDWIDTHS = {1.0: 0.1, 0.5: 0.1, 0.25: 0.1, 0.1: 0.08}  # times the default, and their priors
+_BANDWIDTHS = (1.0, 0.5, 0.25, 0.1)  # multiples of the default
 _SIGNALS = 4.0 ** np.arange(1, 13)  # prior sizes of an effect, as a χ² on the first part
 _SIGNAL_PRIOR = -np.log(np.arange(1, 13) * np.sum(1 / np.arange(1, 13)))
-_EFFECTS, _SWEEPS = 3, 3
-_ABSENT = 0.5  # the log prior odds that an effect is absent
-_NEGLIGIBLE = 0.1  # features that add this share of what the best ones add are not evaluated
+_KERNEL_ODDS, _COLUMN_ODDS = 0.5, 2.0  # the prior odds of a basis against no effect, on average
+_EFFECTS = 3
 _MANY_ROWS = 100_000
 _CHUNK = 8192
 
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """Σ features · coefficients + offset.
+    """A linear function of features: the sum of each basis times its coefficients, plus an offset.
 
     Attributes:
         fitted: Its value, less the offset, on each unit of the first part.
@@ -67,17 +68,18 @@ def learn_score(family: Family, first: Units, rng: np.random.Generator) -> Score
     target = target - base
     contrast = in_x - 0.5 if first.paired else np.repeat(target / first.lengths, first.lengths)
     tables: dict[Features, _Regressors] = {}
-    models = []
-    for basis in _bases(family, first, contrast, rng):
+    bases, models = score_bases(family, first, contrast, rng), []
+    for basis in bases:
         if basis.features not in tables:
             tables[basis.features] = _Regressors(basis, first)
-        models.append(_Model(basis, tables[basis.features]))
+        odds = (_COLUMN_ODDS if basis.kernel is None else _KERNEL_ODDS) / len(bases)
+        models.append(_Model(basis, tables[basis.features], odds))
     totals = _fit_effects(models, target)
     fits = {table: table.times(weights) for table, weights in totals.items()}
     sizes = {table: np.linalg.norm(fit) for table, fit in fits.items()}
-    least = _NEGLIGIBLE * max(sizes.values())
-    if len(family.samples) > _MANY_ROWS:  # scoring is dear: skip what is no larger than the noise
-        least = max(least, min(np.sqrt(np.mean(target**2)), 0.9 * max(sizes.values())))
+    least, largest = 0.0, max(sizes.values())
+    if len(family.samples) > _MANY_ROWS:  # scoring is slow, so skip terms as small as the noise
+        least = np.clip(np.sqrt(np.mean(target**2)), 0.1 * largest, 0.9 * largest)
     used = [table for table in totals if sizes[table] > least]
     kernels = [d.basis.kernel for d in sorted(totals, key=lambda d: -sizes[d]) if d.basis.kernel]
     return Score(
@@ -88,16 +90,18 @@ def learn_score(family: Family, first: Units, rng: np.random.Generator) -> Score
     )
 
 
-def _bases(family: Family, first: Units, contrast: Array, rng: np.random.Generator) -> list[Basis]:
+def score_bases(
+    family: Family, first: Units, contrast: Array, rng: np.random.Generator
+) -> list[Basis]:
+    """The bases of each kernel and, if the test is adaptive, of the columns."""
     candidates = rng.choice(first.rows, min(len(first.rows), 1024), replace=False)
-    bandwidths = _BANDWIDTHS if family.adaptive else {1.0: 1 / len(family.members)}
     bases = []
     for member in family.members:
         if family.adaptive and member.measures is not None:
             bases += column_bases(member.measures, first, contrast, rng)
-        for factor, prior in bandwidths.items():
+        for factor in _BANDWIDTHS if family.adaptive else [1.0]:
             if (rescaled := member.rescaled(factor)) is not None:
-                bases += kernel_bases(rescaled, candidates, prior)
+                bases += kernel_bases(rescaled, candidates)
     return bases
 
 
@@ -145,13 +149,14 @@ class _Model:
     v/(1 + v) of the target's projection, and the evidence pays ½ log(1 + v).
     """
 
-    def __init__(self, basis: Basis, table: _Regressors) -> None:
-        self.table, self.single = table, isinstance(basis.prior, np.ndarray)
+    def __init__(self, basis: Basis, table: _Regressors, odds: float) -> None:
+        self.table, self.single = table, basis.alone is not None
         shares, self.turn = table.singles() if self.single else table.directions(basis.whitener)
         variances = np.outer(_SIGNALS, shares)
         self.kept = variances / (1 + variances)
         cost = self._by_fit(np.log1p(variances)) / 2
-        self.log_prior = _SIGNAL_PRIOR[:, None] + np.log(basis.prior) - cost
+        prior = odds if basis.alone is None else odds * basis.alone
+        self.log_prior = _SIGNAL_PRIOR[:, None] + np.log(prior) - cost
 
     def log_evidence(self, projections: Array, units: int) -> Array:
         """Log prior times Bayes factor for each fit, given the projections of a unit target."""
@@ -163,13 +168,12 @@ class _Model:
 
 
 def _fit_effects(models: list[_Model], target: Array) -> dict[_Regressors, Array]:
-    """The sum of the effects, each refitted in turn to what the others leave of the target."""
-    effects, fits = {}, np.zeros((_EFFECTS, len(target)))
-    for i in [*range(_EFFECTS)] * _SWEEPS:
-        fits[i] = 0
-        effects[i] = _fit_effect(models, target - fits.sum(axis=0))
-        fits[i] = sum(table.times(weights) for table, weights in effects[i].items())
-    return {table: np.sum([own[table] for own in effects.values()], 0) for table in effects[0]}
+    """The sum of the effects' coefficients. Each effect is fitted to the residuals so far."""
+    effects = []
+    for _ in range(_EFFECTS):
+        effects.append(_fit_effect(models, target))
+        target = target - sum(table.times(weights) for table, weights in effects[-1].items())
+    return {table: np.sum([own[table] for own in effects], axis=0) for table in effects[0]}
 
 
 def _fit_effect(models: list[_Model], target: Array) -> dict[_Regressors, Array]:
@@ -181,9 +185,9 @@ def _fit_effect(models: list[_Model], target: Array) -> dict[_Regressors, Array]
     logs = [
         m.log_evidence(p / length, len(target)) for m, p in zip(models, projections, strict=True)
     ]
-    top = max(_ABSENT, *(own.max() for own in logs))
+    top = max(0.0, *(own.max() for own in logs))
     chances = [np.exp(own - top) for own in logs]
-    total = np.exp(_ABSENT - top) + sum(own.sum() for own in chances)
+    total = np.exp(-top) + sum(own.sum() for own in chances)
     weights = {table: np.zeros(len(own)) for table, own in sums.items()}
     for model, own, projection in zip(models, chances, projections, strict=True):
         weights[model.table] += model.turn @ ((own * model.kept).sum(axis=0) * projection / total)
