@@ -1,4 +1,4 @@
-"""Copies of one record that pass for independent rows.
+"""Finds duplicated records, which a test would wrongly count as independent rows.
 
 Values that repeat by chance, as in discrete data, fall in both samples as often as dealing the
 rows at random would put them there. The copies of a record stay together in one sample.
@@ -14,9 +14,9 @@ from kernelmean.data.sample import is_numeric
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.samples import Samples
 
-_CHANCE = 0.002  # how seldom independent rows from one distribution may look like copies
-_FEWEST = 5  # repeated values; one or two are a stuck sensor or a code for missing
-_MOST_COPIES, _COMMON = 20, 0.01  # a value past both this count and this share is no record
+_CHANCE = 0.002  # the level of the test that repeated rows are copies
+_FEWEST = 5  # repeated values; fewer suggest a stuck sensor or a code for a missing value
+_MOST_COPIES, _COMMON = 20, 0.01  # a value that exceeds both this count and this share is common
 _MANY_VALUES = 100
 _FEWEST_RECORDS, _LOOKED_AT = 20, 2000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -24,10 +24,10 @@ _CHUNK = 2**13
 
 
 def hidden_copies(samples: Samples) -> Array | None:
-    """None if the rows pass for independent; otherwise a mask of the rows to keep.
+    """A mask of the rows to keep if the samples hold duplicated records, and otherwise None.
 
-    The rows fail when they are not discrete data, and the values that repeat are found in both
-    samples at most half as often as chance would have it, and significantly less. The mask keeps
+    Repeated rows are copies if the data are not discrete, and the repeated values occur in both
+    samples at most half as often as chance would give, and significantly less often. The mask keeps
     the first of each set of identical rows within each sample. A common value, such as the zero
     of a sparse column, is part of the distribution: it is not counted, and keeps all its rows.
     """
@@ -64,8 +64,10 @@ def _discrete(counts: Array) -> bool:
 
 
 def _measured(samples: Samples, sides: list[Array]) -> bool:
-    """Whether each sample's distinct rows look like measurements, however often each occurs:
-    there are many, and two number columns each tell most of them apart by fractional values."""
+    """Whether each sample's distinct rows look like measurements, however often each occurs.
+
+    They do if there are many, and two columns each have mostly distinct, fractional values.
+    """
     columns = _columns(samples)
     if columns is None:
         return False
@@ -105,7 +107,7 @@ def _keys(samples: Samples) -> Array | None:
 
 
 def _hashes(columns: list[Array]) -> Array:
-    """A 64-bit hash of each row, made a cacheful of rows at a time."""
+    """A 64-bit hash of each row, computed in chunks that fit in the processor's cache."""
     hashes = np.zeros(len(columns[0]), np.uint64)
     for start in range(0, len(hashes), _CHUNK):
         part = hashes[start : start + _CHUNK]

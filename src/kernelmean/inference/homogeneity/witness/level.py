@@ -28,8 +28,11 @@ class Draw:
     bad: int
 
     def law(self) -> tuple[Array, Array, Array]:
-        """The number of bad units drawn, rounded up to one of a few values: those values, the
-        probability of each, and the probability of each or more."""
+        """The distribution of the number of bad units drawn, rounded up to one of a few values.
+
+        Returns:
+            Those values, the probability of each, and the probability of each or a larger one.
+        """
         size, second, bad = np.array([self.size, self.second, self.bad])
         mean = second * bad / max(size, 1)
         # By Bernstein's inequality, counts outside this window are too rare for floating point.
@@ -44,8 +47,9 @@ class Draw:
 
 
 def robust_pvalue(pvalues: Pvalues, x: Draw, y: Draw) -> float:
-    """max over counts k of min(p(k) / ((1 − ηₓ − ηᵧ) g(k)), P(Kₓ ≥ kₓ)/ηₓ, P(Kᵧ ≥ kᵧ)/ηᵧ).
+    """Combine the p-values p(k) for each count k of bad units, as in docs/robust-test.md.
 
+    It is the maximum over k of min(p(k)/((1 − ηₓ − ηᵧ) g(k)), P(Kₓ ≥ kₓ)/ηₓ, P(Kᵧ ≥ kᵧ)/ηᵧ).
     The weights g have mean 1 over the split, and grow with k about as p(k) does, so that the
     test pays for the usual count and not for a high one. They depend on the sizes alone: if they
     suited the statistic, which is chosen after seeing part of the data, the level would not hold.

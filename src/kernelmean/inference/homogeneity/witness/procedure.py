@@ -90,15 +90,21 @@ def _learn_and_test(
 
 
 def _scores(score: Score, part: Units, rng: np.random.Generator) -> Array:
-    """Each unit's score. Rounding can depend on a row's place in an array, so rows are scored in
-    random order, which keeps the level, and cut to single precision, so that equal ones tie."""
+    """The score of each unit.
+
+    Rounding can depend on a row's position in an array. So rows are scored in random order, which
+    keeps the level, and scores are cut to single precision, so that equal rows tie.
+    """
     order, scores = rng.permutation(len(part.rows)), np.empty(len(part.rows))
     scores[order] = score(part.rows[order]).clip(-1e30, 1e30).astype(np.float32)
     return part.reduce(scores)
 
 
 def _reweigh(scores: Array, before: float, after: float) -> Array:
-    """Chances of being from x, moved from one share of x to another; linear outside [0, 1]."""
+    """Correct the probabilities of being from x for a change in x's share of the units.
+
+    The two parts have different shares when a sample is large. The scores keep their order.
+    """
     chances, odds = np.clip(scores, 0, 1), after * (1 - before) / (before * (1 - after))
     return odds * chances / (1 + (odds - 1) * chances) + (scores - chances)
 

@@ -15,24 +15,25 @@ from kernelmean.core.types import Array
 from kernelmean.inference.homogeneity.witness.level import Pvalues
 from kernelmean.inference.homogeneity.witness.tails import RankLaw, hypergeometric_tail
 
-_MOST_RANKED = 10_000  # units; past this the rank law is slow, and bad rows cost ranks the most
+_MOST_RANKED = 10_000  # with more units, the null distribution of ranks is too slow to compute
 _FEWEST_RANKED = 8  # in one sample, when the other is too large for the whole Fourier sum
-_CLOSE = 2.0  # the z at which statistics are compared
-_DOUBT = 0.9  # a threshold's predicted signal is discounted: it relies more on the scores' shape
+_CLOSE = 2.0  # statistics are compared at the signal that gives this z-score
+_DOUBT = 0.9  # discounts a threshold's predicted signal, which relies more on calibrated scores
 _FEWEST_FOR_RUN = 60
-_FITTED = 0.75  # evidence for ranks is discounted: the score was fitted to these very units
+_FITTED = 0.75  # discounts the evidence for ranks, because the score was fitted to the same units
 _RUN_ODDS = -1.5  # the log prior odds of a small cluster against a broad difference
 
 
 @dataclass(frozen=True)
 class Run:
-    """A second test, for a small cluster, which ranks miss: the run of x at the top of the
-    scores, or of y at the bottom, before more than a few of the other sample break in.
+    """A second test, for a small cluster, against which ranks have little power.
+
+    It counts the x that score above all but a few of the y, or the y below all but a few of the x.
 
     Attributes:
         weight: The share of the level that it gets.
         top: Whether it is the run of x.
-        strays: How many of the other sample may break in, as a share of that sample.
+        strays: The share of the other sample that may lie within the run.
     """
 
     weight: float
@@ -173,10 +174,12 @@ def _descending(values: Array, rng: np.random.Generator) -> Array:
 
 
 def _choose(signal: Array, ceiling: Array, harm: Array, noise: Array, ranked: bool) -> int | None:
-    """The threshold with the highest predicted z, or None for the last entry, the ranks.
+    """The threshold with the highest predicted z-score, or None if the rank test's is higher.
 
-    The choice matters only if there is enough signal for some statistic to find, so a weak
-    predicted signal is first scaled up to that point. No signal can pass its ceiling.
+    The arrays have an entry for each threshold, and last one for the ranks. A predicted z-score is
+    (signal − harm)/noise, where the signal is at most its ceiling, and the harm is what deleting
+    the bad units takes away. The choice matters only if some statistic could reject, so a weak
+    signal is first scaled up until one could.
     """
     signal = np.maximum(signal, 1e-200) * np.append(np.full(len(signal) - 1, _DOUBT), 1)
     needed = _CLOSE * noise + harm

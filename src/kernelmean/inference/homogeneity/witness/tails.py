@@ -42,8 +42,9 @@ def hypergeometric_tail(count: Array, marked: Array, other: Array, draws: Array)
 
 
 class RankLaw:
-    """The null law of Mann–Whitney's count for up to n and m items; or, with m None, that of
-    Wilcoxon's signed-rank sum for up to n.
+    """The null distribution of the Mann–Whitney statistic, for any sizes up to n and m.
+
+    If m is None, it is that of Wilcoxon's signed-rank statistic, for up to n pairs.
 
     Their generating functions are [n + m]! / [n]! [m]!, with [i] = (1 − zⁱ)/i, and Π (1 + zⁱ)/2,
     so one table of running products serves every smaller size. A tail is the smaller of
