@@ -1,7 +1,7 @@
 """Converts what the user passes into a sample, and stacks and checks samples.
 
 A sample is a numeric array, a 1-D array of objects, or a `Frame`. Each has a length, and gives a
-smaller sample when indexed with a slice or an array of positions.
+smaller sample when indexed with a slice or an array of positions. So does a `Partitioned` sample.
 """
 
 import sys
@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Set
 from functools import partial
 from numbers import Real
 from pathlib import PurePath
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypeGuard, cast, overload
 
 import numpy as np
 
@@ -19,10 +19,15 @@ from kernelmean.data.partitioned import Partitioned, is_dask_collection
 from kernelmean.data.table.column_types import typed_alike
 from kernelmean.data.table.frame import Frame, stack_frames
 
-Sample: TypeAlias = Any
+Sample: TypeAlias = Array | Frame
+AnySample: TypeAlias = Sample | Partitioned  # for code that can leave the rows in Dask
 
 
-def as_sample(data: Data, name: str, *, partitioned: bool = False) -> Sample:
+@overload
+def as_sample(data: Data, name: str) -> Sample: ...
+@overload
+def as_sample(data: Data, name: str, *, partitioned: bool) -> AnySample: ...
+def as_sample(data: Data, name: str, *, partitioned: bool = False) -> AnySample:
     """Convert the user's data to a sample. Messages call it `name`.
 
     A Dask collection stays in its partitions if `partitioned`, and is gathered otherwise.
@@ -30,7 +35,7 @@ def as_sample(data: Data, name: str, *, partitioned: bool = False) -> Sample:
     if is_dask_collection(data):
         data = Partitioned.of(data, partial(_convert, name=name), stack)
     if not isinstance(data, Partitioned):
-        sample = _convert(data, name)
+        sample: AnySample = _convert(data, name)
     elif partitioned or not len(data):
         sample = data
     else:
@@ -41,7 +46,7 @@ def as_sample(data: Data, name: str, *, partitioned: bool = False) -> Sample:
     return sample
 
 
-def head(sample: Sample) -> Sample:
+def head(sample: AnySample) -> Sample:
     """The sample itself or, if it is partitioned, its first rows gathered on this machine."""
     return sample[:100].gather() if isinstance(sample, Partitioned) else sample
 
@@ -51,11 +56,20 @@ def objects(items: Iterable[object]) -> Array:
     return np.fromiter(items, dtype=object)
 
 
-def is_numeric(sample: Sample) -> bool:
+def array_of(sample: AnySample) -> Array:
+    """Tell the type checker that a sample is an array, where validation has shown that it is."""
+    return cast(Array, sample)
+
+
+def is_numeric(sample: object) -> TypeGuard[Array]:
     return isinstance(sample, np.ndarray) and sample.dtype.kind in "biuf"
 
 
-def stack(samples: Mapping[str, Sample]) -> Sample:
+@overload
+def stack(samples: Mapping[str, Sample]) -> Sample: ...
+@overload
+def stack(samples: Mapping[str, AnySample]) -> AnySample: ...
+def stack(samples: Mapping[str, AnySample]) -> AnySample:
     """Concatenate the named samples. The columns of tables are typed jointly."""
     parts = list(samples.values())
     if len(parts) == 1:
@@ -65,21 +79,22 @@ def stack(samples: Mapping[str, Sample]) -> Sample:
             p if isinstance(p, Partitioned) else Partitioned.of(p, np.asarray, stack) for p in parts
         )
         return sum(rest, first)
-    tables = [name for name, sample in samples.items() if isinstance(sample, Frame)]
+    tables = {name: sample for name, sample in samples.items() if isinstance(sample, Frame)}
     if len(tables) == len(parts):
-        return stack_frames(typed_alike(samples))
+        return stack_frames(typed_alike(tables))
     if tables:
-        other = next(name for name in samples if name not in tables)
-        raise InputError(f"{tables[0]} is a dataframe and {other} is not. Pass both the same way.")
-    if all(map(is_numeric, parts)):
-        if {part.shape[1:] for part in parts} == {(), (1,)}:
-            parts = [part.reshape(-1) for part in parts]
-        if len({part.shape[1:] for part in parts}) == 1:
-            return np.concatenate(parts)
-    return objects(item for part in parts for item in part)
+        table, other = next(iter(tables)), next(name for name in samples if name not in tables)
+        raise InputError(f"{table} is a dataframe and {other} is not. Pass both the same way.")
+    arrays = list(map(array_of, parts))
+    if all(map(is_numeric, arrays)):
+        if {array.shape[1:] for array in arrays} == {(), (1,)}:
+            arrays = [array.reshape(-1) for array in arrays]
+        if len({array.shape[1:] for array in arrays}) == 1:
+            return np.concatenate(arrays)
+    return objects(item for array in arrays for item in array)
 
 
-def nonfinite_rows(sample: Sample) -> Array:
+def nonfinite_rows(sample: AnySample) -> Array:
     """Which rows hold an infinity or, outside a dataframe, a NaN."""
     if isinstance(sample, Partitioned):
         return sample.map(nonfinite_rows)
@@ -89,11 +104,11 @@ def nonfinite_rows(sample: Sample) -> Array:
             bad |= np.isinf(column.values)
         return bad
     if is_numeric(sample):
-        return ~np.isfinite(sample).all(axis=tuple(range(1, sample.ndim)))
+        return np.logical_not(np.isfinite(sample).all(axis=tuple(range(1, sample.ndim))))
     return np.fromiter(map(_is_nonfinite, sample), dtype=bool)
 
 
-def require_finite(sample: Sample, name: str, advice: str = "Remove or mend that row.") -> None:
+def require_finite(sample: AnySample, name: str, advice: str = "Remove or mend that row.") -> None:
     """Refuse a sample with a non-finite row, naming the first one and its column."""
     rows = np.flatnonzero(nonfinite_rows(sample))
     if not len(rows):

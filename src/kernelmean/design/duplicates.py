@@ -87,7 +87,7 @@ def _common(counts: Array) -> Array:
 
 def _columns(samples: Samples) -> list[Array] | None:
     """The columns of a table or an array, or None for other items."""
-    sample = samples.values
+    sample = samples.local
     if isinstance(sample, Frame):  # copies differ in the ids and dates that the kernel leaves out
         names = getattr(samples.kernel, "columns", None) or sample.columns
         return [sample[name].values for name in names]
@@ -96,7 +96,7 @@ def _columns(samples: Samples) -> list[Array] | None:
 
 def _keys(samples: Samples) -> Array | None:
     """Integers that are equal where rows are, or None if rows cannot be matched."""
-    sample = samples.values
+    sample = samples.local
     wide = is_numeric(sample) and sample[0].size > len(sample)
     if not wide and (columns := _columns(samples)):
         return _hashes(columns)

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 
 from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array, Data
-from kernelmean.data.sample import Sample, as_sample
+from kernelmean.data.sample import AnySample, as_sample, stack
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
-from kernelmean.kernels.base import Kernel, finite, joined, prepared
+from kernelmean.kernels.base import Kernel, finite, joined, prepared, require_usable
 from kernelmean.kernels.default import resolve_kernel
 
 _ROUNDING = 1e-5  # allows for a kernel that was computed in single precision
@@ -39,7 +39,7 @@ class Embedding:
         (3.0, 10.0)
     """
 
-    points: Sample
+    points: AnySample
     weights: Array
     kernel: Kernel
 
@@ -108,8 +108,11 @@ class Embedding:
     def __repr__(self) -> str:
         return f"Embedding({counted(len(self.points), 'point')}, kernel={self.kernel!r})"
 
-    def _joined(self, **data: Data) -> Sample:
-        return joined(self.kernel, partitioned=True, embedding=self.points, **data)[0]
+    def _joined(self, **data: Data) -> AnySample:
+        named = {"embedding": self.points, **data}
+        samples = {name: as_sample(own, name, partitioned=True) for name, own in named.items()}
+        require_usable(self.kernel, samples)
+        return stack(samples)
 
     def _prepared_with(self, **data: Data) -> tuple[Items, Items]:
         items = prepared(self.kernel, self._joined(**data))

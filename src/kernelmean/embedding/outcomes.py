@@ -141,8 +141,10 @@ def fitted_kernel(kernel: Kernel | None, sample: Sample, side: str) -> Kernel:
 
     Long strings that mostly differ are taken for text and not for classes, even if they are few.
     """
-    is_text = all(isinstance(sample[row], str) for row in range(len(sample))) and (
-        4 * len(set(sample)) > 3 * len(sample) and max(map(len, sample)) > _LONGEST_NAME
+    is_text = not isinstance(sample, Frame) and (
+        all(isinstance(item, str) for item in sample)
+        and 4 * len(set(sample)) > 3 * len(sample)
+        and max(map(len, sample)) > _LONGEST_NAME
     )
     resolve = resolve_kernel if is_text else output_kernel_for
     kernel = resolve(kernel, sample, "kernel" if side == "x" else "output_kernel")

@@ -14,6 +14,7 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data
 from kernelmean.data.partitioned import Partitioned
 from kernelmean.data.sample import (
+    AnySample,
     Sample,
     as_sample,
     head,
@@ -62,7 +63,7 @@ class Samples:
     given_sizes: tuple[int, ...]
     rows: Array
     unusable: Array = field(default_factory=lambda: np.empty(0, dtype=int))
-    values: Sample
+    values: AnySample
     kernel: Kernel
     items: Items
     weights: Array | None = None
@@ -91,7 +92,7 @@ class Samples:
 
     @classmethod
     def of_stacked(
-        cls, values: Sample, sizes: Mapping[str, int], kernel: Kernel, *, drop_nonfinite: bool
+        cls, values: AnySample, sizes: Mapping[str, int], kernel: Kernel, *, drop_nonfinite: bool
     ) -> Samples:
         """As `of`, for samples that are already stacked and that the kernel has validated."""
         bad = nonfinite_rows(values)
@@ -117,6 +118,12 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def local(self) -> Sample:
+        """The `values`, for methods that did not ask for partitions."""
+        assert not isinstance(self.values, Partitioned)
+        return self.values
 
     # Which sample each row belongs to.
 
@@ -243,7 +250,7 @@ class Samples:
         return int(gaussian_rows / math.sqrt(pair_cost(self.kernel, self.items)))
 
 
-def columns_of(values: Sample, kernel: Kernel, names: tuple[str, ...] | None) -> Frame | None:
+def columns_of(values: AnySample, kernel: Kernel, names: tuple[str, ...] | None) -> Frame | None:
     """A table itself, or an array as a table if the kernel reads its columns as they are.
 
     Under other kernels an array's numbers are indices, tokens or the steps of a series.
@@ -263,7 +270,7 @@ def _slices(sizes: tuple[int, ...]) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(np.cumsum([0, *sizes]).tolist())]
 
 
-def _fitted(kernel: Kernel, values: Sample) -> Kernel:
+def _fitted(kernel: Kernel, values: AnySample) -> Kernel:
     if not isinstance(values, Partitioned):
         return kernel.choose(values)
     if kernel.fitted and isinstance(kernel, VectorKernel):  # others may still count an alphabet

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from dask.delayed import Delayed
 
 Piece = tuple[Sample, Weights]
+Shared = tuple[Callable[..., Array], Tiler, Sample | None]  # `kernel_sums`, the kernel, the anchor
 
 
 def partitioned_sums(
@@ -52,7 +53,7 @@ def partitioned_sums(
     return out + out.T if symmetric else out
 
 
-def prepared(kernel: Tiler, sample: Sample, anchor: Sample) -> Items:
+def prepared(kernel: Tiler, sample: Sample, anchor: Sample | None) -> Items:
     """Validate and prepare a piece. With an anchor, all pieces are centred on the same point."""
     kernel.validate({"a partition": sample})
     return kernel.prepare(sample) if anchor is None else kernel.prepare_centred(sample, anchor)
@@ -66,7 +67,7 @@ def _pieces(
     return list(zip(tasks, cuts, strict=True)), positions
 
 
-def _pair(shared: tuple[Callable[..., Array], Tiler, Sample], a: Piece, b: Piece | None) -> Array:
+def _pair(shared: Shared, a: Piece, b: Piece | None) -> Array:
     """Compute the sums for two pieces or, without `b`, half the sums of a piece with itself."""
     local_sums, kernel, anchor = shared
     with as_worker():

@@ -74,8 +74,9 @@ class Job:
         check_stop()
         a = self.left.items[cell[0]]
         b = a if self._on_diagonal(cell) else self.right.items[cell[1]]
-        if (summer := self._summer()) and self.left.labels is not None:
-            sums = summer(a, b, self.left.labels[cell[0]], self.left.weights[cell[0]])
+        labels, weights = self.left.labels, self.left.weights
+        if (summer := self._summer()) and labels is not None and weights is not None:
+            sums = summer(a, b, labels[cell[0]], weights[cell[0]])
             return self.right.reduce(cell[1], sums.T).T
         sums = self.left.reduce(cell[0], self.kernel.tile(a, b))
         return self.left.fetch(self.right.reduce(cell[1], sums.T).T)

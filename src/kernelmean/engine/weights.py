@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -67,7 +67,7 @@ class Side:
         else:
             self.width = len(items) if weights is None else weights.shape[1]
         self.items = items
-        self.weights: Any = weights
+        self.weights: Array | None = weights
 
     def cuts(self, size: int) -> list[slice]:
         """Split the rows into slices of at most `size` rows."""

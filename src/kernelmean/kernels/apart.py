@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from kernelmean.core.types import Array, Data
-from kernelmean.data.sample import Sample
+from kernelmean.data.sample import Sample, array_of
 from kernelmean.engine.sums import kernel_sums
 from kernelmean.engine.weights import Weights
 from kernelmean.kernels.base import Kernel, joined, prepared_together, require_fitted
@@ -47,7 +47,7 @@ def sums_apart(
     kernel: Kernel, x: Batch, y: Batch, *, left: Weights = None, right: Weights = None
 ) -> Array:
     """Compute `kernel_sums` for two batches from `prepare_apart`."""
-    if not isinstance(x, NamedFeatures):
+    if not (isinstance(x, NamedFeatures) and isinstance(y, NamedFeatures)):
         return kernel_sums(kernel, *prepared_together(kernel, x=x, y=y), left=left, right=right)
     keys = np.union1d(x.keys, y.keys)
     items = feature_items(sparse.vstack([_widened(x, keys), _widened(y, keys)], format="csr"))
@@ -59,7 +59,7 @@ def _named_features(kernel: Kernel, sample: Sample) -> NamedFeatures | None:
     if not is_built_in(kernel):  # a subclass may have changed the values
         return None
     if isinstance(kernel, CountKernel):
-        matrix, names = kernel._counts(sample)
+        matrix, names = kernel._counts(array_of(sample))
         keys = fingerprints(names)
         return NamedFeatures(matrix[:, : len(keys)], keys)
     if isinstance(kernel, Normalized) and (inner := _named_features(kernel.parts[0], sample)):

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, ClassVar, Generic, Self
+from typing import Any, ClassVar, Generic, Self, cast
 
 import numpy as np
 
@@ -14,20 +14,20 @@ from kernelmean.core import checks
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data, Matrix, Tensor
 from kernelmean.data.partitioned import Partitioned
-from kernelmean.data.sample import Sample, as_sample, head, require_finite, stack
+from kernelmean.data.sample import AnySample, Sample, as_sample, head, require_finite, stack
 from kernelmean.engine.explicit import features_of, inner_products
-from kernelmean.engine.items import Bundle, Items, Prepared
+from kernelmean.engine.items import Bundle, Items, Prepared, Read
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.threads import check_stop
 from kernelmean.kernels.cost import CHEAP_STEPS, tile_side
 
 
-class Kernel(Generic[Prepared]):
+class Kernel(Generic[Read, Prepared]):
     """The base class of kernels, which are positive semidefinite functions of two items.
 
     Call a kernel to get a Gram matrix, and combine kernels with `+` and `*`. To define your own,
     subclass this class and write `evaluate` or, for speed, `tile` or `features`. Every other method
-    has a default.
+    has a default. For type checkers, `Kernel[S, P]` reads samples of type S and prepares them as P.
 
     Examples:
         >>> class SharedLetters(kernels.Kernel):
@@ -84,7 +84,7 @@ class Kernel(Generic[Prepared]):
         Returns:
             A kernel with every parameter set. This kernel is not changed.
         """
-        return self.choose(joined(self, sample=sample)[0])
+        return self.choose(cast(Read, joined(self, sample=sample)[0]))  # `joined` validates it
 
     def __add__(self, other: Kernel) -> Kernel:
         return Sum((self, other)) if isinstance(other, Kernel) else NotImplemented
@@ -125,15 +125,15 @@ class Kernel(Generic[Prepared]):
         """Whether every parameter has a value."""
         return all(getattr(self, name) is not None for name in self._chosen)
 
-    def choose(self, sample: Sample) -> Self:
+    def choose(self, sample: Read) -> Self:
         """Do the work of `fit` on a validated sample. The items' order must not matter."""
         return self
 
-    def prepare(self, sample: Sample) -> Prepared:
+    def prepare(self, sample: Read) -> Prepared:
         """Convert the pooled items of a call, once, to the form that `tile` takes."""
-        return sample
+        return cast(Prepared, sample)
 
-    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Prepared:
+    def prepare_centred(self, sample: Read, anchor: Read | None = None) -> Prepared:
         """Like `prepare`, but it may shift all feature vectors equally, to keep precision.
 
         Such a shift does not change differences of means, and so no two-sample statistic. The shift
@@ -189,7 +189,7 @@ class Kernel(Generic[Prepared]):
         """Multiply the bandwidth, if there is one. The result takes the same prepared items."""
         return None
 
-    def coordinates(self, sample: Sample) -> Array | None:
+    def coordinates(self, sample: Read) -> Array | None:
         """Return the numeric columns that the kernel reads, with NaN for missing, or None."""
         return None
 
@@ -209,7 +209,7 @@ class Kernel(Generic[Prepared]):
         return type(self).tile is Kernel.tile and type(self).features is Kernel.features
 
 
-class UnitKernel(Kernel[Prepared]):
+class UnitKernel(Kernel[Read, Prepared]):
     """A kernel with values from 0 to 1, and 1 on its diagonal."""
 
     def tile_diagonal(self, items: Prepared) -> Array:
@@ -221,7 +221,7 @@ class UnitKernel(Kernel[Prepared]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Composite(Kernel[Bundle]):
+class Composite(Kernel[Sample, Bundle]):
     """A kernel built from others. It validates, fits and prepares through its parts."""
 
     parts: tuple[Kernel, ...]
@@ -291,7 +291,7 @@ class Composite(Kernel[Bundle]):
 class Sum(Composite):
     """The sum of two kernels."""
 
-    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Bundle:
+    def prepare_centred(self, sample: Sample, anchor: Sample | None = None) -> Bundle:
         return Bundle(*(part.prepare_centred(sample, anchor) for part in self.parts))
 
     def features(self, items: Bundle) -> Matrix | None:
@@ -331,7 +331,7 @@ class Scaled(Composite):
         super().__post_init__()
         checks.positive(self.factor, "A kernel's multiplier")
 
-    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Bundle:
+    def prepare_centred(self, sample: Sample, anchor: Sample | None = None) -> Bundle:
         return Bundle(self.parts[0].prepare_centred(sample, anchor))
 
     def features(self, items: Bundle) -> Matrix | None:
@@ -373,15 +373,18 @@ def as_kernel(kernel: object, name: str = "kernel") -> Kernel:
     )
 
 
-def joined(kernel: Kernel, *, partitioned: bool = False, **data: Data) -> tuple[Sample, list[int]]:
+def joined(kernel: Kernel, **data: Data) -> tuple[Sample, list[int]]:
     """Convert, validate and concatenate the named samples. Also return their sizes."""
-    samples = {
-        name: as_sample(values, name, partitioned=partitioned) for name, values in data.items()
-    }
+    samples = {name: as_sample(values, name) for name, values in data.items()}
+    require_usable(kernel, samples)
+    return stack(samples), [len(sample) for sample in samples.values()]
+
+
+def require_usable(kernel: Kernel, samples: Mapping[str, AnySample]) -> None:
+    """Refuse samples that the kernel cannot take, or that hold a NaN or an infinity."""
     kernel.validate({name: head(sample) for name, sample in samples.items()})
     for name, sample in samples.items():
         require_finite(sample, name)
-    return stack(samples), [len(sample) for sample in samples.values()]
 
 
 def require_fitted(kernel: Kernel) -> None:
@@ -395,12 +398,12 @@ def require_fitted(kernel: Kernel) -> None:
 def prepared_together(kernel: Kernel, **data: Data) -> list[Items]:
     """Prepare the named samples in one call, and return the prepared items of each."""
     require_fitted(kernel)
-    sample, sizes = joined(kernel, partitioned=False, **data)
+    sample, sizes = joined(kernel, **data)
     items, ends = kernel.prepare(sample), np.cumsum(sizes)
     return [items[end - size : end] for size, end in zip(sizes, ends, strict=True)]
 
 
-def prepared(kernel: Kernel, sample: Sample, *, centred: bool = False) -> Items:
+def prepared(kernel: Kernel, sample: AnySample, *, centred: bool = False) -> Items:
     """Prepare a sample. A partitioned sample is prepared later, one piece at a time."""
     if isinstance(sample, Partitioned):
         return replace(sample, anchor=head(sample[:: len(sample) // 100 + 1]) if centred else None)
@@ -430,7 +433,8 @@ def positive_median(values: Array) -> float:
     return float(np.median(usable)) if len(usable) else 0.0
 
 
-def _singly(sample: Sample) -> list[object]:
+def _singly(items: Items) -> list[object]:
+    sample = cast(Sample, items)  # the default `prepare` leaves a sample as it is
     return [sample[i] for i in range(len(sample))]
 
 

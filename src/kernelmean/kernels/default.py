@@ -13,7 +13,7 @@ import numpy as np
 from kernelmean import kernels
 from kernelmean.core.errors import InputError
 from kernelmean.data.missing import is_missing
-from kernelmean.data.sample import Sample, head, is_numeric
+from kernelmean.data.sample import AnySample, Sample, head, is_numeric
 from kernelmean.data.table.frame import Frame
 from kernelmean.kernels.base import Kernel, as_kernel
 
@@ -51,12 +51,12 @@ def is_row(item: object) -> bool:
     return isinstance(item, list | tuple) or getattr(item, "ndim", 0) > 0
 
 
-def resolve_kernel(kernel: object, sample: Sample, name: str = "kernel") -> Kernel:
+def resolve_kernel(kernel: object, sample: AnySample, name: str = "kernel") -> Kernel:
     """The kernel that the user gave, or the default for this sample. It may need fitting."""
     return default_kernel(sample) if kernel is None else as_kernel(kernel, name)
 
 
-def default_kernel(sample: Sample) -> Kernel:
+def default_kernel(sample: AnySample) -> Kernel:
     """Return the domain's default kernel, which is bounded and has 1 on its diagonal."""
     sample = head(sample)
     return _domain(sample).default(sample)

@@ -16,7 +16,7 @@ from kernelmean.kernels.base import Kernel, UnitKernel
 
 
 @dataclass(frozen=True, eq=False)
-class Delta(UnitKernel):
+class Delta(UnitKernel[Sample, Bundle]):
     """The kernel that is 1 if two items are equal and 0 otherwise.
 
     Examples:
@@ -71,7 +71,7 @@ class Function(Kernel):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Precomputed(Kernel[Array]):
+class Precomputed(Kernel[Array, Array]):
     """A kernel given by its Gram matrix. Its items are row indices of that matrix.
 
     Args:
@@ -117,7 +117,7 @@ class Precomputed(Kernel[Array]):
                 row = valid.argmin()
                 raise InputError(f"{wanted}, but row {row} of {name} is {sample.ravel()[row]}.")
 
-    def prepare(self, sample: Sample) -> Array:
+    def prepare(self, sample: Array) -> Array:
         return sample.ravel().astype(np.intp)
 
     def tile(self, a: Array, b: Array) -> Array:

@@ -160,8 +160,8 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
 
     def _width(self, x: Sample) -> int | None:
         """The number of columns of an array of vectors, or None for series, bags and the like."""
-        is_matrix = is_numeric(x) and x.ndim <= 2 and isinstance(self.kernel_, VectorKernel)
-        return x[0].size if is_matrix else None
+        reads_vectors = isinstance(self.kernel_, VectorKernel)
+        return x[0].size if reads_vectors and is_numeric(x) and x.ndim <= 2 else None
 
     def _query(self, data: Data, name: str) -> Sample:
         check_is_fitted(self)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from kernelmean.core.types import Array
+from kernelmean.data.sample import array_of
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.io.writing import write_csv
@@ -40,7 +41,7 @@ def prediction_columns(
     def rounded(values: Array) -> list[float]:
         return [float(f"{value:.{digits}g}") for value in values.tolist()]
 
-    measures, support = inputs.measures, part.support.tolist()
+    measures, support = inputs.measures, array_of(part.support).tolist()
     columns: dict[str, Sequence[object]] = {}
     if measures:
         means = [rounded(mean) for mean in part.mean().reshape(len(part), -1).T]

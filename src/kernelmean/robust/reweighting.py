@@ -76,7 +76,7 @@ def robust_density(
         >>> km.robust_density(x, method="trim", rng=0)([0, 99]).round(1)
         array([0.4, 0. ])
     """
-    sample = Samples.of({"x": x}, Linear(), drop_nonfinite=True).values
+    sample = Samples.of({"x": x}, Linear(), drop_nonfinite=True).local
     columns = Linear().coordinates(sample)
     count, width = columns.shape
     if bandwidth is None:

@@ -37,9 +37,10 @@ def select(
     """Apply `columns` and `ignore` to the named samples, and check that the kernel suits them."""
     given, names, values = kernel_list(kernel), None, None
     first = given[0] if given else None
-    if all(isinstance(sample, Frame) for sample in samples.values()):
+    frames = {name: sample for name, sample in samples.items() if isinstance(sample, Frame)}
+    if len(frames) == len(samples):
         table = kernel if isinstance(kernel, Table) else None
-        samples, values = _table_columns(samples, table, columns, ignore)
+        samples, values = _table_columns(frames, table, columns, ignore)
         if isinstance(values, Frame) and (kernel is None or (table and table.columns is None)):
             first = replace(table or Table(), columns=list(values.columns))
     elif columns is not None or ignore is not None:
@@ -79,14 +80,15 @@ def _table_columns(
 
 
 def _array_columns(
-    arrays: dict[str, Sample], columns: Names, ignore: Names
+    samples: dict[str, Sample], columns: Names, ignore: Names
 ) -> tuple[dict[str, Sample], tuple[str, ...]]:
     """Return the selected columns of each array, and their original positions as names."""
-    if not all(is_numeric(array) and array.ndim == 2 for array in arrays.values()):
+    arrays = {name: own for name, own in samples.items() if is_numeric(own) and own.ndim == 2}
+    if len(arrays) < len(samples):
         raise InputError("columns and ignore apply only to two dataframes or two 2-D arrays.")
     titles = {name: [str(j) for j in range(array.shape[1])] for name, array in arrays.items()}
     kept = _wanted(titles, columns, ignore)
-    cut = {name: array[:, np.array(kept[name], dtype=int)] for name, array in arrays.items()}
+    cut: dict[str, Sample] = {n: own[:, np.array(kept[n], dtype=int)] for n, own in arrays.items()}
     return cut, tuple(next(iter(kept.values())))
 
 

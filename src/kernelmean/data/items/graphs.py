@@ -13,7 +13,6 @@ import numpy as np
 from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array, Matrix, Sparse
 from kernelmean.data.missing import is_missing
-from kernelmean.data.sample import Sample
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -73,7 +72,7 @@ class Graphs:
     names: list[Hashable]
 
     @classmethod
-    def of(cls, sample: Sample) -> Graphs:
+    def of(cls, sample: Array) -> Graphs:
         """The graphs of a validated sample."""
         labels: list[Hashable] = []
         sizes, degrees, neighbours = [], [], []

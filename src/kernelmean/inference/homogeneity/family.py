@@ -28,7 +28,7 @@ class Family:
     @classmethod
     def of(cls, samples: Samples, kernels: Sequence[Kernel] | None) -> Family:
         """Add the other kernels to `samples`, which is prepared for the first or the default."""
-        others = other_defaults(samples.values) if kernels is None else kernels[1:]
+        others = other_defaults(samples.local) if kernels is None else kernels[1:]
         return cls([samples, *map(samples.with_kernel, others)], adaptive=kernels is None)
 
     @property

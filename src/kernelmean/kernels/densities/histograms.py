@@ -36,7 +36,7 @@ def probabilities(sample: Sample) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class JensenTsallis(Kernel[Bundle]):
+class JensenTsallis(Kernel[Sample, Bundle]):
     """The Jensen–Tsallis kernel on histograms, which are rows of counts (Martins et al. 2009).
 
     With rows scaled to add up to 1, it is Σᵢ ((xᵢ + yᵢ)^q − xᵢ^q − yᵢ^q) / (2^q (q − 1)).

@@ -12,7 +12,7 @@ from scipy import sparse
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array, Matrix
-from kernelmean.data.sample import Sample, objects
+from kernelmean.data.sample import Sample, array_of, objects
 from kernelmean.engine.items import Bundle, Ragged
 from kernelmean.kernels.base import Kernel, diagonal_by_tiles
 from kernelmean.kernels.densities.histograms import probabilities, validate_histograms
@@ -97,11 +97,12 @@ class ProbabilityProduct(Kernel):
         if holds_rows(sample):
             items: Array | Bundle = probabilities(sample) ** self.rho
         else:
-            weights, *emissions = zip(*map(self._states, sample), strict=True)
+            models = array_of(sample)
+            weights, *emissions = zip(*map(self._states, models), strict=True)
             parts = [np.concatenate(part) for part in (weights, *emissions)]
             if len(emissions) == 2:
                 parts.append(self._log_scales(parts[2]))
-            moves = (m.transition if isinstance(m, HiddenMarkovModel) else None for m in sample)
+            moves = (m.transition if isinstance(m, HiddenMarkovModel) else None for m in models)
             items = Bundle(Ragged.split(Bundle(*parts), list(map(len, weights))), objects(moves))
         with np.errstate(all="ignore"):
             least = self.tile_diagonal(items).min()

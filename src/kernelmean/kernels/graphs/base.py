@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from kernelmean.core.errors import InputError, warn
+from kernelmean.core.types import Array
 from kernelmean.data.items.graphs import (
     StoredGraph,
     checked_matrix,
@@ -15,11 +16,12 @@ from kernelmean.data.items.graphs import (
 )
 from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import Sample
+from kernelmean.engine.items import Prepared
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.shared.validation import each_item
 
 
-class GraphKernel(Kernel):
+class GraphKernel(Kernel[Array, Prepared]):
     """A kernel on graphs. Validation warns about anything in them that the kernel ignores."""
 
     most_nodes: ClassVar[int] = sys.maxsize

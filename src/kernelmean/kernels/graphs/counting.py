@@ -13,7 +13,6 @@ from kernelmean.core import checks
 from kernelmean.core.compiled.jit import jit
 from kernelmean.core.types import Array
 from kernelmean.data.items.graphs import Graphs
-from kernelmean.data.sample import Sample
 from kernelmean.engine.threads import run_tasks
 from kernelmean.kernels.graphs.base import GraphKernel
 from kernelmean.kernels.shared.counts import (
@@ -49,7 +48,7 @@ class WeisfeilerLehman(GraphKernel, CountKernel):
     def __post_init__(self) -> None:
         checks.whole(self.iterations, "iterations", least=0)
 
-    def _counts(self, sample: Sample) -> Counts:
+    def _counts(self, sample: Array) -> Counts:
         graphs, parts = Graphs.of(sample), []
         rounds = self._rounds(graphs, np.arange(1, len(graphs.names) + 1, dtype=np.uint64))
         portable = cache(lambda: list(self._rounds(graphs, fingerprints(graphs.names))))
@@ -98,7 +97,7 @@ class ShortestPath(GraphKernel, CountKernel):
 
     most_nodes: ClassVar[int] = 20_000
 
-    def _counts(self, sample: Sample) -> Counts:
+    def _counts(self, sample: Array) -> Counts:
         graphs = Graphs.of(sample)
         owners, kinds = graphs.owners(), len(graphs.names)
         reach = np.cumsum(graphs.sizes[owners])

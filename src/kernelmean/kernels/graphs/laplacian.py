@@ -11,7 +11,6 @@ from scipy import sparse
 from kernelmean.core import checks
 from kernelmean.core.types import Array, Sparse
 from kernelmean.data.items.graphs import Graphs
-from kernelmean.data.sample import Sample
 from kernelmean.kernels.base import UnitKernel
 from kernelmean.kernels.densities.overlaps import overlap_steps, overlaps
 from kernelmean.kernels.graphs.base import GraphKernel
@@ -64,7 +63,7 @@ class MultiscaleLaplacian(UnitKernel, GraphKernel):
         checks.whole(self.rank, "rank")
         checks.whole(self.landmarks, "landmarks")
 
-    def choose(self, sample: Sample) -> Self:
+    def choose(self, sample: Array) -> Self:
         if self.fitted:
             return self
         graphs = Graphs.of(sample)
@@ -75,7 +74,7 @@ class MultiscaleLaplacian(UnitKernel, GraphKernel):
         labelled = replace(self, _labels=tuple(common))
         return replace(labelled, _bases=labelled._covariances(Graphs.of(sample[order[rows]]))[1])
 
-    def prepare(self, sample: Sample) -> Array:
+    def prepare(self, sample: Array) -> Array:
         batches = np.cumsum(Graphs.of(sample).sizes) // _NODES_AT_ONCE
         cuts = np.split(np.arange(len(sample)), np.flatnonzero(np.diff(batches)) + 1)
         return np.concatenate([self._covariances(Graphs.of(sample[cut]))[0] for cut in cuts])

@@ -14,7 +14,7 @@ from kernelmean.core.compiled.jit import jit_reduction
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Matrix
 from kernelmean.data.items.graphs import Graphs
-from kernelmean.data.sample import Sample
+from kernelmean.data.sample import Sample, array_of
 from kernelmean.kernels.graphs.base import GraphKernel
 from kernelmean.kernels.shared.paired import tile_of_pairs
 
@@ -54,7 +54,8 @@ class RandomWalk(GraphKernel):
         if self.decay is None:
             return
         floor = (1 - 1e-9) / self.decay
-        found = [(*_largest_growth(Graphs.of(s), floor), name) for name, s in samples.items()]
+        graphs = ((name, Graphs.of(array_of(sample))) for name, sample in samples.items())
+        found = [(*_largest_growth(own, floor), name) for name, own in graphs]
         growth, row, name = max(found, key=lambda entry: entry[0])
         if growth > floor:
             raise InputError(
@@ -63,12 +64,12 @@ class RandomWalk(GraphKernel):
                 "eigenvalue squared. Lower decay, or leave it out to have it chosen."
             )
 
-    def choose(self, sample: Sample) -> Self:
+    def choose(self, sample: Array) -> Self:
         if self.fitted:
             return self
         return replace(self, decay=0.5 / _largest_growth(Graphs.of(sample), 1.0)[0])
 
-    def prepare(self, sample: Sample) -> Array | Graphs:
+    def prepare(self, sample: Array) -> Array | Graphs:
         graphs = Graphs.of(sample)
         counts = self._walk_counts(graphs) if len(graphs.names) <= 1 else None
         return graphs if counts is None else counts

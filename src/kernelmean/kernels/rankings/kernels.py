@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Mapping, Set
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from kernelmean.core.compiled.jit import jit
 from kernelmean.core.errors import InputError, listing
 from kernelmean.core.types import Array, Matrix
 from kernelmean.data.items.rankings import Ranking
-from kernelmean.data.sample import Sample, is_numeric
+from kernelmean.data.sample import Sample, array_of, is_numeric
 from kernelmean.data.table.frame import Frame
 from kernelmean.kernels.base import Kernel, UnitKernel, positive_median
 from kernelmean.kernels.cost import tile_side
@@ -25,8 +25,10 @@ _FEW = 256  # up to this many alternatives, a product of pairwise signs is the q
 _FIT_ROWS = 300
 _MOST_DISTINCT = 1000  # the most distinct rankings whose Gram matrix is factored into features
 
+_Item = TypeVar("_Item")
 
-def _as_ranking(item: object) -> object:
+
+def _as_ranking(item: _Item) -> _Item | Ranking:
     """Read a list of names as an ordering. A list of numbers remains a row of ranks."""
     if isinstance(item, list | tuple) and all(isinstance(place, str | Set) for place in item):
         return Ranking(item)
@@ -78,10 +80,10 @@ class RankingKernel(Kernel):
     def _places(self, sample: Sample) -> Array:
         if holds_rows(sample):
             return _before(as_rows(sample))
-        sample = list(map(_as_ranking, sample))
-        columns = {name: j for j, name in enumerate(sorted(sample[0].alternatives, key=repr))}
+        rankings = [_as_ranking(item) for item in array_of(sample)]
+        columns = {name: j for j, name in enumerate(sorted(rankings[0].alternatives, key=repr))}
         distinct: dict[Ranking, int] = {}
-        rows = [distinct.setdefault(ranking, len(distinct)) for ranking in sample]
+        rows = [distinct.setdefault(ranking, len(distinct)) for ranking in rankings]
         places = np.full((len(distinct), len(columns)), len(columns), np.int32)
         for row, ranking in zip(places, distinct, strict=True):
             pairs = [(columns[name], i) for i, place in enumerate(ranking.order) for name in place]

@@ -12,7 +12,7 @@ import numpy as np
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array
-from kernelmean.data.sample import Sample, is_numeric
+from kernelmean.data.sample import Sample, array_of, is_numeric
 from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Bundle, Ragged
@@ -49,7 +49,7 @@ def _require_series(kernel: Kernel, samples: Mapping[str, Sample]) -> None:
 def _concatenated(sample: Sample, most: int | None = None) -> Ragged:
     """Join the series, with a row for each step. Longer ones are averaged to `most` steps."""
     found = []
-    for item in sample:
+    for item in array_of(sample):
         series = matrix_of(item)
         if most is not None and len(series) > most:
             edges = np.arange(most + 1) * len(series) // most
@@ -108,14 +108,14 @@ class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
     def validate(self, samples: Mapping[str, Sample]) -> None:
         _require_series(self, samples)
         for name, sample in samples.items():
-            lengths = np.minimum([len(item) for item in sample], self.resolution or np.inf)
+            lengths = np.minimum([len(s) for s in array_of(sample)], self.resolution or np.inf)
             if not self.band and lengths.max(initial=0) > _MOST_STEPS:
                 raise InputError(
                     f"Row {lengths.argmax()} of {name} (counted from 0) has over {_MOST_STEPS:,} "
                     "steps, the limit of GlobalAlignment. Give it a band or a resolution."
                 )
 
-    def choose(self, sample: Sample) -> Self:
+    def choose(self, sample: Array) -> Self:
         if self.fitted:
             return self
         steps = _concatenated(sample, self.resolution)
@@ -126,12 +126,12 @@ class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
         distance = Gaussian().choose(values).bandwidth or 1.0
         return replace(self, bandwidth=distance * math.sqrt(np.median(steps.lengths)))
 
-    def prepare(self, sample: Sample) -> _Series:
+    def prepare(self, sample: Array) -> _Series:
         steps = _concatenated(sample, self.resolution)
         values = np.ascontiguousarray(steps.values)
         return _Series(values, steps.starts, steps.lengths, np.arange(len(steps)), len(steps), {})
 
-    def coordinates(self, sample: Sample) -> Array | None:
+    def coordinates(self, sample: Array) -> Array | None:
         """Return each channel's minimum and maximum, by which outlying series are found.
 
         They are rounded, because after scaling to one range they differ only by numerical noise.

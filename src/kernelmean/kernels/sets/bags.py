@@ -22,7 +22,7 @@ _ROUNDING = 1e-12  # of a squared distance, relative to the squared norms
 
 
 @dataclass(frozen=True, eq=False)
-class MeanMap(WeightedSum):
+class MeanMap(WeightedSum[Sample]):
     """The inner product of two bags' mean embeddings: the mean of k(a, b) over their points.
 
     A sample is a list of bags, a 2-D array (bags of scalars) or a 3-D array (bags of vectors).
@@ -56,7 +56,7 @@ class MeanMap(WeightedSum):
         points, sizes = _points(sample)
         return self._bagged(self.base.prepare(points), sizes)
 
-    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Sets:
+    def prepare_centred(self, sample: Sample, anchor: Sample | None = None) -> Sets:
         points, sizes = _points(sample)
         anchor = None if anchor is None else _points(anchor)[0]
         return self._bagged(self.base.prepare_centred(points, anchor), sizes)

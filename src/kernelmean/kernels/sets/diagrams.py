@@ -17,7 +17,7 @@ from kernelmean.kernels.vectors.kernels import Gaussian
 
 
 @dataclass(frozen=True, eq=False)
-class PersistenceWeighted(BandwidthKernel, WeightedSum):
+class PersistenceWeighted(BandwidthKernel, WeightedSum[Array]):
     """The persistence weighted Gaussian kernel on persistence diagrams (Kusano et al. 2016).
 
     It is Σ w(x) w(y) exp(−‖x − y‖² / 2b²) over the (birth, death) points x and y of two diagrams,
@@ -65,7 +65,7 @@ class PersistenceWeighted(BandwidthKernel, WeightedSum):
                     "is born. The columns are birth, then death."
                 )
 
-    def choose(self, sample: Sample) -> Self:
+    def choose(self, sample: Array) -> Self:
         if self.fitted:
             return self
         points = np.concatenate(_diagrams(sample))
@@ -78,7 +78,7 @@ class PersistenceWeighted(BandwidthKernel, WeightedSum):
     def _inner(self) -> Gaussian:
         return Gaussian(self.bandwidth)
 
-    def prepare(self, sample: Sample) -> Sets:
+    def prepare(self, sample: Array) -> Sets:
         diagrams = _diagrams(sample)
         points = np.concatenate(diagrams)
         with np.errstate(over="ignore"):
@@ -87,7 +87,7 @@ class PersistenceWeighted(BandwidthKernel, WeightedSum):
         return self._items(prepared, weights, list(map(len, diagrams)))
 
 
-def _diagrams(sample: Sample) -> list[Array]:
+def _diagrams(sample: Array) -> list[Array]:
     """Return the diagrams without their points on the diagonal, whose weight is 0."""
     diagrams = (matrix_of(item).reshape(-1, 2) for item in sample)
     return [points[points[:, 1] > points[:, 0]] for points in diagrams]

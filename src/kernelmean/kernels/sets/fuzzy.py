@@ -9,7 +9,7 @@ import numpy as np
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
-from kernelmean.data.sample import Sample, as_sample, is_numeric, require_finite
+from kernelmean.data.sample import Sample, array_of, as_sample, is_numeric, require_finite
 from kernelmean.engine.items import Bundle
 from kernelmean.kernels.base import Kernel, as_kernel
 from kernelmean.kernels.generic import Delta
@@ -19,7 +19,7 @@ from kernelmean.kernels.vectors.kernels import Linear
 
 
 @dataclass(frozen=True, eq=False)
-class FuzzyCrossProduct(WeightedSum):
+class FuzzyCrossProduct(WeightedSum[Array]):
     """The cross product kernel on fuzzy sets (Guevara, Hirata and Canu 2017).
 
     It is Σ k₁(x, y) k₂(X(x), Y(y)) over the elements x and y whose degrees of membership X(x) and
@@ -71,7 +71,7 @@ class FuzzyCrossProduct(WeightedSum):
     def fitted(self) -> bool:
         return self.base.fitted and self.membership.fitted
 
-    def choose(self, sample: Sample) -> Self:
+    def choose(self, sample: Array) -> Self:
         elements, degrees, _ = _support(sample)
         if not len(degrees):
             if self.fitted:
@@ -84,7 +84,7 @@ class FuzzyCrossProduct(WeightedSum):
     def _inner(self) -> Kernel:
         return self.base if self.membership == Linear() else self.base * self.membership
 
-    def prepare(self, sample: Sample) -> Sets:
+    def prepare(self, sample: Array) -> Sets:
         elements, degrees, sizes = _support(sample)
         points = self.base.prepare(elements) if len(degrees) else None
         if points is None or self._inner is self.base:
@@ -101,7 +101,8 @@ def _degrees(item: Array | Set[Hashable] | Mapping[Hashable, float]) -> Mapping[
 
 def _support(sample: Sample) -> tuple[Sample, Array, list[int]]:
     """Return the elements with degrees above 0, those degrees, and their number in each set."""
-    sets = [{e: d for e, d in _degrees(item).items() if d > 0} for item in sample]
+    sets = [{e: d for e, d in _degrees(item).items() if d > 0} for item in array_of(sample)]
     elements = [element for own in sets for element in own]
     degrees = np.array([degree for own in sets for degree in own.values()], dtype=float)
-    return as_sample(elements, "elements") if elements else None, degrees, list(map(len, sets))
+    support = as_sample(elements, "elements") if elements else np.empty(0)
+    return support, degrees, list(map(len, sets))

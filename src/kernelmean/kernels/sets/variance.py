@@ -17,7 +17,7 @@ from kernelmean.kernels.shared.validation import as_matrix, each_array, matrix_o
 
 
 @dataclass(frozen=True, eq=False)
-class InverseGeneralizedVariance(Kernel[Bundle]):
+class InverseGeneralizedVariance(Kernel[Array, Bundle]):
     """The inverse generalised variance kernel on sets of points (Cuturi et al. 2005).
 
     It is 1 / det(I + Σ/η), where Σ is the covariance of an equal mixture of the two sets.
@@ -54,7 +54,7 @@ class InverseGeneralizedVariance(Kernel[Bundle]):
                 found = " but ".join(f"{at} has {counted(w, 'column')}" for w, at in widths.items())
                 raise InputError(f"All points need the same columns: {found}.")
 
-    def choose(self, sample: Sample) -> Self:
+    def choose(self, sample: Array) -> Self:
         if self.fitted:
             return self
         means, covariances = self.prepare(sample).parts
@@ -63,7 +63,7 @@ class InverseGeneralizedVariance(Kernel[Bundle]):
             spreads = offsets + np.trace(covariances, axis1=1, axis2=2)
         return replace(self, regularization=positive_median(spreads) or 1.0)
 
-    def prepare(self, sample: Sample) -> Bundle:
+    def prepare(self, sample: Array) -> Bundle:
         means, covariances = [], []
         with np.errstate(all="ignore"):
             for points in map(matrix_of, sample):

@@ -9,7 +9,7 @@ import numpy as np
 
 from kernelmean.core.types import Array, Matrix
 from kernelmean.engine.explicit import feature_sums
-from kernelmean.engine.items import Bundle, Items, Ragged
+from kernelmean.engine.items import Bundle, Items, Ragged, Read
 from kernelmean.engine.sums import kernel_sums
 from kernelmean.engine.weights import Blocks, Side
 from kernelmean.kernels.base import Kernel
@@ -18,7 +18,7 @@ from kernelmean.kernels.cost import CHEAP_STEPS
 Sets: TypeAlias = Bundle | Ragged[Bundle]  # features, or else each set's points and weights
 
 
-class WeightedSum(Kernel[Sets]):
+class WeightedSum(Kernel[Read, Sets]):
     """The sum Σᵢⱼ vᵢ wⱼ k(xᵢ, yⱼ) over the weighted points of two sets, which may be empty."""
 
     @property

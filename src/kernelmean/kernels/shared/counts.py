@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from kernelmean.core.types import Array, Matrix, Sparse
-from kernelmean.data.sample import Sample
 from kernelmean.engine.explicit import inner_products
 from kernelmean.engine.items import Bundle
 from kernelmean.kernels.base import Kernel
@@ -87,7 +86,7 @@ def _entries(matrix: Matrix) -> float:
     return 1 + matrix.size / max(matrix.shape[0], 1)  # a sparse matrix's size is what it stores
 
 
-class ProductKernel(Kernel[Bundle]):
+class ProductKernel(Kernel[Array, Bundle]):
     """A kernel whose prepared items are a matrix Φ with K = ΦΦᵀ, or a pair with K = ΦΨᵀ."""
 
     def features(self, items: Bundle) -> Matrix | None:
@@ -109,8 +108,8 @@ class ProductKernel(Kernel[Bundle]):
 class CountKernel(ProductKernel):
     """The inner product of two items' counts of words, subtrees or other substructures."""
 
-    def _counts(self, sample: Sample) -> Counts:
+    def _counts(self, sample: Array) -> Counts:
         raise NotImplementedError
 
-    def prepare(self, sample: Sample) -> Bundle:
+    def prepare(self, sample: Array) -> Bundle:
         return feature_items(self._counts(sample).matrix)

@@ -28,7 +28,7 @@ def tile_of_pairs(paired: Callable[[Prepared, Prepared], Array], a: Prepared, b:
     return out
 
 
-class PairedKernel(Kernel[Runs]):
+class PairedKernel(Kernel[Array, Runs]):
     """A kernel on `Ragged` items. It passes the pairs of a tile to `_pairs` in batches."""
 
     def _pairs(self, a: Runs, b: Runs) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kernelmean import kernels
-from kernelmean.data.sample import Sample
+from kernelmean.data.sample import Sample, array_of
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.default import Domain
 
@@ -14,7 +14,7 @@ def _is_string(item: object) -> bool:
 
 def _others(sample: Sample) -> list[Kernel]:
     others: list[Kernel] = [kernels.WordFrequencies((1,)), kernels.WordFrequencies((5,))]
-    lengths = np.array([len(item) for item in sample])
+    lengths = np.array([len(item) for item in array_of(sample)])
     # Positions mean something in aligned strings, which share a length, and in short codes.
     aligned = np.mean(lengths == np.median(lengths)) >= 0.5 or np.median(lengths) <= 30
     return [*others, kernels.SameLetters()] if aligned else others

@@ -15,7 +15,7 @@ from kernelmean.core import checks
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Matrix, Sparse
 from kernelmean.data.sample import Sample
-from kernelmean.engine.items import Bundle, Ragged
+from kernelmean.engine.items import Bundle, Prepared, Ragged
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.shared import counts
 from kernelmean.kernels.shared.counts import CountKernel, Counts, ProductKernel, count_matrix
@@ -35,7 +35,7 @@ _MOST_MASKS = 2000
 _Strings: TypeAlias = Array | Bundle | Ragged
 
 
-class StringKernel(Kernel):
+class StringKernel(Kernel[Array, Prepared]):
     """A kernel whose items are strings or lists of tokens."""
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
@@ -65,7 +65,7 @@ class Subsequence(StringKernel, PairedKernel):
         object.__setattr__(self, "length", checks.whole(self.length, "length"))
         object.__setattr__(self, "decay", checks.positive(self.decay, "decay", most=1))
 
-    def prepare(self, sample: Sample) -> _Strings:
+    def prepare(self, sample: Array) -> _Strings:
         strings, alphabet = encode(sample)
         if self.length > strings.lengths.max():
             return np.zeros((len(strings), 1))
@@ -151,7 +151,7 @@ class Spectrum(StringKernel, CountKernel):
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", checks.whole(self.length, "length"))
 
-    def _counts(self, sample: Sample) -> Counts:
+    def _counts(self, sample: Array) -> Counts:
         strings, alphabet = encode(sample)
         words, totals = _inner_words(strings, alphabet, self.length)
         return _word_counts(words, totals, sample, strings)
@@ -164,7 +164,7 @@ def _inner_words(strings: Ragged, alphabet: int, length: int) -> tuple[Words, Ar
     return Words(strings.values, alphabet, starts, length), totals
 
 
-def _word_counts(words: Words, totals: Array, sample: Sample, strings: Ragged) -> Counts:
+def _word_counts(words: Words, totals: Array, sample: Array, strings: Ragged) -> Counts:
     def names() -> Iterator[Hashable]:
         known = letters.letter_names(sample, strings)
         for word in words.spellings().tolist():  # blanks are not letters, and are left out
@@ -209,10 +209,10 @@ class Mismatch(StringKernel, ProductKernel):
                 f"differ in over {_MOST_MASKS:,} sets of places, the limit. Lower either number."
             )
 
-    def choose(self, sample: Sample) -> Self:
+    def choose(self, sample: Array) -> Self:
         return self if self.alphabet else replace(self, alphabet=max(encode(sample)[1], 1))
 
-    def prepare(self, sample: Sample) -> Bundle:
+    def prepare(self, sample: Array) -> Bundle:
         """Return the features if they fit, or else plain and weighted counts of masked words."""
         strings, used = encode(sample)
         size = self.alphabet if isinstance(self.alphabet, int) else max(used, 1)
@@ -308,7 +308,7 @@ class WordFrequencies(UnitKernel, StringKernel, CountKernel):
     def __post_init__(self) -> None:
         object.__setattr__(self, "lengths", tuple(self.lengths))
 
-    def _counts(self, sample: Sample) -> Counts:
+    def _counts(self, sample: Array) -> Counts:
         strings, blank = encode(sample)
         gap, totals = max(self.lengths), strings.lengths + 1
         text = np.insert(strings.values, np.repeat(strings.starts, gap), blank)
@@ -333,7 +333,7 @@ class SameLetters(UnitKernel, StringKernel, CountKernel):
         array([[0.75]])
     """
 
-    def _counts(self, sample: Sample) -> Counts:
+    def _counts(self, sample: Array) -> Counts:
         strings, end = encode(sample)
         totals = strings.lengths + 1
         text = np.insert(strings.values, strings.starts + strings.lengths, end)

@@ -11,7 +11,7 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.data.items.trees import Tree, preorder
 from kernelmean.data.sample import Sample
-from kernelmean.engine.items import Ragged
+from kernelmean.engine.items import Prepared, Ragged
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.shared.counts import CountKernel, Counts, count_matrix, root_frequencies
 from kernelmean.kernels.shared.fingerprints import fingerprint
@@ -21,7 +21,7 @@ from kernelmean.kernels.strings.letters import encode, letter_names, positions
 from kernelmean.kernels.trees.fragments import common_fragments
 
 
-class TreeKernel(Kernel):
+class TreeKernel(Kernel[Array, Prepared]):
     """A kernel whose items are trees, in any of their accepted forms."""
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
@@ -44,7 +44,7 @@ def _flatten(item: object) -> tuple[Sequence[str], Sequence[int]]:
 class _Forest:
     """The nodes of all the trees in one preorder, with numbered labels."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Array) -> None:
         self.texts, degrees = zip(*map(_flatten, sample), strict=True)
         self.labels = encode(self.texts)[0]
         self.degrees = np.concatenate(degrees)
@@ -141,7 +141,7 @@ class SubsetTree(_CommonFragments):
 
     _whole_productions = True
 
-    def prepare(self, sample: Sample) -> Ragged:
+    def prepare(self, sample: Array) -> Ragged:
         forest = _Forest(sample)
         return forest.table(np.where(forest.degrees > 0, forest.fragments(1)[0], -1))
 
@@ -165,7 +165,7 @@ class LabelledTree(_CommonFragments):
 
     _whole_productions = False
 
-    def prepare(self, sample: Sample) -> Ragged:
+    def prepare(self, sample: Array) -> Ragged:
         forest = _Forest(sample)
         return forest.table(forest.fragments(0)[0])
 
@@ -190,7 +190,7 @@ class SubtreeFrequencies(UnitKernel, TreeKernel, CountKernel):
     def __post_init__(self) -> None:
         object.__setattr__(self, "depths", tuple(self.depths))
 
-    def _counts(self, sample: Sample) -> Counts:
+    def _counts(self, sample: Array) -> Counts:
         forest = _Forest(sample)
         sizes, found = forest.labels.lengths, map(forest.fragments, self.depths)
         parts = [Counts(count_matrix(k, int(k.max()) + 1, sizes), names) for k, names in found]

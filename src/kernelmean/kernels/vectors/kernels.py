@@ -65,14 +65,14 @@ class VectorKernel(Kernel):
     def prepare(self, sample: Sample) -> Items:
         return self.coordinates(sample)
 
-    def _centred(self, sample: Sample, anchor: Sample) -> Array:
+    def _centred(self, sample: Sample, anchor: Sample | None) -> Array:
         matrix = self.coordinates(sample)
         rows = matrix[spread_rows(matrix)] if anchor is None else self.coordinates(anchor)
         with np.errstate(over="ignore"):
             return matrix - np.quantile(rows, 0.5, axis=0, method="lower")
 
 
-def _flaw(sample: Sample, name: str) -> str:
+def _flaw(sample: Array, name: str) -> str:
     first = np.asarray(sample[0], dtype=object).size
     for row, item in enumerate(sample):
         cells = np.asarray(item, dtype=object).ravel()
@@ -203,7 +203,7 @@ class Energy(VectorKernel):
     def prepare(self, sample: Sample) -> Bundle:
         return points(self.coordinates(sample))
 
-    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Bundle:
+    def prepare_centred(self, sample: Sample, anchor: Sample | None = None) -> Bundle:
         return points(self._centred(sample, anchor))
 
     def tile(self, a: Bundle, b: Bundle) -> Array:
@@ -229,7 +229,7 @@ class Linear(VectorKernel):
         array([[11.]])
     """
 
-    def prepare_centred(self, sample: Sample, anchor: Sample = None) -> Array:
+    def prepare_centred(self, sample: Sample, anchor: Sample | None = None) -> Array:
         return self._centred(sample, anchor)
 
     def features(self, items: Array) -> Matrix | None:

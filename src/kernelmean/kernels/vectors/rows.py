@@ -8,7 +8,7 @@ import numpy as np
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
-from kernelmean.data.sample import Sample, is_numeric
+from kernelmean.data.sample import Sample, array_of, is_numeric
 from kernelmean.data.table.frame import Frame
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.vectors.kernels import Linear
@@ -35,7 +35,7 @@ def _holds_dictionaries(sample: Sample) -> bool:
 
 def _validate_dictionaries(samples: Mapping[str, Sample]) -> None:
     for name, sample in samples.items():
-        for row, item in enumerate(sample):
+        for row, item in enumerate(array_of(sample)):
             for key, value in item.items():
                 if not isinstance(value, Real) or not math.isfinite(value):
                     raise InputError(

@@ -77,6 +77,7 @@ class Table(Radial):
     def choose(self, sample: Sample) -> Self:
         if self.fitted:
             return self
+        assert isinstance(sample, Frame)
         names = self.columns or measured_columns(sample)
         scales = {n: sample[n].centre_and_scale for n in names if sample[n].kind != "category"}
         kernel = replace(self, columns=names, _scales=scales)
@@ -89,11 +90,13 @@ class Table(Radial):
         return replace(kernel, bandwidth=median_distance(points(numbers[rows], codes[rows])))
 
     def prepare(self, sample: Sample) -> Bundle:
+        assert isinstance(sample, Frame)
         return points(*self._encode(sample))
 
     def coordinates(self, sample: Sample) -> Array:
         if not self._scales:
             return np.empty((len(sample), 0))
+        assert isinstance(sample, Frame)
         return sample.select(self._scales).matrix()
 
     def _encode(self, frame: Frame) -> tuple[Array, Array]:

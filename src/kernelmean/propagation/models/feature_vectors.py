@@ -1,7 +1,7 @@
 """The nodes' features, under any kernel, as the rows of a dense matrix Φ with K ≈ ΦΦᵀ."""
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -87,7 +87,7 @@ def fit_features(
 
     The default kernel for wide numbers that are mostly zero, such as word counts, is the cosine.
     """
-    sample: Sample = features if sparse.issparse(features) else as_sample(features, "features")
+    sample = features if _is_sparse(features) else as_sample(features, "features")
     shape = getattr(sample, "shape", None) or (len(sample),)
     if shape[0] != count:
         raise InputError(
@@ -119,10 +119,14 @@ def _width(count: int, most: int) -> int:
     return int(np.clip(_CELLS // count, 32, most))
 
 
-def _is_mostly_zero(sample: Sample) -> bool:
-    if not (sparse.issparse(sample) or is_numeric(sample)) or sample.ndim != 2:
+def _is_sparse(data: Data) -> TypeGuard[sparse.csr_array]:
+    return sparse.issparse(data)
+
+
+def _is_mostly_zero(sample: Sample | sparse.csr_array) -> bool:
+    if not (_is_sparse(sample) or is_numeric(sample)) or sample.ndim != 2:
         return False
-    filled = sample.count_nonzero() if sparse.issparse(sample) else np.count_nonzero(sample)
+    filled = sample.count_nonzero() if _is_sparse(sample) else np.count_nonzero(sample)
     return bool(sample.shape[1] >= 20 and filled <= np.prod(sample.shape) / 5)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from kernelmean.core.types import Array, Matrix
+from kernelmean.data.sample import array_of
 from kernelmean.embedding.nystrom import nystrom
 from kernelmean.embedding.weight_rows import dense
 from kernelmean.kernels.base import Kernel
@@ -53,7 +54,7 @@ class Incidence:
         self.landmarks, self.projection = graph.rows, None
         if len(graph.rows) > MOST_EXACT:
             mapping = nystrom(self.kernel, graph.rows, LANDMARKS, graph.rng, anchored=False)
-            self.landmarks, self.projection = mapping.landmarks, mapping.matrix
+            self.landmarks, self.projection = array_of(mapping.landmarks), mapping.matrix
         self.units = self.kernel.units[:, np.unique(self.kernel.units[self.landmarks].indices)]
         self.columns = self.units[self.landmarks].T.tocsr()
         self.work = _SPARSE_COST * int(np.diff(self.columns.indptr)[self.units.indices].sum())
