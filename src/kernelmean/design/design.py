@@ -51,6 +51,11 @@ class Design:
     def independent_rows(self) -> bool:
         return self.noun == "row"
 
+    def refuse_strata(self, test: str) -> None:
+        """Raise an error for a test that supports no strata other than pairs."""
+        if self.strata.any() and not self.paired:
+            raise InputError(f"{test} cannot compare within strata, unless they are pairs.")
+
     def without_copies(self, given_rows: Array) -> Design:
         """The design as if these rows had not been given, so that they do not count as bad."""
         units = self.units.copy()

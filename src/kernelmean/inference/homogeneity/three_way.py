@@ -32,6 +32,7 @@ _TIES = 1e-12  # of squared statistics, relative to the largest squared norm of 
 
 def three_way_test(family: Family, design: Design, options: Options) -> TwoSampleResult:
     """The test whose statistic is T − q. Its null distribution also has q subtracted."""
+    design.refuse_strata("The three-way split")
     n_resamples, alpha, rng = options.n_resamples, options.alpha, options.rng
     # The most resamples that may reach T when the p-value is at most alpha, plus one.
     rank = int(np.sum(np.arange(1, n_resamples + 2) / (n_resamples + 1) <= alpha))

@@ -10,7 +10,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from kernelmean.core.errors import InputError, counted, warn
+from kernelmean.core.errors import counted, warn
 from kernelmean.core.types import Array
 from kernelmean.design.design import Design
 from kernelmean.design.units import Units
@@ -32,8 +32,7 @@ def witness_test(family: Family, design: Design, options: Options) -> TwoSampleR
 
     The statistic is the share of comparisons in the second part in which x scores above y.
     """
-    if design.strata.any() and not design.paired:
-        raise InputError("The robust test cannot compare within strata, unless they are pairs.")
+    design.refuse_strata("The robust test")
     contamination, alpha = options.contamination, options.alpha
     allowance = Allowance.of(family.samples, design, contamination)
     sizes, bad = design.population_sizes(family.samples), allowance.left(contamination)
