@@ -15,7 +15,7 @@ from kernelmean.data.sample import AnySample, as_sample, stack
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
-from kernelmean.kernels.base import Kernel, finite, joined, prepared, require_usable
+from kernelmean.kernels.base import Kernel, finite, joined, prepared, usable
 from kernelmean.kernels.default import resolve_kernel
 
 _ROUNDING = 1e-5  # allows for a kernel that was computed in single precision
@@ -111,8 +111,7 @@ class Embedding:
     def _joined(self, **data: Data) -> AnySample:
         named = {"embedding": self.points, **data}
         samples = {name: as_sample(own, name, partitioned=True) for name, own in named.items()}
-        require_usable(self.kernel, samples)
-        return stack(samples)
+        return stack(usable(self.kernel, samples))
 
     def _prepared_with(self, **data: Data) -> tuple[Items, Items]:
         items = prepared(self.kernel, self._joined(**data))

@@ -28,7 +28,7 @@ from kernelmean.embedding.embedding import Embedding
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Weights
-from kernelmean.kernels.base import Kernel, prepared
+from kernelmean.kernels.base import Kernel, prepared, validated
 from kernelmean.kernels.cost import pair_cost
 from kernelmean.kernels.default import resolve_kernel
 from kernelmean.kernels.vectors.distances import row_sums, spread_rows
@@ -84,11 +84,10 @@ class Samples:
         Dask collections are not gathered, and the rows can only be indexed and summed.
         """
         given = {name: as_sample(own, name, partitioned=partitioned) for name, own in data.items()}
-        heads = {name: head(sample) for name, sample in given.items()}
-        kernel = resolve_kernel(kernel, next(iter(heads.values())))
-        kernel.validate(heads)
+        kernel = resolve_kernel(kernel, head(next(iter(given.values()))))
         sizes = {name: len(sample) for name, sample in given.items()}
-        return cls.of_stacked(stack(given), sizes, kernel, drop_nonfinite=drop_nonfinite)
+        values = stack(validated(kernel, given))
+        return cls.of_stacked(values, sizes, kernel, drop_nonfinite=drop_nonfinite)
 
     @classmethod
     def of_stacked(

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, ClassVar, Generic, Self, cast
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
 
@@ -15,11 +15,15 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data, Matrix, Tensor
 from kernelmean.data.partitioned import Partitioned
 from kernelmean.data.sample import AnySample, Sample, as_sample, head, require_finite, stack
+from kernelmean.data.table.column_types import typed_alike
+from kernelmean.data.table.frame import Frame
 from kernelmean.engine.explicit import features_of, inner_products
 from kernelmean.engine.items import Bundle, Items, Prepared, Read
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.threads import check_stop
 from kernelmean.kernels.cost import CHEAP_STEPS, tile_side
+
+Given = TypeVar("Given", bound=AnySample)
 
 
 class Kernel(Generic[Read, Prepared]):
@@ -38,7 +42,9 @@ class Kernel(Generic[Read, Prepared]):
     """
 
     __array_ufunc__ = None  # so that NumPy scalars leave `2.0 * k` to __rmul__
-    _chosen: ClassVar[tuple[str, ...]] = ()  # the parameters that `choose` fills in if None
+    _parameters_to_choose: ClassVar[
+        tuple[str, ...]
+    ] = ()  # the parameters that `choose` fills in if None
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -123,7 +129,7 @@ class Kernel(Generic[Read, Prepared]):
     @property
     def fitted(self) -> bool:
         """Whether every parameter has a value."""
-        return all(getattr(self, name) is not None for name in self._chosen)
+        return all(getattr(self, name) is not None for name in self._parameters_to_choose)
 
     def choose(self, sample: Read) -> Self:
         """Do the work of `fit` on a validated sample. The items' order must not matter."""
@@ -193,9 +199,13 @@ class Kernel(Generic[Read, Prepared]):
         """Return the numeric columns that the kernel reads, with NaN for missing, or None."""
         return None
 
-    def _steps(self, items: Prepared) -> float:
+    def _nanoseconds_per_pair(self, items: Prepared) -> float:
         """Estimate the nanoseconds that one kernel value takes, for `pair_cost`."""
         return CHEAP_STEPS * (64 if self._by_pairs else 1)
+
+    def _fitted_categories(self) -> list[str]:
+        """Name the columns of a table that were categories when the kernel was fitted."""
+        return []
 
     def _row_summer(self, items: Prepared) -> Callable[..., Array] | None:
         """Return a function of (a, b, labels, weights) that fuses `tile` and `sum_rows`.
@@ -262,8 +272,8 @@ class Composite(Kernel[Sample, Bundle]):
     def tile_size(self, items: Bundle) -> int:
         return min(part.tile_size(own) for part, own in self._each(items))
 
-    def _steps(self, items: Bundle) -> float:
-        return max(part._steps(own) for part, own in self._each(items))
+    def _nanoseconds_per_pair(self, items: Bundle) -> float:
+        return max(part._nanoseconds_per_pair(own) for part, own in self._each(items))
 
     @property
     def threaded(self) -> bool:
@@ -280,6 +290,9 @@ class Composite(Kernel[Sample, Bundle]):
     def coordinates(self, sample: Sample) -> Array | None:
         found = [c for part in self.parts if (c := part.coordinates(sample)) is not None]
         return max(found, key=lambda matrix: matrix.shape[1], default=None)
+
+    def _fitted_categories(self) -> list[str]:
+        return [title for part in self.parts for title in part._fitted_categories()]
 
     def _combine(self, values: list[Array]) -> Array:
         raise NotImplementedError
@@ -349,7 +362,7 @@ class BandwidthKernel(Kernel):
     """A dataclass with a `bandwidth`, which `choose` fills in if it is None."""
 
     bandwidth: float | None
-    _chosen: ClassVar[tuple[str, ...]] = ("bandwidth",)
+    _parameters_to_choose: ClassVar[tuple[str, ...]] = ("bandwidth",)
 
     def __post_init__(self) -> None:
         if self.bandwidth is not None:
@@ -376,15 +389,24 @@ def as_kernel(kernel: object, name: str = "kernel") -> Kernel:
 def joined(kernel: Kernel, **data: Data) -> tuple[Sample, list[int]]:
     """Convert, validate and concatenate the named samples. Also return their sizes."""
     samples = {name: as_sample(values, name) for name, values in data.items()}
-    require_usable(kernel, samples)
-    return stack(samples), [len(sample) for sample in samples.values()]
+    return stack(usable(kernel, samples)), [len(sample) for sample in samples.values()]
 
 
-def require_usable(kernel: Kernel, samples: Mapping[str, AnySample]) -> None:
-    """Refuse samples that the kernel cannot take, or that hold a NaN or an infinity."""
+def validated(kernel: Kernel, samples: Mapping[str, Given]) -> Mapping[str, Given]:
+    """Type the columns of tables, jointly and as the kernel expects, and validate the samples."""
+    tables = {name: sample for name, sample in samples.items() if isinstance(sample, Frame)}
+    typed = cast(dict[str, Given], typed_alike(tables, kernel._fitted_categories()))
+    samples = {**samples, **typed}
     kernel.validate({name: head(sample) for name, sample in samples.items()})
+    return samples
+
+
+def usable(kernel: Kernel, samples: Mapping[str, Given]) -> Mapping[str, Given]:
+    """Like `validated`, but also refuse a NaN or an infinity."""
+    samples = validated(kernel, samples)
     for name, sample in samples.items():
         require_finite(sample, name)
+    return samples
 
 
 def require_fitted(kernel: Kernel) -> None:
@@ -429,8 +451,8 @@ def diagonal_by_tiles(kernel: Kernel, items: Items) -> Array:
 
 def positive_median(values: Array) -> float:
     """The median of the values that are positive and finite, or 0 if there are none."""
-    usable = values[(values > 0) & (values < np.inf)]
-    return float(np.median(usable)) if len(usable) else 0.0
+    positive = values[(values > 0) & (values < np.inf)]
+    return float(np.median(positive)) if len(positive) else 0.0
 
 
 def _singly(items: Items) -> list[object]:

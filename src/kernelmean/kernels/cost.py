@@ -18,7 +18,7 @@ def pair_cost(kernel: Tiler, items: Items) -> float:
     The Gaussian kernel costs 1, as does any kernel that takes under `CHEAP_STEPS`. A user's kernel
     costs 64 if it only defines `evaluate`, and otherwise the same as its parent class.
     """
-    return float(min(max(kernel._steps(items) / CHEAP_STEPS, 1), _LARGEST_SIDE**2))
+    return float(min(max(kernel._nanoseconds_per_pair(items) / CHEAP_STEPS, 1), _LARGEST_SIDE**2))
 
 
 def tile_side(kernel: Tiler, items: Items) -> int:

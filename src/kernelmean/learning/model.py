@@ -18,7 +18,7 @@ from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.ids import Ids, checked_index
 from kernelmean.embedding.nystrom import FeatureMap, nystrom
 from kernelmean.embedding.weight_rows import Rows, WeightRows, runs
-from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.base import Kernel, validated
 from kernelmean.kernels.generic import Delta
 from kernelmean.learning.ridge import KernelRidge, gains
 
@@ -117,7 +117,7 @@ class ConditionalModel(BaseEstimator):
                 f"Only one of {name} and the training data is a dataframe with named columns. "
                 "Pass both the same way."
             )
-        self.kernel_.validate({"the training data": known, name: sample})
+        sample = validated(self.kernel_, {"the training data": known, name: sample})[name]
         require_finite(sample, name)
         return sample
 

@@ -62,7 +62,8 @@ def _table_columns(
     kept = _wanted({name: list(frame.columns) for name, frame in frames.items()}, columns, ignore)
     frames = {name: frame.select(kept[name]) for name, frame in frames.items()}
     names = shared_columns(frames)
-    frames = typed_alike({name: frame.select(names) for name, frame in frames.items()})
+    categories = table._fitted_categories() if table else ()
+    frames = typed_alike({name: frame.select(names) for name, frame in frames.items()}, categories)
     pooled = stack_frames(frames)
     texts = [name for name in names if is_free_text(name, pooled[name])]
     if texts == names and len(names) == 1 and not table:

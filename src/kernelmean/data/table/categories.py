@@ -67,7 +67,8 @@ def _missing_words(
             if word in among_numbers
             or any(gaps and word not in own for gaps, own in zip(has_gaps, doubtful, strict=True))
         }
-        if words - sure[i] or len(words) + part.values.has_nulls() > 1:
+        in_dataframe = words and part.table.storage == "dataframe"  # which has real missing values
+        if in_dataframe or words - sure[i] or len(words) + part.values.has_nulls() > 1:
             remedy = part.advice("list the words for a missing value in --missing", "rename it")
             warn(
                 f"In column {name!r} of {part.table.label}, {listing(sorted(words))} is read as "

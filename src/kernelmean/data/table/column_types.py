@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from kernelmean.core.errors import InputError
+from kernelmean.core.errors import InputError, warn
 from kernelmean.data.table.frame import Column, Frame, Notation
 from kernelmean.data.table.spellings import spelled_alike
 
@@ -67,14 +67,16 @@ class UntypedFrame(Frame):
         return self.of(self.columns.label, {name: self.columns.stored[name] for name in names})
 
 
-def typed_alike(frames: Mapping[str, Frame]) -> dict[str, Frame]:
+def typed_alike(frames: Mapping[str, Frame], categories: Collection[str] = ()) -> dict[str, Frame]:
     """Give each column one type, and each level one spelling, in all the named frames.
 
-    Frames that are typed already keep their types, and the others are read as those were.
+    Frames that are typed already keep their types, and the others are read as those were. Text in
+    the columns named in `categories` is never read as numbers or dates.
     """
     untyped = {name: f.columns for name, f in frames.items() if isinstance(f, UntypedFrame)}
     tables = {name: dict(frame.columns) for name, frame in frames.items() if name not in untyped}
     known = {t: c for table in tables.values() for t, c in table.items() if not c.missing.all()}
+    known = dict.fromkeys(categories, Column.of_text([])) | known
     tables |= zip(untyped, _typed_jointly(list(untyped.values()), known), strict=True)
     for title in known:
         owners = [own for own in tables.values() if title in own and own[title].levels]
@@ -107,8 +109,19 @@ def _typed_jointly(
     new = type_tables([_raw(table, unsettled - known.keys()) for table in tables], Notation())
     for table, own, columns in zip(tables, typed, new, strict=True):
         texts = {title for title in known.keys() & own if own[title].kind == "category"}
-        own |= columns | type_like(known, _raw(table, texts))
+        for title, column in (columns | type_like(known, _raw(table, texts))).items():
+            rewritten = own[title].kind == "category" and own[title].levels != column.levels
+            own[title] = replace(column, written=own[title]) if rewritten else column
+    for title in sorted(unsettled):
+        _warn_of_padding(title, [own[title] for own in typed if title in own])
     return typed
+
+
+def _warn_of_padding(title: str, columns: list[Column]) -> None:
+    """Spaces around a cell mean nothing in a file, but a dataframe's user may not expect that."""
+    levels = {level for c in columns if c.kind == "category" for level in (c.written or c).levels}
+    if len({level.strip() for level in levels}) < len(levels):
+        warn(f"In column {title!r}, levels that differ only in spaces around them are read as one.")
 
 
 def _raw(table: _UntypedColumns, titles: set[str]) -> RawTable:

@@ -45,7 +45,8 @@ def _stored(series: nw.Series[IntoSeries]) -> Stored:
     dtype, missing = series.dtype, np.asarray(series.is_null().to_numpy(), dtype=bool)
     if dtype.is_numeric():
         numbers = series.drop_nulls().cast(nw.Float64).to_numpy()
-        if dtype.is_integer() and np.any(np.abs(numbers) >= EXACT_INTEGERS):
+        rounded = dtype.is_integer() and np.any(np.abs(numbers) >= EXACT_INTEGERS)
+        if rounded and 2 * len(np.unique(numbers)) <= series.drop_nulls().n_unique():
             return Stored(_text(series.drop_nulls().to_list(), missing), "text")
         return _values("number", numbers, missing)
     if dtype in (nw.Date, nw.Datetime):
@@ -53,11 +54,11 @@ def _stored(series: nw.Series[IntoSeries]) -> Stored:
     if dtype == nw.Duration:
         return _values("number", series.drop_nulls().to_numpy() / np.timedelta64(1, "s"), missing)
     cells = list(compress(series.to_list(), ~missing))
+    if dtype in (nw.Categorical, nw.Enum):
+        return Stored(_text(cells, missing))
     types = set(map(type, cells))
     if dtype.is_nested() or types & {list, dict, set, np.ndarray}:
         return Stored(Column("number", np.full(len(missing), np.nan)), "nested")
-    if dtype in (nw.Categorical, nw.Enum):
-        return Stored(_text(cells, missing))
     if all(issubclass(kind, Real | Decimal) and kind is not bool for kind in types):
         return _values("number", np.array(cells, dtype=float), missing)
     if all(issubclass(kind, date) for kind in types):

@@ -43,13 +43,15 @@ class Column:
 
     Numbers are float64 and dates are float64 seconds since 1970, with NaN for missing.
     Categories are int32 positions in the sorted `levels`, with -1 for missing. The `notation`
-    lets a later table be read in the same way.
+    lets a later table be read in the same way. If typing changed a dataframe's text, `written`
+    holds that text, for kernels that read single rows.
     """
 
     kind: Kind
     values: Array
     levels: tuple[str, ...] = ()
     notation: Notation = Notation()
+    written: Column | None = None
 
     @classmethod
     def of_text(cls, cells: Iterable[str | None]) -> Column:
@@ -68,6 +70,10 @@ class Column:
     def centre_and_scale(self) -> tuple[float, float]:
         """The median and robust scale of a number or date column, computed on first use."""
         return robust_scale(self.values)
+
+    def take(self, rows: slice | Array) -> Column:
+        written = self.written and self.written.take(rows)
+        return replace(self, values=self.values[rows], written=written)
 
     def renamed(self, names: Iterable[str | None]) -> Column:
         """Give each level a new name. Levels with one name merge, and None makes one missing."""
@@ -109,8 +115,8 @@ class Frame:
         if isinstance(key, str):
             return self.columns[key]
         if isinstance(key, int | np.integer):
-            return {name: column.cell(int(key)) for name, column in self.columns.items()}
-        return Frame({n: replace(c, values=c.values[key]) for n, c in self.columns.items()})
+            return {name: (c.written or c).cell(int(key)) for name, c in self.columns.items()}
+        return Frame({name: column.take(key) for name, column in self.columns.items()})
 
     def __repr__(self) -> str:
         return f"Frame({len(self):,} rows; columns {listing(self.columns)})"
@@ -162,12 +168,15 @@ def _stack(title: str, parts: Mapping[str, Column]) -> Column:
         found = " but ".join(f"a {kind} in {name}" for name, kind in kinds.items())
         raise InputError(f"Column {title!r} is {found}. Give it one type, or leave it out.")
     model = parts[next(iter(kinds))] if kinds else Column("number", np.empty(0))
+    texts, written = [part.written or part for part in parts.values()], None
+    if any(p.written for p in parts.values()) and all(text.kind == "category" for text in texts):
+        written = _stack_categories(texts, Notation())
     if model.kind == "category":
-        return _stack_categories(list(parts.values()), model.notation)
+        return replace(_stack_categories(list(parts.values()), model.notation), written=written)
     values = [
         p.values if p.kind == model.kind else np.full(len(p.values), np.nan) for p in parts.values()
     ]
-    return replace(model, values=np.concatenate(values))
+    return replace(model, values=np.concatenate(values), written=written)
 
 
 def _stack_categories(parts: Sequence[Column], notation: Notation) -> Column:

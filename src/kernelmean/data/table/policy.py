@@ -53,7 +53,7 @@ def type_tables(
         if name in keys:
             columns = read_categories(parts, are_keys=True)
         elif kinds[name] == "number":
-            columns = _read_numbers(parts, several_tables=len(tables) > 1)
+            columns = _numbers_unless_ambiguous(parts, several_tables=len(tables) > 1)
         elif kinds[name] == "date":
             columns = [_read_dates(part, strict=name in asked) for part in parts]
         else:
@@ -108,6 +108,8 @@ def _are_numbers(parts: Sequence[Cells], numeric: Cells) -> bool:
         return False
     words = {str(word) for p in parts for word in p.present.filter(p.unread(p.numbers)).unique()}
     wordy = [part for part in parts if 10 * part.numbers.count() < part.count]
+    if wordy and {word.lower() for word in words} <= {"true", "false"}:
+        return False
     binary = wordy and numbers.is_in([0.0, 1.0]).all()
     if binary and are_truths([words, {f"{bit:.0f}" for bit in numbers.unique()}]):
         return False
@@ -159,6 +161,17 @@ def _are_codes(parts: Sequence[Cells], numbers: pl.Series) -> bool:
 
 def _units(parts: Sequence[Cells]) -> list[str]:
     return sorted({u for p in parts if p.spelled for u in p.spelled.units.drop_nulls().unique()})
+
+
+def _numbers_unless_ambiguous(parts: Sequence[Cells], *, several_tables: bool) -> list[Column]:
+    """A dataframe has no option for its decimal mark, so its text is kept if that is unclear."""
+    try:
+        return _read_numbers(parts, several_tables=several_tables)
+    except InputError as error:
+        if not all(part.table.storage == "dataframe" and part.is_text for part in parts):
+            raise
+        warn(f"{error}. As it stands, it is read as categories.")
+        return read_categories(parts)
 
 
 def _read_numbers(parts: Sequence[Cells], *, several_tables: bool) -> list[Column]:

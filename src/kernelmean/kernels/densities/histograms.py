@@ -74,7 +74,7 @@ class JensenTsallis(Kernel[Sample, Bundle]):
     def tile_diagonal(self, items: Bundle) -> Array:
         return (self._terms(2 * items.parts[0]).sum(axis=1) - 2 * items.parts[1]) / 2**self.q
 
-    def _steps(self, items: Bundle) -> float:
+    def _nanoseconds_per_pair(self, items: Bundle) -> float:
         return 10 * items.parts[0].shape[1]
 
     @property

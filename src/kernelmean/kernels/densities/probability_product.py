@@ -163,9 +163,9 @@ class ProbabilityProduct(Kernel):
             return diagonal_by_tiles(self, items)
         return super().tile_diagonal(items)
 
-    def _steps(self, items: Array | Bundle) -> float:
+    def _nanoseconds_per_pair(self, items: Array | Bundle) -> float:
         if not isinstance(items, Bundle):
-            return super()._steps(items)
+            return super()._nanoseconds_per_pair(items)
         states, transitions = items.parts
         emissions = states.values.parts[1:]
         steps = overlap_steps(emissions[0].shape[1]) if len(emissions) > 1 else 20

@@ -54,7 +54,7 @@ class MultiscaleLaplacian(UnitKernel, GraphKernel):
 
     most_nodes: ClassVar[int] = 1000
     takes_directed: ClassVar[bool] = False
-    _chosen = ("_labels",)
+    _parameters_to_choose = ("_labels",)
 
     def __post_init__(self) -> None:
         checks.whole(self.levels, "levels", least=0)
@@ -82,7 +82,7 @@ class MultiscaleLaplacian(UnitKernel, GraphKernel):
     def tile(self, a: Array, b: Array) -> Array:
         return _affinities(a, b)
 
-    def _steps(self, items: Array) -> float:
+    def _nanoseconds_per_pair(self, items: Array) -> float:
         return overlap_steps(items.shape[1])
 
     def _covariances(self, graphs: Graphs) -> tuple[Array, tuple[tuple[Array, Array], ...]]:

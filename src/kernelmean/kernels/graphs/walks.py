@@ -43,7 +43,7 @@ class RandomWalk(GraphKernel):
 
     most_nodes: ClassVar[int] = 5000
     takes_directed: ClassVar[bool] = False
-    _chosen = ("decay",)
+    _parameters_to_choose = ("decay",)
 
     def __post_init__(self) -> None:
         if self.decay is not None:
@@ -98,9 +98,9 @@ class RandomWalk(GraphKernel):
             return super().tile_diagonal(items)
         return self._paired(items, items)
 
-    def _steps(self, items: Array | Graphs) -> float:
+    def _nanoseconds_per_pair(self, items: Array | Graphs) -> float:
         if not isinstance(items, Graphs):
-            return super()._steps(items)
+            return super()._nanoseconds_per_pair(items)
         edges = items.pointers[items.starts + items.sizes] - items.pointers[items.starts]
         return 30 * np.mean(items.sizes * (items.sizes + edges))
 

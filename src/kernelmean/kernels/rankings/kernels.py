@@ -90,7 +90,7 @@ class RankingKernel(Kernel):
             row[[column for column, _ in pairs]] = [place for _, place in pairs]
         return _before(places)[rows]
 
-    def _steps(self, items: Array) -> float:
+    def _nanoseconds_per_pair(self, items: Array) -> float:
         count = items.shape[1]
         return count**2 / 8 if count <= _FEW else 50 * count
 
@@ -155,7 +155,7 @@ class Mallows(UnitKernel, RankingKernel):
 
     scale: float | None = None
 
-    _chosen = ("scale",)
+    _parameters_to_choose = ("scale",)
 
     def __post_init__(self) -> None:
         if self.scale is not None:
@@ -187,8 +187,10 @@ class Mallows(UnitKernel, RankingKernel):
             items.roots.setdefault(self, vectors * np.sqrt(np.maximum(values, 0)))
         return items.roots[self][items.numbers]
 
-    def _steps(self, items: Array | _Repeats) -> float:
-        return super()._steps(items.distinct if isinstance(items, _Repeats) else items)
+    def _nanoseconds_per_pair(self, items: Array | _Repeats) -> float:
+        return super()._nanoseconds_per_pair(
+            items.distinct if isinstance(items, _Repeats) else items
+        )
 
     def tile(self, a: Array | _Repeats, b: Array | _Repeats) -> Array:
         if isinstance(a, _Repeats) and isinstance(b, _Repeats):

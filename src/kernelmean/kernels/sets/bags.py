@@ -116,8 +116,8 @@ class GaussianMeanMap(UnitKernel, BandwidthKernel):
     def tile_diagonal(self, items: Bundle) -> Array:
         return np.where(np.isfinite(items.parts[1]), 1.0, np.nan)
 
-    def _steps(self, items: Bundle) -> float:
-        return self._inner._steps(items.parts[0])
+    def _nanoseconds_per_pair(self, items: Bundle) -> float:
+        return self._inner._nanoseconds_per_pair(items.parts[0])
 
     @property
     def threaded(self) -> bool:

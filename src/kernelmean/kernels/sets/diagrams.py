@@ -37,7 +37,7 @@ class PersistenceWeighted(BandwidthKernel, WeightedSum[Array]):
     scale: float | None = None
     power: float = 5.0
 
-    _chosen = ("bandwidth", "scale")
+    _parameters_to_choose = ("bandwidth", "scale")
 
     def __post_init__(self) -> None:
         checks.positive(self.power, "power")

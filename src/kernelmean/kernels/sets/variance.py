@@ -33,7 +33,7 @@ class InverseGeneralizedVariance(Kernel[Array, Bundle]):
 
     regularization: float | None = None
 
-    _chosen = ("regularization",)
+    _parameters_to_choose = ("regularization",)
 
     def __post_init__(self) -> None:
         if self.regularization is not None:
@@ -84,7 +84,7 @@ class InverseGeneralizedVariance(Kernel[Array, Bundle]):
     def tile_diagonal(self, items: Bundle) -> Array:
         return diagonal_by_tiles(self, items)
 
-    def _steps(self, items: Bundle) -> float:
+    def _nanoseconds_per_pair(self, items: Bundle) -> float:
         return overlap_steps(items.parts[0].shape[1])
 
     @property

@@ -58,10 +58,10 @@ class WeightedSum(Kernel[Read, Sets]):
         cuts = map(items.__getitem__, rows)
         return np.concatenate([np.diag(self.tile(sets, sets)) for sets in cuts])
 
-    def _steps(self, items: Sets) -> float:
+    def _nanoseconds_per_pair(self, items: Sets) -> float:
         if isinstance(items, Bundle):
-            return super()._steps(items)
-        each = max(self._inner._steps(_some_points(items)), CHEAP_STEPS)
+            return super()._nanoseconds_per_pair(items)
+        each = max(self._inner._nanoseconds_per_pair(_some_points(items)), CHEAP_STEPS)
         return each * (items.lengths.mean() / 8) ** 2  # the points' own sums are tiled again
 
     @property

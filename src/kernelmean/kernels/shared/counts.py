@@ -101,7 +101,7 @@ class ProductKernel(Kernel[Array, Bundle]):
     def tile_size(self, items: Bundle) -> int:
         return max(min(super().tile_size(items), rows_that_fit(items.parts[0])), 8)
 
-    def _steps(self, items: Bundle) -> float:
+    def _nanoseconds_per_pair(self, items: Bundle) -> float:
         return product_steps(items.parts[0])
 
 

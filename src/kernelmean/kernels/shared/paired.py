@@ -50,7 +50,7 @@ class PairedKernel(Kernel[Array, Runs]):
     def tile_diagonal(self, items: Runs) -> Array:
         return self._in_batches(items, items)
 
-    def _steps(self, items: Runs) -> float:
+    def _nanoseconds_per_pair(self, items: Runs) -> float:
         each = (1 + np.sqrt(self._cost(items)).mean()) ** 2 / 2
         return max(each, 16 * CHEAP_STEPS)  # listing and ordering the pairs takes time too
 

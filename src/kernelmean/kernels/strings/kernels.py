@@ -112,9 +112,9 @@ class Subsequence(StringKernel, PairedKernel):
             min(Kernel.tile_size(self, items), counts.rows_that_fit(self._features(items[:1]))), 8
         )
 
-    def _steps(self, items: _Strings) -> float:
+    def _nanoseconds_per_pair(self, items: _Strings) -> float:
         if isinstance(items, Ragged):
-            return super()._steps(items)
+            return super()._nanoseconds_per_pair(items)
         return counts.product_steps(self._features(items[:1]))
 
     def _in_batches(self, a: Ragged, b: Ragged) -> Array:

@@ -40,7 +40,7 @@ class Table(Radial):
     _scales: Mapping[str, tuple[float, float]] | None = field(default=None, kw_only=True)
 
     _profile = Profile.GAUSSIAN
-    _chosen = ("_scales",)
+    _parameters_to_choose = ("_scales",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,6 +63,10 @@ class Table(Radial):
                 )
             if self._scales is not None:
                 self._validate_kinds(sample, name)
+
+    def _fitted_categories(self) -> list[str]:
+        scales = self._scales
+        return [] if scales is None else [n for n in self.columns or () if n not in scales]
 
     def _validate_kinds(self, frame: Frame, name: str) -> None:
         for title in self.columns or ():
