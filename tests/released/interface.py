@@ -1,6 +1,6 @@
 """Describes the public interface as a set of facts, one a line.
 
-`python -m tests.released.interface` adds today's facts to `interface.txt`. Run it when something
+`python tests/released/interface.py` adds today's facts to `interface.txt`. Run it when something
 new is exported. It never removes a line, because what was released must keep working.
 """
 

@@ -73,6 +73,8 @@ def test_ambiguous_numbers_are_compared_as_categories():
 def test_booleans_can_be_compared_with_counts():
     result = km.compare(table([True, False] * 50), table([0, 1, 2, 3] * 25), rng=0)
     assert result.verdict == "different"
+    result = km.compare(table([True, False] * 50), table([1, 0] * 49 + [2, 0]), rng=0)
+    assert result.verdict == "not-detected"
 
 
 def test_intervals_in_an_arrow_table_are_categories():

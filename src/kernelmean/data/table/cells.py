@@ -106,6 +106,15 @@ class Cells:
         """The first reading in `dates`."""
         return next(iter(self.dates.values()))
 
+    def as_bits(self) -> "Cells | None":
+        """The cells as 1 and 0 if they are all true or false, and otherwise None."""
+        bits = {"true": 1.0, "false": 0.0}
+        if not self._probe or not {cell.lower() for cell in self._probe} <= bits.keys():
+            return None
+        values = self.present.str.to_lowercase().replace_strict(bits, default=None)
+        whole = values.count() == self.count
+        return Cells(self.name, values, self.table, self.notation) if whole else None
+
     def _nulls(self) -> pl.Series:
         return pl.Series(dtype=pl.Float64).clear(len(self.values))
 

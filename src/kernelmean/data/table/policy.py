@@ -41,6 +41,7 @@ def type_tables(
             values = table.columns.pop(name)
             values = as_text(values) if name in keys else values
             shares[name].append(Cells(name, values, table, notation))
+    shares |= {n: _booleans_as_counts(parts) for n, parts in shares.items() if n not in keys}
     kinds = {name: _kind(parts) for name, parts in shares.items() if name not in keys}
     for part in (part for name in kinds if kinds[name] == "number" for part in shares[name]):
         if part.spelled:  # their decimal mark and missing words are evidence for other columns
@@ -82,6 +83,15 @@ def type_like(known: Mapping[str, Column], table: RawTable) -> dict[str, Column]
     return columns
 
 
+def _booleans_as_counts(parts: list[Cells]) -> list[Cells]:
+    """Read true and false as 1 and 0 if another sample holds numbers beyond those two."""
+    bits = [part.as_bits() for part in parts]
+    others = [part for part, own in zip(parts, bits, strict=True) if own is None]
+    if len(others) == len(parts) or all(p.numbers.is_in([0.0, 1.0]).all() for p in others):
+        return parts
+    return [own or part for part, own in zip(parts, bits, strict=True)]
+
+
 def _kind(parts: Sequence[Cells]) -> Kind:
     """Choose numbers or dates if nearly all the cells parse as such, and otherwise categories."""
     declared = are_declared_categories(parts)
@@ -108,8 +118,6 @@ def _are_numbers(parts: Sequence[Cells], numeric: Cells) -> bool:
         return False
     words = {str(word) for p in parts for word in p.present.filter(p.unread(p.numbers)).unique()}
     wordy = [part for part in parts if 10 * part.numbers.count() < part.count]
-    if wordy and {word.lower() for word in words} <= {"true", "false"}:
-        return False
     binary = wordy and numbers.is_in([0.0, 1.0]).all()
     if binary and are_truths([words, {f"{bit:.0f}" for bit in numbers.unique()}]):
         return False
