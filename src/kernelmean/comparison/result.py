@@ -15,6 +15,8 @@ from kernelmean.kernels.base import Kernel
 
 Pair = tuple[float, float]  # a figure for sample a, and for sample b
 
+FindingKind = Literal["schema", "rows", "duplicates", "missing", "levels", "values", "shared"]
+
 _NOT_IN_JSON = {"json": False}
 
 
@@ -24,6 +26,26 @@ class Record:
 
     def __getitem__(self, name: str) -> object:
         return vars(self)[name]
+
+
+@dataclass(frozen=True)
+class Finding(Record):
+    """Something that changed between the samples, and that a person would want to be told.
+
+    Attributes:
+        kind: "schema", "rows", "duplicates", "missing", "levels", "values" or "shared".
+        columns: The columns that it concerns, if any.
+        message: The finding in a sentence.
+        effect: Its size from 0 to 1, or None if it has none.
+        pvalue: Its p-value, which is adjusted for all the other findings and allows for bad rows,
+            or None if it rests on no test.
+    """
+
+    kind: FindingKind
+    columns: tuple[str, ...]
+    message: str
+    effect: float | None = None
+    pvalue: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +73,7 @@ class ColumnChange(Record):
         kind: "number", "category" or "date". Dates are in seconds since 1970.
         pvalue: The p-value, adjusted for the family-wise error rate. It trusts every row.
         effect: The share of rows that would have to change for the column to match, from 0 to 1.
+        paired_effect: For pairs, the share that moved one way minus the share that moved the other.
         changed: Whether `pvalue` is at most `alpha`.
         summary: The change in the column's own units, or "" if it did not change.
         median: The medians, or None unless both samples hold numbers.
@@ -63,6 +86,7 @@ class ColumnChange(Record):
     kind: str
     pvalue: float
     effect: float
+    paired_effect: float | None = None
     changed: bool
     summary: str
     median: Pair | None = None
@@ -81,12 +105,15 @@ class JointChange(Record):
         pvalue: The p-value, adjusted for the number of pairs.
         correlation: Spearman's correlation in each sample, or None if a column is categorical.
         summary: The change in words.
+        effect: The share of rows that would have to change for the two columns to go together
+            alike, beyond any change in either column alone.
     """
 
     columns: tuple[str, str]
     pvalue: float
     correlation: Pair | None
     summary: str
+    effect: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -109,6 +136,7 @@ class Row(Record):
         score: For an outlier, its distance from the median in robust standard deviations. For a
             typical row, the value of the witness function.
         cells: The cells that make it stand out.
+        place: Where it is in its file, such as "line 14", if it was read from a table.
     """
 
     sample: str
@@ -116,6 +144,7 @@ class Row(Record):
     id: str | None
     score: float
     cells: tuple[Cell, ...]
+    place: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -126,7 +155,11 @@ class Comparison(Reportable):
         verdict: "different" if the robust test rejects. "inconclusive" if only the ordinary test
             rejects, or if the samples are too small. "not-detected" otherwise.
         too_small: Whether no samples of these sizes could have been found different.
+        findings: A `Finding` for each change that a person would want to be told of. They also
+            cover the columns that the tests leave out.
+        shared_rows: The number of rows of `y` that are exact copies of rows of `x`.
         names, sizes: The name of each sample, and its number of rows as given.
+        files: The file that each sample was read from, or None.
         rows_used: The numbers of rows after dropping unusable rows and merging duplicates.
         unit: What counts as one independent observation: "row", "group" or "run".
         paired, run_length, alpha, contamination: The settings of the call.
@@ -135,13 +168,14 @@ class Comparison(Reportable):
         tolerated_contamination: The largest share of bad rows at which the robust test would
             still reject, or None if there is none.
         effect: The largest effect size, from 0 (no difference) to 1 (no overlap).
+        paired_effect: The largest `paired_effect` of a column, or None unless rows are paired.
         mmd, kernel: The maximum mean discrepancy, and the fitted kernel that defines it.
         robust_mmd, trimmed: The MMD without gross outliers, and their number in each sample.
         mmd_exact: False if the two MMDs are approximate, as they are on large samples.
         columns: A `ColumnChange` for each column, largest effect first.
-        pairs: A `JointChange` for each pair of columns whose dependence changed. Pairs are tested
-            only if the samples differ and no single column does.
-        outliers: A `Row` for each row that is far from its own sample, highest score first.
+        pairs: A `JointChange` for each pair of columns whose dependence changed.
+        outliers: A `Row` for each row that stands apart from its own sample, highest score first.
+        tail_rows: The number of other far rows, which merely belong to a heavy tail.
         outliers_x, outliers_y: The positions of the outliers in each sample, counted from 0.
         typical: A `Row` for the five rows of each sample that are least like the other sample.
         witness_histogram: The distribution of the witness function in each sample, for plots.
@@ -159,7 +193,10 @@ class Comparison(Reportable):
 
     verdict: Literal["different", "inconclusive", "not-detected"]
     too_small: bool
+    findings: tuple[Finding, ...] = ()
+    shared_rows: int = 0
     names: tuple[str, str]
+    files: tuple[str | None, str | None] = (None, None)
     sizes: tuple[int, ...]
     rows_used: tuple[int, ...]
     unit: str
@@ -171,6 +208,7 @@ class Comparison(Reportable):
     contamination: float | Pair
     tolerated_contamination: float | None
     effect: float
+    paired_effect: float | None = None
     mmd: float
     robust_mmd: float
     mmd_exact: bool
@@ -178,6 +216,7 @@ class Comparison(Reportable):
     columns: tuple[ColumnChange, ...]
     pairs: tuple[JointChange, ...]
     outliers: tuple[Row, ...]
+    tail_rows: int = 0
     typical: tuple[Row, ...]
     notes: tuple[str, ...]
     kernel: Kernel
@@ -203,11 +242,16 @@ class Comparison(Reportable):
     def to_dict(self) -> dict[str, object]:
         """Return the result as plain values that JSON can hold, as `--json` prints it."""
         words = {"summary": self.summary, "advice": list(self.advice)}
-        return {"schema": self.schema, "verdict": self.verdict} | words | _plain_fields(self)
+        shape = {"type": "comparison", "schema": self.schema}
+        return shape | {"verdict": self.verdict} | words | _plain_fields(self)
 
     def __repr__(self) -> str:
         facts = wording.figures(self) + wording.findings(self, most=5)
-        lines = [self.summary, *(f"  {label}: {value}" for label, value in facts)]
+        lines = [
+            self.summary,
+            *(f"  [{kind}] {message}" for kind, message in wording.first_findings(self, most=10)),
+            *(f"  {label}: {value}" for label, value in facts),
+        ]
         return "\n".join(map(printable, lines))
 
 

@@ -9,7 +9,7 @@ from kernelmean.core import phrases
 from kernelmean.core.errors import counted
 
 if TYPE_CHECKING:
-    from kernelmean.comparison.result import Comparison, Row
+    from kernelmean.comparison.result import ColumnChange, Comparison, Row
 
 
 def summary(result: Comparison) -> str:
@@ -78,6 +78,11 @@ def allowance(result: Comparison) -> str:
     return f"up to {phrases.percent(result.contamination)} of each"
 
 
+def effect_of(column: ColumnChange) -> str:
+    within = "" if column.paired_effect is None else f"; within pairs {column.paired_effect:.2f}"
+    return f"{column.effect:.2f}{within}"
+
+
 def cells(row: Row) -> str:
     """The cells that make a row stand out, as in 'height 57 (usually 165)'."""
     parts = []
@@ -100,19 +105,29 @@ def figures(result: Comparison) -> list[tuple[str, str]]:
     mmd = phrases.number(result.mmd) + ("" if result.mmd_exact else " (approximate)")
     if trimmed := sum(result.trimmed):
         mmd += f"; {phrases.number(result.robust_mmd)} without {counted(trimmed, 'far row')}"
+    effect = f"{result.effect:.2f}"
+    if result.paired_effect is not None:
+        effect += f"; within pairs {result.paired_effect:.2f}"
     return [
         ("Rows", ", ".join(sizes)),
         ("Ordinary p-value", phrases.pvalue(result.pvalue)),
         ("Robust p-value", robust),
-        ("Effect (0 to 1)", f"{result.effect:.2f}"),
+        ("Effect (0 to 1)", effect),
         ("Distance (MMD)", mmd),
     ]
+
+
+def first_findings(result: Comparison, most: int) -> list[tuple[str, str]]:
+    """The kind and message of the first `most` findings, and then a count of any others."""
+    shown: list[tuple[str, str]] = [(own.kind, own.message) for own in result.findings[:most]]
+    rest = len(result.findings) - most
+    return shown + [("more", f"{counted(rest, 'other finding')}.")] * (rest > 0)
 
 
 def findings(result: Comparison, most: int) -> list[tuple[str, str]]:
     """The `most` largest changes in columns and in pairs, and the number of outliers."""
     changed = [column for column in result.columns if column.changed]
-    found = [(f"{c.name} (effect {c.effect:.2f})", c.summary) for c in changed[:most]]
+    found = [(f"{c.name} (effect {effect_of(c)})", c.summary) for c in changed[:most]]
     found += [(" with ".join(pair.columns), pair.summary) for pair in result.pairs[:most]]
     counts = {"Other changed columns": len(changed[most:]), "Outlying rows": len(result.outliers)}
     return found + [(label, f"{count:,}") for label, count in counts.items() if count]
