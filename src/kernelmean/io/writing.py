@@ -21,9 +21,11 @@ _NUMBER = re.compile(r"[-+]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 def check_writable(path: Path, inputs: Iterable[Path | None] = ()) -> None:
     """Refuse a path that cannot be written or is one of the inputs, before any long work."""
+    from kernelmean.io.overwriting import check_not_input  # loads the readers; --help does not
+
     with _explained(path):
-        if path.exists() and any(s and s.exists() and path.samefile(s) for s in inputs):
-            raise InputError(f"{path} is one of the input files. Choose another name to write to.")
+        for source in filter(None, inputs) if str(path) != "-" else ():
+            check_not_input(path, source)
         if not _is_stream(path) and not _is_standard_output(path):
             draft = _draft(path)
             draft.touch(exist_ok=False)
