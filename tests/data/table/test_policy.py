@@ -60,7 +60,9 @@ def typed(x, y):
 def outcome(read):
     """The kinds and cells of the frames, or that they were refused."""
     try:
-        return [({n: c.kind for n, c in f.columns.items()}, cells(f)) for f in read()]
+        frames = read()
+        stack(dict(zip("xy", frames, strict=True)))
+        return [({n: c.kind for n, c in f.columns.items()}, cells(f)) for f in frames]
     except km.InputError:
         return "refused"
 

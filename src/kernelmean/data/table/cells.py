@@ -7,8 +7,8 @@ from typing import Literal
 import polars as pl
 
 from kernelmean.data.missing import USUALLY_MISSING
-from kernelmean.data.table.dates import looks_like_date, parse_dates
-from kernelmean.data.table.frame import EXACT_INTEGERS, Notation
+from kernelmean.data.table.dates import any_numbers_as_dates, looks_like_date, parse_dates
+from kernelmean.data.table.frame import EXACT_INTEGERS, Notation, Storage
 from kernelmean.data.table.numbers import PADDING, Numbers, looks_like_number, parse_numbers
 
 _PROBED_CELLS = 200
@@ -101,10 +101,23 @@ class Cells:
             return parse_dates(self.present, self.notation.date_order)
         return {"ymd": self._nulls()}
 
+    @cached_property
+    def declared_dates(self) -> dict[str, pl.Series]:
+        """As `dates`, in a column that is known to hold them, so that numbers are dates too."""
+        dates = parse_dates(self.present, self.notation.date_order) if self.is_text else self.dates
+        counted = any_numbers_as_dates(self.numbers)
+        return {order: seconds.fill_null(counted) for order, seconds in dates.items()}
+
     @property
     def seconds(self) -> pl.Series:
         """The first reading in `dates`."""
         return next(iter(self.dates.values()))
+
+    @property
+    def unit(self) -> str | None:
+        """The currency or unit that most of the cells are written with."""
+        units = self.spelled.units.drop_nulls() if self.spelled else pl.Series()
+        return str(units.mode().min()) if 2 * len(units) > self.count else None
 
     def as_bits(self) -> "Cells | None":
         """The cells as 1 and 0 if they are all true or false, and otherwise None."""
@@ -137,6 +150,14 @@ class Cells:
     def advice(self, for_file: str, for_dataframe: str) -> str:
         """Choose the end of a message: reading options do not apply to a dataframe."""
         return for_dataframe if self.table.storage == "dataframe" else for_file
+
+
+def storage_of(cells: pl.Series) -> Storage:
+    if cells.dtype.is_numeric() or cells.dtype == pl.Duration:
+        return "numbers"
+    if cells.dtype == pl.Boolean:
+        return "booleans"
+    return "dates" if cells.dtype.is_temporal() else "text"
 
 
 def as_text(cells: pl.Series) -> pl.Series:

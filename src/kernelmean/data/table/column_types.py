@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from kernelmean.core.errors import InputError, warn
+from kernelmean.data.table.declared import KINDS, NO_TYPES, Types
 from kernelmean.data.table.frame import Column, Frame, Notation
 from kernelmean.data.table.spellings import spelled_alike
 
@@ -35,7 +36,7 @@ class _UntypedColumns(Mapping[str, Column]):
 
     @cached_property
     def _typed(self) -> dict[str, Column]:
-        return _typed_jointly([self], {})[0]
+        return _typed_jointly([self], {}, NO_TYPES)[0]
 
     def __getitem__(self, name: str) -> Column:
         return self._typed[name]
@@ -67,17 +68,23 @@ class UntypedFrame(Frame):
         return self.of(self.columns.label, {name: self.columns.stored[name] for name in names})
 
 
-def typed_alike(frames: Mapping[str, Frame], categories: Collection[str] = ()) -> dict[str, Frame]:
+def typed_alike(
+    frames: Mapping[str, Frame], categories: Collection[str] = (), *, types: Types = NO_TYPES
+) -> dict[str, Frame]:
     """Give each column one type, and each level one spelling, in all the named frames.
 
     Frames that are typed already keep their types, and the others are read as those were. Text in
-    the columns named in `categories` is never read as numbers or dates.
+    the columns named in `categories` is never read as numbers or dates. Declared `types` apply to
+    every frame. A column that cannot have one type keeps several, which `stack_frames` refuses.
     """
     untyped = {name: f.columns for name, f in frames.items() if isinstance(f, UntypedFrame)}
-    tables = {name: dict(frame.columns) for name, frame in frames.items() if name not in untyped}
+    tables = {
+        name: _retyped(name, frame, types) for name, frame in frames.items() if name not in untyped
+    }
     known = {t: c for table in tables.values() for t, c in table.items() if not c.missing.all()}
     known = dict.fromkeys(categories, Column.of_text([])) | known
-    tables |= zip(untyped, _typed_jointly(list(untyped.values()), known), strict=True)
+    known = {title: column for title, column in known.items() if title not in types}
+    tables |= zip(untyped, _typed_jointly(list(untyped.values()), known, types), strict=True)
     for title in known:
         owners = [own for own in tables.values() if title in own and own[title].levels]
         if len({own[title].levels for own in owners}) > 1:
@@ -87,8 +94,18 @@ def typed_alike(frames: Mapping[str, Frame], categories: Collection[str] = ()) -
     return {name: Frame(tables[name]) for name in frames}
 
 
+def _retyped(name: str, frame: Frame, types: Types) -> dict[str, Column]:
+    """The columns of a typed frame, converted where they are not of their declared type."""
+    others = {
+        title: Stored(replace(column.written or column, stored=column.stored), "text")
+        for title, column in frame.columns.items()
+        if title in types and column.kind != KINDS[types[title]]
+    }
+    return dict(frame.columns) | _typed_jointly([_UntypedColumns(name, others)], {}, types)[0]
+
+
 def _typed_jointly(
-    tables: list[_UntypedColumns], known: Mapping[str, Column]
+    tables: list[_UntypedColumns], known: Mapping[str, Column], types: Types
 ) -> list[dict[str, Column]]:
     """Apply the policy to the columns that hold text, or differ in type between the tables."""
     kinds: dict[str, set[str]] = {}
@@ -102,16 +119,19 @@ def _typed_jointly(
             kinds.setdefault(title, set()).add(column.kind)
     typed = [{title: column for title, (column, _) in t.stored.items()} for t in tables]
     unsettled = {title for title, own in kinds.items() if own not in ({"number"}, {"date"})}
+    unsettled |= {title for title in types if kinds.get(title) not in (None, {types[title]})}
     if not unsettled:
         return typed
     from kernelmean.data.table.policy import type_like, type_tables  # these load Polars
 
-    new = type_tables([_raw(table, unsettled - known.keys()) for table in tables], Notation())
+    raw = [_raw(table, unsettled - known.keys()) for table in tables]
+    new = type_tables(raw, Notation(), types=types)
     for table, own, columns in zip(tables, typed, new, strict=True):
         texts = {title for title in known.keys() & own if own[title].kind == "category"}
         for title, column in (columns | type_like(known, _raw(table, texts))).items():
             rewritten = own[title].kind == "category" and own[title].levels != column.levels
-            own[title] = replace(column, written=own[title]) if rewritten else column
+            stored = None if column.missing.all() else own[title].stored
+            own[title] = replace(column, written=own[title] if rewritten else None, stored=stored)
     for title in sorted(unsettled):
         _warn_of_padding(title, [own[title] for own in typed if title in own])
     return typed

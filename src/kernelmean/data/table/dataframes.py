@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import compress
@@ -17,7 +18,7 @@ from narwhals.typing import IntoDataFrame, IntoSeries
 from kernelmean.core.errors import InputError, listing
 from kernelmean.core.types import Array
 from kernelmean.data.table.column_types import Stored, UntypedFrame, to_series
-from kernelmean.data.table.frame import EXACT_INTEGERS, Column, Frame, Kind
+from kernelmean.data.table.frame import EXACT_INTEGERS, Column, Frame, Kind, Storage
 
 if TYPE_CHECKING:
     import polars as pl
@@ -59,9 +60,9 @@ def _stored(series: nw.Series[IntoSeries]) -> Stored:
     types = set(map(type, cells))
     if dtype.is_nested() or types & {list, dict, set, np.ndarray}:
         return Stored(Column("number", np.full(len(missing), np.nan)), "nested")
-    if all(issubclass(kind, Real | Decimal) and kind is not bool for kind in types):
+    if _storage(types) == "numbers":
         return _values("number", np.array(cells, dtype=float), missing)
-    if all(issubclass(kind, date) for kind in types):
+    if _storage(types) == "dates":
         return _values("date", np.array(list(map(_seconds, cells))), missing)
     column = _text(cells, missing)
     # Whole numbers are made text on purpose, as with astype(str), to say that they are codes.
@@ -71,11 +72,12 @@ def _stored(series: nw.Series[IntoSeries]) -> Stored:
 
 
 def _values(kind: Kind, present: Array, missing: Array) -> Stored:
-    if not missing.any():
-        return Stored(Column(kind, np.asarray(present, dtype=float)))
-    values = np.full(len(missing), np.nan)
-    values[~missing] = present
-    return Stored(Column(kind, values))
+    values = np.asarray(present, dtype=float)
+    if missing.any():
+        values = np.full(len(missing), np.nan)
+        values[~missing] = present
+    storage: Storage = "numbers" if kind == "number" else "dates"
+    return Stored(Column(kind, values, stored=None if np.isnan(values).all() else storage))
 
 
 def _text(present: list[object], missing: Array) -> Column:
@@ -85,7 +87,16 @@ def _text(present: list[object], missing: Array) -> Column:
     )
     codes = np.full(len(missing), -1, np.int32)
     codes[~missing] = text.values
-    return Column("category", codes, text.levels)
+    return replace(text, values=codes, stored=_storage(set(map(type, present))))
+
+
+def _storage(types: set[type]) -> Storage:
+    """What cells of these Python types are stored as."""
+    if types and types <= {bool, np.bool_}:
+        return "booleans"
+    if all(issubclass(kind, Real | Decimal) and kind is not bool for kind in types):
+        return "numbers"
+    return "dates" if all(issubclass(kind, date) for kind in types) else "text"
 
 
 def _seconds(day: date) -> float:

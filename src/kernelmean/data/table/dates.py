@@ -100,10 +100,23 @@ def _time() -> pl.Expr:
     return pl.when(hour <= 24).then(clock * 3600 + minute * 60 + second - ahead)
 
 
-def numbers_as_dates(numbers: pl.Series) -> pl.Series | None:
-    """Read spreadsheet day numbers (1927 to 2119) or numbers like 20240131, if all are such."""
-    if numbers.is_between(10_000, 80_000).all():
-        return (numbers - _SERIAL_1970) * _DAY
-    days = numbers.cast(pl.String).str.to_date("%Y%m%d.0", strict=False).cast(pl.Float64)
-    eight_digits = numbers.is_between(1e7, 1e8).all()
-    return days * _DAY if eight_digits and days.null_count() == numbers.null_count() else None
+def numbers_as_dates(numbers: pl.Series) -> pl.Series:
+    """Read spreadsheet day numbers (1927 to 2119) and numbers like 20240131. Others are null."""
+    eight_digits = numbers.set(~numbers.is_between(1e7, 1e8).fill_null(False), None)
+    days = eight_digits.cast(pl.String).str.to_date("%Y%m%d.0", strict=False).cast(pl.Float64)
+    serial = numbers.is_between(10_000, 80_000).fill_null(False)
+    return (numbers - _SERIAL_1970).zip_with(serial, days) * _DAY
+
+
+def any_numbers_as_dates(numbers: pl.Series) -> pl.Series:
+    """As `numbers_as_dates`, but also read years, and Unix times in seconds down to nanoseconds."""
+    years = numbers.is_between(1000, 2999).fill_null(False)
+    days = numbers_as_dates((numbers * 10_000 + 101).zip_with(years, numbers))
+    number = pl.lit(numbers)
+    unix = [
+        pl.when(number.abs().is_between(1e8 * per_second, 1e11 * per_second)).then(
+            number / per_second
+        )
+        for per_second in (1, 1e3, 1e6, 1e9)
+    ]
+    return pl.select(pl.coalesce(days, *unix, pl.when(number == 0).then(0.0))).to_series()

@@ -15,6 +15,7 @@ from kernelmean.core.types import Array
 from kernelmean.data.scaling import robust_scale
 
 Kind = Literal["number", "category", "date"]
+Storage = Literal["numbers", "dates", "booleans", "text"]
 Cell = float | str | datetime | None
 
 EXACT_INTEGERS = 2**53  # a float holds every integer below this
@@ -45,6 +46,11 @@ class Column:
     Categories are int32 positions in the sorted `levels`, with -1 for missing. The `notation`
     lets a later table be read in the same way. If typing changed a dataframe's text, `written`
     holds that text, for kernels that read single rows.
+
+    The last three fields describe one table's source, and are None in a pooled column. `stored` is
+    how the source held the cells; it is None if there are none, or the source has no types, like a
+    CSV file. `unit` is the currency or unit written with most of them. `misfit` quotes a cell, with
+    its place, that kept the column from having the kind that it has in another table.
     """
 
     kind: Kind
@@ -52,6 +58,9 @@ class Column:
     levels: tuple[str, ...] = ()
     notation: Notation = Notation()
     written: Column | None = None
+    stored: Storage | None = None
+    unit: str | None = None
+    misfit: str | None = None
 
     @classmethod
     def of_text(cls, cells: Iterable[str | None]) -> Column:
@@ -166,7 +175,8 @@ def _stack(title: str, parts: Mapping[str, Column]) -> Column:
     kinds = {name: part.kind for name, part in parts.items() if not part.missing.all()}
     if len(set(kinds.values())) > 1:
         found = " but ".join(f"a {kind} in {name}" for name, kind in kinds.items())
-        raise InputError(f"Column {title!r} is {found}. Give it one type, or leave it out.")
+        cell = next((f": see {part.misfit}" for part in parts.values() if part.misfit), "")
+        raise InputError(f"Column {title!r} is {found}{cell}. Give it one type, or leave it out.")
     model = parts[next(iter(kinds))] if kinds else Column("number", np.empty(0))
     texts, written = [part.written or part for part in parts.values()], None
     if any(p.written for p in parts.values()) and all(text.kind == "category" for text in texts):
@@ -176,7 +186,7 @@ def _stack(title: str, parts: Mapping[str, Column]) -> Column:
     values = [
         p.values if p.kind == model.kind else np.full(len(p.values), np.nan) for p in parts.values()
     ]
-    return replace(model, values=np.concatenate(values), written=written)
+    return Column(model.kind, np.concatenate(values), (), model.notation, written)
 
 
 def _stack_categories(parts: Sequence[Column], notation: Notation) -> Column:

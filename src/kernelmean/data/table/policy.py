@@ -4,9 +4,10 @@ Files and dataframes both arrive here as `RawTable`s. A column gets one type for
 decided from all their cells. Here, `parts` holds a column's cells, one part for each sample.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,13 +15,22 @@ import polars as pl
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.data.missing import ALWAYS_MISSING
 from kernelmean.data.table.categories import are_declared_categories, read_categories
-from kernelmean.data.table.cells import Cells, RawTable, as_text
+from kernelmean.data.table.cells import Cells, RawTable, as_text, storage_of
 from kernelmean.data.table.dates import numbers_as_dates
+from kernelmean.data.table.declared import KINDS, NO_TYPES, Types, kept_as_written
 from kernelmean.data.table.frame import EXACT_INTEGERS, Column, Kind, Notation
 from kernelmean.data.table.spellings import are_truths, spelled_alike
 
 _MOST_CODES = 12  # whole numbers with more distinct values than this are measurements
 _MOST_WORDS = 5  # the distinct words, such as BDL, that may stand among measurements
+
+
+class _Group(NamedTuple):
+    """The parts of a column that get one kind, and the cell that sets them apart from the rest."""
+
+    parts: list[Cells]
+    kind: Kind
+    misfit: str | None = None
 
 
 def type_tables(
@@ -29,38 +39,56 @@ def type_tables(
     *,
     keys: Collection[str] = (),
     asked: Collection[str] = (),
+    types: Types = NO_TYPES,
 ) -> list[dict[str, Column]]:
     """Type the tables' columns jointly, by name. The tables are emptied, to save memory.
 
     `keys` are columns that name rows or groups; they are categories, spelled as written. `asked`
     are columns that the user named, in which an ambiguous date is an error and not a warning.
+    `types` are the types that the user declared. Any other column gets a different kind in a table
+    whose cells do not fit the kind that it has in the rest.
     """
+    types = {**types, **dict.fromkeys(keys, "id")}
+    stored = {t: {name: storage_of(own) for name, own in t.columns.items()} for t in tables}
     shares: dict[str, list[Cells]] = defaultdict(list)
+    as_written = kept_as_written(types)
     for table in tables:
         for name in list(table.columns):
             values = table.columns.pop(name)
-            values = as_text(values) if name in keys else values
+            values = as_text(values) if name in as_written else values
             shares[name].append(Cells(name, values, table, notation))
-    shares |= {n: _booleans_as_counts(parts) for n, parts in shares.items() if n not in keys}
-    kinds = {name: _kind(parts) for name, parts in shares.items() if name not in keys}
-    for part in (part for name in kinds if kinds[name] == "number" for part in shares[name]):
+    groups = deque(
+        group
+        for name in list(shares)
+        for group in (
+            _declared(shares.pop(name), types[name])
+            if name in types
+            else _inferred(shares.pop(name))
+        )
+    )
+    for part in (part for group in groups if group.kind == "number" for part in group.parts):
         if part.spelled:  # their decimal mark and missing words are evidence for other columns
             part.table.marks |= part.spelled.marks
             part.table.missing_words.update(part.words(part.present))
 
     typed: dict[RawTable, dict[str, Column]] = {table: {} for table in tables}
-    for name in list(shares):
-        parts = shares.pop(name)
-        if name in keys:
-            columns = read_categories(parts, are_keys=True)
-        elif kinds[name] == "number":
-            columns = _numbers_unless_ambiguous(parts, several_tables=len(tables) > 1)
-        elif kinds[name] == "date":
-            columns = [_read_dates(part, strict=name in asked) for part in parts]
+    while groups:
+        parts, kind, misfit = groups.popleft()
+        name = parts[0].name
+        if name in as_written:
+            columns = read_categories(parts, are_keys=types[name] == "id")
+        elif kind == "number":
+            read = _read_numbers if name in types else _numbers_unless_ambiguous
+            columns = read(parts, several_tables=len(tables) > 1)
+        elif kind == "date":
+            columns = [_read_dates(p, strict=name in asked, declared=name in types) for p in parts]
         else:
             columns = spelled_alike(name, read_categories(parts))
         for part, column in zip(parts, columns, strict=True):
-            typed[part.table][name] = column
+            has_type = part.table.storage != "text" and not column.missing.all()
+            storage = stored[part.table][name] if has_type else None
+            unit = None if name in as_written else part.unit
+            typed[part.table][name] = replace(column, stored=storage, unit=unit, misfit=misfit)
     return list(typed.values())
 
 
@@ -80,6 +108,7 @@ def type_like(known: Mapping[str, Column], table: RawTable) -> dict[str, Column]
             columns[name] = _read_dates(part, strict=False)
         else:
             [columns[name]] = _read_numbers([part], several_tables=False)
+        columns[name] = replace(columns[name], unit=part.unit)
     return columns
 
 
@@ -92,23 +121,64 @@ def _booleans_as_counts(parts: list[Cells]) -> list[Cells]:
     return [own or part for part, own in zip(parts, bits, strict=True)]
 
 
-def _kind(parts: Sequence[Cells]) -> Kind:
-    """Choose numbers or dates if nearly all the cells parse as such, and otherwise categories."""
+def _declared(parts: list[Cells], declared: str) -> list[_Group]:
+    """Give a column its declared type, unless hardly any of its cells can be read that way."""
+    kind, name = KINDS[declared], parts[0].name
+    if kind == "category":
+        return [_Group(parts, kind)]
+    if kind == "number":
+        parts = [part.as_bits() or part for part in parts]
+    readings = {
+        part: part.numbers if kind == "number" else next(iter(part.declared_dates.values()))
+        for part in parts
+        if part.count
+    }
+    if readings and all(10 * reading.count() < p.count for p, reading in readings.items()):
+        part, reading = next(iter(readings.items()))
+        raise InputError(
+            f"Column {name!r} is declared a {kind}, but hardly any of its cells can be read as "
+            f"one: see {part.first(part.unread(reading))}. Declare another type, or leave it out."
+        )
+    if kind == "number" and len(units := _units(parts)) > 1:
+        warn(f"Column {name!r} mixes the units {listing(units)}. Its numbers are not converted.")
+    return [_Group(parts, kind)]
+
+
+def _inferred(parts: list[Cells]) -> list[_Group]:
+    """Choose one kind for all the parts. A part that does not fit it gets a kind of its own."""
+    parts = _booleans_as_counts(parts)
+    kind, misfits = _kind(parts)
+    groups = [_Group([part for part in parts if part not in misfits], kind)]
+    for part in misfits:
+        cell = part.first(part.unread(part.numbers if kind == "number" else part.seconds))
+        groups.append(_Group([part], _kind([part])[0], cell))
+    return groups
+
+
+def _kind(parts: Sequence[Cells]) -> tuple[Kind, list[Cells]]:
+    """Choose numbers or dates if nearly all the cells parse as such, and otherwise categories.
+
+    Also return the parts that hold something else altogether.
+    """
     declared = are_declared_categories(parts)
     parts = [part for part in parts if part.count]
     if not declared and all(part.values.dtype.is_float() for part in parts):
-        return "number"
-    if dated := [part for part in parts if _nearly_all(part.seconds.count(), part.count, 0.1)]:
-        for part in parts:
-            if 2 * part.seconds.count() < part.count and _day_numbers(part) is None:
-                raise _mismatch(parts, dated[0], "date", part)
-        return "date"
+        return "number", []
+    if any(_nearly_all(part.seconds.count(), part.count, 0.1) for part in parts):
+        undated = [part for part in parts if 2 * part.seconds.count() < part.count]
+        return "date", [part for part in undated if _day_numbers(part) is None]
     numeric = [part for part in parts if 2 * part.numbers.count() >= part.count]
-    return "number" if numeric and not declared and _are_numbers(parts, numeric[0]) else "category"
+    if not numeric or declared or not _are_numbers(parts, numeric[0]):
+        return "category", []
+    return "number", _wordy(parts)
+
+
+def _wordy(parts: Sequence[Cells]) -> list[Cells]:
+    return [part for part in parts if 10 * part.numbers.count() < part.count]
 
 
 def _are_numbers(parts: Sequence[Cells], numeric: Cells) -> bool:
-    """Whether a column that is mostly numbers in the part `numeric` is numbers as a whole."""
+    """Whether a column that is mostly numbers in the part `numeric` is a column of numbers."""
     name, numbers = numeric.name, pl.concat(part.numbers.drop_nulls() for part in parts)
     whole = (numbers == numbers.round()).all()
     if whole and _are_codes(parts, numbers):
@@ -117,13 +187,13 @@ def _are_numbers(parts: Sequence[Cells], numeric: Cells) -> bool:
         warn(f"Column {name!r} is read as text, because it mixes the units {listing(units)}.")
         return False
     words = {str(word) for p in parts for word in p.present.filter(p.unread(p.numbers)).unique()}
-    wordy = [part for part in parts if 10 * part.numbers.count() < part.count]
+    wordy = _wordy(parts)
     binary = wordy and numbers.is_in([0.0, 1.0]).all()
     if binary and are_truths([words, {f"{bit:.0f}" for bit in numbers.unique()}]):
         return False
     measured = not whole or numbers.n_unique() > _MOST_CODES
     if wordy and (measured or (numeric.declared and not numeric.is_text)):
-        raise _mismatch(parts, numeric, "number", wordy[0])
+        return True
     total = sum(part.count for part in parts)
     if _nearly_all(len(numbers), total, 0.1 if measured else 0.01):
         return True
@@ -141,17 +211,6 @@ def _are_numbers(parts: Sequence[Cells], numeric: Cells) -> bool:
 def _nearly_all(count: int, total: int, share: float) -> bool:
     """Whether the count falls short of the total by at most a share, or by one of several."""
     return total - count <= max(share * total, total > 3)
-
-
-def _mismatch(parts: Sequence[Cells], good: Cells, kind: Kind, bad: Cells) -> InputError:
-    other = "number" if kind == "date" and bad.numbers.count() else "category"
-    kinds = {good: kind, bad: "date" if kind == "number" and bad.seconds.count() else other}
-    found = " but ".join(f"a {kinds[p]} in {p.table.label}" for p in parts if p in kinds)
-    example = bad.first(bad.unread(bad.numbers if kind == "number" else bad.seconds))
-    return InputError(
-        f"Column {good.name!r} is {found}: see {example}. "
-        f"Give it one type, or leave it out{bad.advice(' with --ignore', '')}."
-    )
 
 
 def _are_codes(parts: Sequence[Cells], numbers: pl.Series) -> bool:
@@ -256,8 +315,8 @@ def _percent(parts: Sequence[Cells], readings: Sequence[pl.Series]) -> float:
     return percent
 
 
-def _read_dates(part: Cells, *, strict: bool) -> Column:
-    (order, seconds), *others = part.dates.items()
+def _read_dates(part: Cells, *, strict: bool, declared: bool = False) -> Column:
+    (order, seconds), *others = (part.declared_dates if declared else part.dates).items()
     if part.count and not seconds.count() and (days := _day_numbers(part)) is not None:
         warn(f"Column {part.name!r} of {part.table.label} has numbers, which are read as dates.")
         seconds = days
@@ -277,7 +336,8 @@ def _read_dates(part: Cells, *, strict: bool) -> Column:
 
 
 def _day_numbers(part: Cells) -> pl.Series | None:
-    return numbers_as_dates(part.numbers) if part.numbers.count() == part.count else None
+    seconds = numbers_as_dates(part.numbers)
+    return seconds if seconds.count() == part.count else None
 
 
 def _warn_unread(part: Cells, reading: pl.Series, kind: str) -> None:
