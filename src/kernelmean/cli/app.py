@@ -6,6 +6,7 @@ import typer
 
 from kernelmean.cli.compare import compare
 from kernelmean.cli.demo import demo
+from kernelmean.cli.process import run
 from kernelmean.cli.propagate import propagate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -33,4 +34,4 @@ def _options(
 
 
 def main() -> None:
-    app(prog_name="kernelmean")
+    run(lambda: app(prog_name="kernelmean"))

@@ -2,18 +2,42 @@
 
 import io
 import json
-import os
 import shutil
 import sys
+import traceback
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
 from typing import TextIO
 
 import typer
 
 from kernelmean.core.config import config
 from kernelmean.core.errors import InputError, KernelMeanWarning, printable
+from kernelmean.io.writing import check_outputs, is_standard_output
+
+BAD_INPUT, BUG, INTERRUPTED = 2, 3, 130  # exit statuses
+
+_stdout_taken = ContextVar("kernelmean_stdout_taken", default=False)
+
+
+def claim_outputs(
+    outputs: Mapping[str, Path | None], inputs: Sequence[Path | None] = (), *, as_json: bool = False
+) -> None:
+    """Check the files that a command will write, each under its flag, before any long work.
+
+    If one of them is standard output, whatever the command prints goes to standard error.
+    """
+    flags = [flag for flag, path in outputs.items() if path and is_standard_output(path)]
+    if len(writers := flags + ["--json"] * as_json) > 1:
+        raise InputError(
+            f"{writers[0]} and {writers[1]} would both write to standard output. "
+            f"Give {writers[0]} the name of a file."
+        )
+    check_outputs(outputs, inputs)
+    _stdout_taken.set(bool(flags))
 
 
 def say(text: str = "", *, err: bool = False) -> None:
@@ -43,7 +67,7 @@ def show_json(content: object) -> None:
 
 @contextmanager
 def command() -> Iterator[None]:
-    """Run a command: warnings go to standard error, and bad input ends it with status 2."""
+    """Run a command: warnings go to standard error, and an error sets the exit status."""
     notes: list[str] = []
 
     def show(message: Warning | str, *_: object, **__: object) -> None:
@@ -51,23 +75,46 @@ def command() -> Iterator[None]:
             notes.append(str(message))
             say(f"Note: {message}", err=True)
 
-    with warnings.catch_warnings(), config(progress=True):
+    with exit_status(), warnings.catch_warnings(), config(progress=True):
         warnings.simplefilter("always", KernelMeanWarning)
         warnings.showwarning = show
         try:
             yield
-        except InputError as error:
-            say(f"Error: {error}", err=True)
-            raise typer.Exit(2) from None
-        except MemoryError:
-            say("Error: Out of memory. Use fewer rows or columns.", err=True)
-            raise typer.Exit(2) from None
+        finally:
+            _stdout_taken.set(False)
+
+
+@contextmanager
+def exit_status() -> Iterator[None]:
+    """Turn an exception into a message and an exit status, which is never that of a check."""
+    try:
+        yield
+    except (typer.Exit, SystemExit):
+        raise
+    except InputError as error:
+        say(f"Error: {error}", err=True)
+        raise typer.Exit(BAD_INPUT) from None
+    except MemoryError:
+        say("Error: Out of memory. Use fewer rows or columns.", err=True)
+        raise typer.Exit(BAD_INPUT) from None
+    except BaseException as error:  # a panic in Polars is not an Exception
+        if _is_interrupt(error):
+            raise typer.Exit(INTERRUPTED) from None
+        _write("\n".join(map(printable, traceback.format_exc().splitlines())), sys.stderr)
+        say("Error: This is a bug in kernelmean. Please report it with the lines above.", err=True)
+        raise typer.Exit(BUG) from None
+
+
+def _is_interrupt(error: BaseException) -> bool:
+    """Whether Ctrl-C caused this. Compiled code and imports wrap it in errors of their own."""
+    cause = error.__cause__ or error.__context__
+    return isinstance(error, KeyboardInterrupt) or (cause is not None and _is_interrupt(cause))
 
 
 def _show(content: object, err: bool) -> None:
     from rich.console import Console
 
-    file, laid_out = sys.stderr if err else sys.stdout, io.StringIO()
+    file, laid_out = sys.stderr if err or _stdout_taken.get() else sys.stdout, io.StringIO()
     width = shutil.get_terminal_size().columns if file.isatty() else 160
     console = Console(
         file=laid_out, width=width, markup=False, emoji=False, highlight=False, color_system=None
@@ -77,14 +124,8 @@ def _show(content: object, err: bool) -> None:
 
 
 def _write(text: str, file: TextIO) -> None:
-    """Print in the stream's own encoding. A closed pipe, as after `| head`, is not an error."""
+    """Print in the stream's own encoding."""
     encoding = file.encoding or "utf-8"
     if not "→".encode(encoding, "ignore"):
         text = text.replace("→", "->")
-    try:
-        print(text.encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True)
-    except OSError as error:
-        with open(os.devnull, "w") as nowhere:  # or Python fails again, as it flushes on exit
-            os.dup2(nowhere.fileno(), file.fileno())
-        if file is sys.stdout and not isinstance(error, BrokenPipeError):
-            raise InputError(f"Cannot write to standard output: {error.strerror}.") from None
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True)

@@ -8,9 +8,8 @@ import numpy as np
 import typer
 
 import kernelmean as km
-from kernelmean.cli.console import command, say, show_table
+from kernelmean.cli.console import claim_outputs, command, say, show_table
 from kernelmean.core.types import Array
-from kernelmean.io.writing import check_writable
 
 _BAD_SHARE, _LABELS_EACH = 0.05, 5
 
@@ -22,8 +21,7 @@ def demo(
 ) -> None:
     """Show both jobs on data sets that scikit-learn ships."""
     with command():
-        if report:
-            check_writable(report)
+        claim_outputs({"--report": report})
         first = comparison_demo()
         propagation_demo()
         if report:

@@ -3,6 +3,7 @@
 import csv
 import functools
 import inspect
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +12,7 @@ import typer
 from typer.models import OptionInfo
 
 from kernelmean.cli.console import command
+from kernelmean.core import checks
 from kernelmean.core.config import config, optional_module
 from kernelmean.core.errors import InputError, collected_notes
 
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _CONNECT_SECONDS = 10
+# These libraries size their thread pools once, as they load.
+_THREAD_VARIABLES = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS")
 
 
 def option(panel: str, metavar: str | None, text: str, *flags: str) -> OptionInfo:
@@ -29,7 +33,8 @@ def names(text: str | None) -> list[str] | None:
     """Split the value of an option such as --columns a,b. A name with a comma goes in quotes."""
     if text is None:
         return None
-    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True))]
+    rows = csv.reader(text.splitlines(), skipinitialspace=True)
+    return [name.strip() for row in rows for name in row]
 
 
 _reading = functools.partial(option, "Reading tables")
@@ -66,16 +71,17 @@ def with_shared_options(function: Callable[..., None]) -> Callable[..., None]:
         missing: str | None,
         **own: object,
     ) -> None:
-        from kernelmean.io.read import read_options
-
-        given = {name: own.pop(name, None) for name in _READING} | {"missing": names(missing)}
+        given = {name: own.pop(name, None) for name in _READING}
         with (
             command(),
+            _pools_limited(threads),
             _connected(scheduler) as client,
             config(threads=threads, device=device, client=client),
             collected_notes(),
         ):
-            function(**own, reading=read_options(given))
+            from kernelmean.io.read import read_options
+
+            function(**own, reading=read_options(given | {"missing": names(missing)}))
 
     # Typer reads a command's options from its signature and annotations.
     signature = inspect.signature(function)
@@ -87,6 +93,21 @@ def with_shared_options(function: Callable[..., None]) -> Callable[..., None]:
     extended.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     extended.__annotations__ = {own.name: own.annotation for own in parameters}
     return extended
+
+
+@contextmanager
+def _pools_limited(threads: int | None) -> Iterator[None]:
+    """Limit the libraries that `config` cannot, provided that they are not loaded yet."""
+    before = dict(os.environ)
+    limited = () if threads is None else _THREAD_VARIABLES
+    for name in limited:
+        os.environ[name] = str(min(checks.whole(threads, "--threads"), os.cpu_count() or 1))
+    try:
+        yield
+    finally:
+        for name in limited:
+            del os.environ[name]
+        os.environ.update({name: before[name] for name in limited if name in before})
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from kernelmean.cli.console import say, show_json, show_table
+from kernelmean.cli.console import claim_outputs, say, show_json, show_table
 from kernelmean.cli.options import names, option, with_shared_options
 from kernelmean.core import checks
 from kernelmean.core.errors import collected_notes, warn
@@ -55,13 +55,14 @@ def propagate(
 ) -> None:
     """Some items have labels, and items share groups. What is every other item's distribution?"""
     with collected_notes() as notes:
-        from kernelmean.io.writing import check_outputs
         from kernelmean.propagation import api
         from kernelmean.propagation.files import FileOptions, read_inputs
         from kernelmean.report.prediction_table import prediction_columns, write_predictions
 
         checks.whole(seed, "--seed", least=0)
-        check_outputs({"--out": out, "--report": report}, [table, hypergraph, ratings])
+        claim_outputs(
+            {"--out": out, "--report": report}, [table, hypergraph, ratings], as_json=as_json
+        )
         files = FileOptions(
             table=table,
             id=id_column,

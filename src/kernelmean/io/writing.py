@@ -1,11 +1,14 @@
 """Writes output files atomically, so that a failure never leaves part of one."""
 
+import codecs
 import csv
 import os
 import re
 import secrets
 import shutil
+import signal
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +20,7 @@ from kernelmean.core.errors import InputError
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_ENDINGS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 def check_writable(path: Path, inputs: Iterable[Path | None] = ()) -> None:
@@ -26,10 +30,9 @@ def check_writable(path: Path, inputs: Iterable[Path | None] = ()) -> None:
     with _explained(path):
         for source in filter(None, inputs) if str(path) != "-" else ():
             check_not_input(path, source)
-        if not _is_stream(path) and not _is_standard_output(path):
-            draft = _draft(path)
-            draft.touch(exist_ok=False)
-            draft.unlink()
+        if not _is_stream(path) and not is_standard_output(path):
+            with _draft(path) as draft:
+                draft.touch(exist_ok=False)
 
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[Path | None]) -> None:
@@ -40,6 +43,15 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[Path | No
             check_writable(path, inputs)
             if (other := flags.setdefault(path.resolve(), flag)) != flag:
                 raise InputError(f"{other} and {flag} both name {path}. Give two files.")
+
+
+def is_standard_output(path: Path) -> bool:
+    """Whether this is '-' or the file that standard output goes to, which must not be replaced."""
+    if str(path) in ("-", os.devnull):
+        return str(path) == "-"
+    with suppress(OSError, ValueError):
+        return os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
+    return False
 
 
 def write_text(path: Path, text: str) -> None:
@@ -68,39 +80,30 @@ def _cell(value: object) -> object:
 
 
 @contextmanager
-def _atomic(path: Path) -> Iterator[TextIO]:
+def _atomic(path: Path) -> Iterator[TextIO | codecs.StreamWriter]:
     """Open a temporary file beside `path`, which replaces it once it is complete."""
     with _explained(path):
-        if _is_standard_output(path):
-            yield sys.stdout
+        if is_standard_output(path):
             sys.stdout.flush()
-            return
-        if _is_stream(path):
-            with _open(path, "w") as file:
+            raw = getattr(sys.stdout, "buffer", None)  # a notebook's output takes only text
+            yield codecs.getwriter("utf-8")(raw, "backslashreplace") if raw else sys.stdout
+            sys.stdout.flush()
+        elif _is_stream(path):
+            with suppress(BrokenPipeError), _open(path, "w") as file:
                 yield file
-            return
-        draft = _draft(path)
-        try:
-            with _open(draft, "x") as file:
-                with suppress(FileNotFoundError):
-                    shutil.copymode(path, draft)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(os.path.realpath(path))
-        finally:
-            draft.unlink(missing_ok=True)
+        else:
+            with _draft(path) as draft:
+                with _open(draft, "x") as file:
+                    with suppress(FileNotFoundError):
+                        shutil.copymode(path, draft)
+                    yield file
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(os.path.realpath(path))
 
 
 def _open(path: Path, mode: Literal["w", "x"]) -> TextIO:
     return path.open(mode, encoding="utf-8", errors="backslashreplace", newline="")
-
-
-def _is_standard_output(path: Path) -> bool:
-    """Whether this is '-' or the file that standard output goes to, which must not be replaced."""
-    with suppress(OSError, ValueError):
-        return str(path) == "-" or os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
-    return False
 
 
 def _is_stream(path: Path) -> bool:
@@ -108,12 +111,35 @@ def _is_stream(path: Path) -> bool:
     return path.is_fifo() or path.is_char_device()
 
 
-def _draft(path: Path) -> Path:
+@contextmanager
+def _draft(path: Path) -> Iterator[Path]:
+    """Name a temporary file, and delete it afterwards, even if a signal ends the process."""
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
     if path.exists() and not os.access(path, os.W_OK):
         raise InputError(f"Cannot write {path}: it is read-only. Choose another name.")
-    return Path(os.path.realpath(path)).with_name(f".kernelmean-{secrets.token_hex(8)}.part")
+    draft = Path(os.path.realpath(path)).with_name(f".kernelmean-{secrets.token_hex(8)}.part")
+
+    def delete_and_die(number: int, _: object) -> None:
+        draft.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    # Only the main thread may set handlers, and those of the calling program are left alone.
+    in_main = threading.current_thread() is threading.main_thread()
+    fatal = [
+        number for number in _ENDINGS if in_main and signal.getsignal(number) == signal.SIG_DFL
+    ]
+    try:
+        for number in fatal:
+            signal.signal(number, delete_and_die)
+        yield draft
+    finally:
+        try:
+            draft.unlink(missing_ok=True)
+        finally:
+            for number in fatal:
+                signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager
