@@ -1,12 +1,13 @@
 """Reads the files of one call together, whatever they hold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, counted, listing
+from kernelmean.data.table.declared import Types
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.io.items.collection import Collection
 from kernelmean.io.items.sequences import case_folded, is_dna
@@ -18,6 +19,7 @@ from kernelmean.io.kinds import (
     read_collections,
 )
 from kernelmean.io.options import ReadOptions
+from kernelmean.io.places import Places
 from kernelmean.io.text import read_text
 
 
@@ -31,6 +33,7 @@ class Wanted:
         ignore: Columns of a table not to read.
         keys: Columns that identify or group the rows. They are kept apart, as text.
         by: The key that the file will be split on, which is a hint to its format.
+        types: The types that the user declared for columns of a table.
     """
 
     kind: str | None = None
@@ -38,28 +41,38 @@ class Wanted:
     ignore: Sequence[str] | None = None
     keys: Sequence[str] = ()
     by: str | None = None
+    types: Types = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Contents:
-    """A file's name in messages, its table or items, and the key columns of its rows.
+    """What was read from one file.
 
-    The keys of items are 'class' and 'id', if the format has them.
+    Attributes:
+        name: The file's name in messages.
+        values: Its table or items.
+        keys: The key columns of its rows. Those of items are 'class' and 'id', if they have them.
+        places: Where each row is in the file, if that is a table.
+        types: The wanted types, by the names that the files use, except for keys and columns that
+            were not read. A name that no file has is kept, for the caller to check.
     """
 
     name: str
     values: Frame | Collection
     keys: Frame
+    places: Places | None = None
+    types: Types = field(default_factory=dict)
 
 
 def read_contents(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list[Contents]:
     """Read the files so that they agree on their kind, their column names and their types."""
-    names_columns = wanted.columns is not None or wanted.ignore is not None
+    names_columns = wanted.columns is not None or wanted.ignore is not None or bool(wanted.types)
     formats = formats_of(paths, wanted.kind, options.encoding, by=wanted.by, columns=names_columns)
     if formats[0] == "table":
         return _tables(paths, wanted, options)
     if names_columns:
-        raise InputError(f"--columns and --ignore are for tables, and {paths[0]} is not one.")
+        flags = "--types is" if wanted.types else "--columns and --ignore are"
+        raise InputError(f"{flags} for tables, and {paths[0]} is not one.")
     collections = read_collections(paths, formats, options.encoding)
     return [
         Contents(name, collection, _keys(collection, wanted.keys, name))
@@ -116,7 +129,15 @@ def _tables(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list
 
     as_strings = asks_for_strings(wanted.kind)
     text = [*wanted.keys, *((wanted.columns or ()) if as_strings else ())]
-    frames = read_tables(paths, options, text=text, only=wanted.columns, ignore=wanted.ignore or ())
+    frames = read_tables(
+        paths,
+        options,
+        text=text,
+        only=wanted.columns,
+        ignore=wanted.ignore or (),
+        types=wanted.types,
+    )
+    unread = {column for frame in frames for column in frame.unread}
     contents = []
     for name, frame in zip(_short_names(paths), frames, strict=True):
         keys = [find_column(frame, key, name) for key in wanted.keys]
@@ -127,7 +148,8 @@ def _tables(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list
         if not table.columns:
             raise InputError(f"{name} has no column left to compare. Check --columns and --ignore.")
         values = _strings(table, name) if as_strings else table
-        contents.append(Contents(name, values, frame.select(keys)))
+        types = {n: word for n, word in frame.types.items() if n not in unread and n not in keys}
+        contents.append(Contents(name, values, frame.select(keys), frame.places, types))
     return contents
 
 

@@ -51,10 +51,13 @@ def test_a_column_is_typed_across_files(tmp_path, first, second, values, note):
     assert note in notes
 
 
-@pytest.mark.parametrize("first", [["1.5", "2.5"], ["2024-01-02", "2024-01-03"]])
-def test_types_that_cannot_be_joined(tmp_path, first):
-    with pytest.raises(InputError, match=r"'low'.*--ignore"):
-        read_saved(tmp_path, column(first), column(["low", "high"]))
+@pytest.mark.parametrize(
+    ("first", "value"),
+    [(["1.5", "2.5"], 1.5), (["2024-01-02", "2024-01-03"], datetime(2024, 1, 2))],
+)
+def test_types_that_cannot_be_joined_are_kept_apart(tmp_path, first, value):
+    a, b, _ = read_saved(tmp_path, column(first), column(["low", "high"]))
+    assert (a["x"][0], b["x"]) == (value, ["low", "high"])
 
 
 def test_text_columns_are_as_written(tmp_path):

@@ -11,9 +11,11 @@ import polars as pl
 
 from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.data.table.cells import RawTable
+from kernelmean.data.table.declared import NO_TYPES, Types, kept_as_written
 from kernelmean.data.table.frame import Frame, Notation
 from kernelmean.data.table.policy import type_tables
 from kernelmean.io.options import FORMATS, ReadOptions
+from kernelmean.io.places import Places
 from kernelmean.io.tables.delimited import open_delimited
 from kernelmean.io.tables.names import column_names, matching
 from kernelmean.io.tables.records import open_json_lines, open_parquet, open_parquet_folder
@@ -25,10 +27,19 @@ _OTHER_FORMATS = (".xls", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".f
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Table(Frame):
-    """A frame that remembers the columns that were not read, to list them in a message."""
+class Table(Frame):
+    """A frame as it was read from a file.
 
-    unread: tuple[str, ...] = ()
+    Attributes:
+        places: Where each row is in the file.
+        unread: The columns that were not read.
+        types: The declared types, by the names that the files use. A name that no file has is
+            kept as it was given.
+    """
+
+    places: Places
+    unread: tuple[str, ...]
+    types: Types
 
 
 def read_tables(
@@ -38,8 +49,11 @@ def read_tables(
     text: Collection[str] = (),
     only: Collection[str] | None = None,
     ignore: Collection[str] = (),
-) -> list[Frame]:
+    types: Types = NO_TYPES,
+) -> list[Table]:
     """Read tables together, so that a column has one name and one type in all that have it.
+
+    A table whose cells do not fit a column's type in the others gets a type of its own for it.
 
     Args:
         paths: Files, folders of Parquet parts, or '-' for standard input.
@@ -47,27 +61,31 @@ def read_tables(
         text: Columns to keep as categories, with their cells as written. They are always read.
         only: The other columns to read, if not all.
         ignore: Columns not to read.
+        types: The types that the user declared for columns.
     """
     if sum(str(path) == "-" for path in paths) > 1:
         raise InputError("Standard input (-) can be read only once. Give a file for the other.")
-    sources = [_open(path, options, [*text, *(only or ()), *ignore]) for path in paths]
+    sources = [_open(path, options, [*text, *(only or ()), *ignore, *types]) for path in paths]
     names = column_names(sources)
     every = {name for own in names for name in own}
     if absent := [name for name in ignore if not matching(every, [name])]:
         raise InputError(
             f"Cannot ignore {listing(absent)}: the columns are {listing(sorted(every), 40)}."
         )
-    asked, as_written = matching(every, only or ()), matching(every, text)
-    wanted = (every if only is None else asked) - matching(every, ignore) | as_written
+    asked, keys = matching(every, only or ()), matching(every, text)
+    wanted = (every if only is None else asked) - matching(every, ignore) | keys
+    types = {own: word for name, word in types.items() for own in matching(every, [name]) or [name]}
 
     positions = [{j: name for j, name in enumerate(own) if name in wanted} for own in names]
-    tables = _load(sources, positions, as_written)
+    tables = _load(sources, positions, keys | kept_as_written(types))
     notation = Notation(options.decimal, options.date_order, options.missing)
-    typed = type_tables(tables, notation, keys=as_written, asked=asked)
-    frames: list[Frame] = []
-    for table, columns, own in zip(tables, typed, names, strict=True):
+    typed = type_tables(tables, notation, keys=keys, asked=asked, types=types)
+    frames = []
+    for source, table, columns, own in zip(sources, tables, typed, names, strict=True):
+        lines = table.lines if isinstance(table.lines, range) else table.lines.to_numpy()
+        places = Places(table.unit, lines, source.parts)
         unread = tuple(name for name in own if name not in wanted)
-        frames.append(_Table({name: columns[name] for name in own if name in columns}, unread))
+        frames.append(Table({n: columns[n] for n in own if n in columns}, places, unread, types))
         if options.skip_footer is None and table.storage == "text":
             _check_totals(frames[-1], table.label)
     return frames

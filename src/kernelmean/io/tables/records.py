@@ -29,7 +29,7 @@ def open_parquet(file: File) -> Source:
 
 def open_parquet_folder(folder: Path) -> Source:
     """Read the parts under a folder as one table. A subfolder year=2024 adds a column."""
-    parts = []
+    parts = {}
     with _explained(str(folder)):
         for path in sorted(folder.rglob("*")):
             steps = path.relative_to(folder).parts
@@ -37,10 +37,12 @@ def open_parquet_folder(folder: Path) -> Source:
             if FORMATS.get(path.suffix.lower()) == "parquet" and path.is_file() and not hidden:
                 keys = dict(unquote(step).split("=", 1) for step in steps[:-1] if "=" in step)
                 partitions = map(_partition, keys, keys.values())
-                parts.append(_scan(path.absolute()).with_columns(partitions))
+                parts["/".join(steps)] = _scan(path.absolute()).with_columns(partitions)
         if not parts:
             raise InputError(f"{folder} is a folder with no Parquet files in it. Name a file.")
-        return _source(str(folder), pl.concat(parts, how="diagonal_relaxed"))
+        source = _source(str(folder), pl.concat(parts.values(), how="diagonal_relaxed"))
+        source.parts = {name: _height(part) for name, part in parts.items()}
+        return source
 
 
 def _scan(content: Path | bytes) -> pl.LazyFrame:
@@ -143,7 +145,7 @@ def _source(label: str, table: pl.LazyFrame, lines: pl.Series | None = None) -> 
         for j, (name, dtype) in enumerate(table.collect_schema().items())
         for field in _leaves(name, pl.nth(j), dtype)
     ]
-    rows = table.select(pl.len()).collect().item()
+    rows = _height(table)
     if not fields or not rows:
         raise InputError(f"{label} has no rows. Check the export that made it.")
     check_size(label, rows, len(fields))
@@ -160,6 +162,10 @@ def _source(label: str, table: pl.LazyFrame, lines: pl.Series | None = None) -> 
         return RawTable(label, columns, lines, "line", "typed")
 
     return Source(label, ["Unnamed: 0" if n == _PANDAS_INDEX else n for n, _ in fields], load)
+
+
+def _height(table: pl.LazyFrame) -> int:
+    return int(table.select(pl.len()).collect().item())
 
 
 def _leaves(name: str, cells: pl.Expr, dtype: object) -> Iterator[tuple[str, pl.Expr]]:

@@ -1,7 +1,7 @@
 """What the reader of each table format returns, and the limits that the readers share."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TextIO
 
 from kernelmean.core.errors import InputError
@@ -22,6 +22,7 @@ class Source:
             keep their text; others may be converted to floats if they hold only bare numbers.
         named: Whether there is a header.
         margin: How many columns at the end seem to come from trailing delimiters.
+        parts: For a folder, the number of rows in each of its files.
     """
 
     label: str
@@ -29,6 +30,7 @@ class Source:
     load: Callable[[Mapping[int, str], set[str]], RawTable]
     named: bool = True
     margin: int = 0
+    parts: Mapping[str, int] = field(default_factory=dict)
 
 
 def text_blocks(stream: TextIO, label: str, size: int = 0) -> Iterator[str]:
