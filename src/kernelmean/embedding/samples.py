@@ -13,6 +13,7 @@ import numpy as np
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data
 from kernelmean.data.partitioned import Partitioned
+from kernelmean.data.precision import without_noise
 from kernelmean.data.sample import (
     AnySample,
     Sample,
@@ -77,16 +78,20 @@ class Samples:
         *,
         drop_nonfinite: bool = False,
         partitioned: bool = False,
+        denoise: bool = False,
     ) -> Samples:
         """Check and pool the named samples, fit the kernel, and prepare the rows.
 
         Rows that are not finite are an error unless `drop_nonfinite` is set. With `partitioned`,
-        Dask collections are not gathered, and the rows can only be indexed and summed.
+        Dask collections are not gathered, and the rows can only be indexed and summed. With
+        `denoise`, samples that are on this machine are put on one numerical grid.
         """
         given = {name: as_sample(own, name, partitioned=partitioned) for name, own in data.items()}
         kernel = resolve_kernel(kernel, head(next(iter(given.values()))))
         sizes = {name: len(sample) for name, sample in given.items()}
         values = stack(validated(kernel, given))
+        if denoise and not isinstance(values, Partitioned):
+            values = without_noise(values, tuple(sizes.values()))
         return cls.of_stacked(values, sizes, kernel, drop_nonfinite=drop_nonfinite)
 
     @classmethod

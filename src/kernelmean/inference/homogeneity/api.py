@@ -98,6 +98,7 @@ def two_sample_test(
         kernels[0] if kernels else None,
         drop_nonfinite=chosen.robust,
         partitioned=chosen.partitioned and groups is None and paired is False,
+        denoise=True,
     )
     design = design_for(samples, groups=groups, paired=paired)
     if isinstance(samples.values, Partitioned):
