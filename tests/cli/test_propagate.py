@@ -104,6 +104,7 @@ def test_json_repeats_and_holds_the_notes():
     content = json.loads(first.stdout)
     assert first.stdout == second.stdout
     assert [content[key] for key in ("schema", "nodes", "labelled", "unreachable")] == [1, 5, 2, 1]
+    assert content["type"] == "propagation"
     assert not content["evaluation"]["informative"]
     assert content["notes"][0] in first.stderr
 

@@ -1,9 +1,12 @@
+import base64
 import shutil
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
-from tests.report.pages import AWKWARD
+from kernelmean.comparison.result import Finding
+from tests.report.pages import AWKWARD, Page
 
 QUIET = [
     "--disable-gpu",
@@ -21,6 +24,26 @@ BLUE_PIXELS = """images => images.map(image => {
     const {data} = canvas.getImageData(0, 0, 350, 250);
     return data.filter((red, i) => i % 4 == 0 && data[i + 2] > red + 60).length;
 })"""
+
+
+# The text of each element, with the characters of a line in the order that they are displayed.
+DISPLAYED = """elements => elements.map(element => {
+    const found = [], range = document.createRange();
+    const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+    for (let node; node = walker.nextNode();) {
+        for (let i = 0; i < node.length; i++) {
+            range.setStart(node, i);
+            range.setEnd(node, i + 1);
+            const {left, width} = range.getBoundingClientRect();
+            if (width) found.push([left, node.data[i]]);
+        }
+    }
+    return found.sort((a, b) => a[0] - b[0]).map(pair => pair[1]).join("");
+})"""
+
+# The brightness of the page and of its text, from 0 to 255.
+BRIGHTNESS = """() => ["backgroundColor", "color"].map(
+    name => +getComputedStyle(document.body)[name].match(/\\d+/g)[1])"""
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +78,44 @@ def test_a_report_on_a_phone(browser, name, request, tmp_path):
     blue = page.eval_on_selector_all("img", BLUE_PIXELS)
     assert len(blue) >= 6
     assert min(blue) > 100
-    for width in (320, 600, 1200):
+    for width in (320, 600, 700, 900, 1200):
         page.set_viewport_size({"width": width, "height": 640})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_right_to_left_names_do_not_reorder_their_neighbours(browser, compare):
+    hebrew, arabic, unknown = "תל אביב", "القاهرة", "באר שבע"
+    x, y = (pd.DataFrame({"city": [hebrew] * n + [arabic] * (200 - n)}) for n in (17, 120))
+    finding = Finding("levels", ("city",), f"{unknown} 1% → 2%")
+    result = replace(compare(x, y), names=("לפני", "אחרי"), findings=(finding,))
+    before, after = (name[::-1] for name in result.names)
+    page = browser.new_page(viewport={"width": 1200, "height": 640}, offline=True)
+
+    html = result.to_html()
+    for source in (result._repr_html_(), html):
+        page.set_content(source)
+        page.add_style_tag(content="* { white-space: nowrap }")
+        shown = "\n".join(page.eval_on_selector_all("h1, p, li, td", DISPLAYED))
+        assert f"{hebrew[::-1]} 8.5% → 60%" in shown
+        assert f"{unknown[::-1]} 1% → 2%" in shown
+        assert f"200 in {before}, 200 in {after}" in shown
+
+    witness = next(image for image in Page(html).images if "score" in image["alt"])
+    page.set_content(base64.b64decode(witness["src"].split(",")[1]).decode())
+    assert f"← like {after} | like {before} →" in page.eval_on_selector_all("text", DISPLAYED)
+
+
+def test_a_report_in_the_dark_and_in_print(browser, orders):
+    # This is the width of an A4 page within its margins.
+    page = browser.new_page(viewport={"width": 680, "height": 960}, color_scheme="dark")
+    page.set_content(orders.to_html())
+    paper, ink = page.evaluate(BRIGHTNESS)
+    assert paper < 50 < 200 < ink
+    assert "invert" in page.eval_on_selector("img", "image => getComputedStyle(image).filter")
+
+    page.emulate_media(media="print")
+    paper, ink = page.evaluate(BRIGHTNESS)
+    assert ink < 50 < 200 < paper
+    assert page.eval_on_selector("img", "image => getComputedStyle(image).filter") == "none"
+    scales = page.eval_on_selector_all("img", "all => all.map(i => i.width / i.naturalWidth)")
+    assert 9 * min(scales) >= 8  # the labels are drawn at 9 points

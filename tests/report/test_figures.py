@@ -22,10 +22,12 @@ def test_a_comparison_draws_its_own_numbers(orders):
     figure = orders.plot()
     assert isinstance(figure, Figure)
     price = next(column for column in orders.columns if column.name == "price")
-    first, second, *missing = titled(figure, "price").patches
-    for drawn, shares in zip((first, second), price.histogram.shares, strict=True):
-        np.testing.assert_array_equal(drawn.get_data().values, shares)
-    assert [bar.get_height() for bar in missing] == list(price.missing)
+    first, second, *beside = titled(figure, "price").patches
+    wild = 1 / 200  # the price of 999, which moves from the last bin to a bar of its own
+    expected = np.array(price.histogram.shares)
+    expected[0, -1] -= wild
+    np.testing.assert_allclose([first.get_data().values, second.get_data().values], expected)
+    assert [bar.get_height() for bar in beside] == pytest.approx([wild, 0, *price.missing])
     assert first.get_hatch() != second.get_hatch()
     assert titled(figure, "Could it be chance?").lines[0].get_xdata()[0] == (
         orders.ordinary_test.statistic

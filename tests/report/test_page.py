@@ -1,3 +1,4 @@
+import re
 import warnings
 from dataclasses import replace
 
@@ -9,6 +10,9 @@ from typer.testing import CliRunner
 
 import kernelmean as km
 from kernelmean.cli.app import app
+from kernelmean.comparison.result import Finding, JointChange
+from kernelmean.report import words as page_words
+from kernelmean.report.settings import kernel_words
 from tests.report.pages import AWKWARD, Page
 
 
@@ -118,6 +122,111 @@ def test_a_solver_that_failed_heads_the_page(classes):
     assert "<strong>Unreliable" in replace(classes, converged=False).to_html()
 
 
+def test_findings_are_straight_under_the_verdict(orders):
+    findings = [Finding("schema", (f"c{i}",), f"Column c{i} was dropped.") for i in range(8)]
+    result = replace(orders, verdict="not-detected", findings=tuple(findings))
+    lead = f"{result.summary} But there are 8 findings to check. Columns: Column c0 was dropped."
+    text = Page(result.to_html()).text
+    assert text.startswith(lead)
+    assert text.index("Column c7 was dropped.") < text.index("What changed")
+    assert Page(result._repr_html_()).text.startswith(lead)
+    assert "Column c0 was dropped." in result.plot().get_suptitle()
+
+
+def test_a_page_shows_places_tails_and_every_kind_of_effect(orders):
+    result = replace(
+        orders,
+        files=("sales.csv", "sales.csv"),
+        outliers=(replace(orders.outliers[0], place="line 1,207"),),
+        tail_rows=1234,
+        paired_effect=0.97,
+        columns=tuple(
+            replace(orders.columns[0], name=f"c{i}", paired_effect=0.8 + i / 100) for i in range(13)
+        ),
+        pairs=(JointChange(("c1", "c2"), 3e-7, None, "they go together differently", 0.44),),
+    )
+    text = Page(result.to_html()).text
+    for part in ("200 rows from sales.csv", "find it in sales.csv", "line 1,207", "1,234 far rows"):
+        assert part in text
+    for effect in ("0.80", "0.92", "0.97"):  # in a card, in the table after them, and overall
+        assert f"within pairs {effect}" in text
+    assert "(effect 0.44, p = 3 × 10⁻⁷)" in text
+
+
+def test_long_names_that_differ_in_the_middle(compare, rng):
+    columns, levels, samples = (
+        [f"{word * repeats} {middle} {word * repeats}" for middle in ("north", "south")]
+        for word, repeats in (("column", 20), ("level", 6), ("sample", 6))
+    )
+    x, y = (
+        pd.DataFrame({name: rng.choice(levels, 100, p=[p, 1 - p]) for name in columns})
+        for p in (0.1, 0.9)
+    )
+    result = replace(compare(x, y), names=tuple(samples))
+    page = Page(result.to_html())
+    assert all(name in page.text for name in columns + levels + samples)
+    for middle in ("north", "south"):  # each names one bar and one entry of the legend
+        assert sum(middle in text for text in page.pictures[0]) == 2
+        assert sum(middle in axes.get_title("left") for axes in result.plot().axes) == 1
+
+
+def test_values_off_the_scale_are_labelled(compare, rng):
+    x, y = rng.normal(50, 8, (2, 400))
+    y[:20], y[20:24] = 9999, [-900, -800, -700, -600]
+    page = Page(compare(x, y).to_html())
+    assert "Off the scale, at 9999: 0% (x) and 5% (y)." in page.text
+    assert "Off the scale, at -900 to -600: 0% (x) and 1% (y)." in page.text
+    assert page.picture("9999").count("off the") == 2
+
+
+def test_pages_hold_no_python_and_no_long_numbers(compare, graph, rng):
+    x = pd.DataFrame({"id": range(60), "v": np.r_[1e3 / 7, rng.normal(size=59)]})
+    few = compare(x[:6], x[:6].assign(v=x["v"] + 9), contamination=0.3)
+    assert "contamination=0" in " ".join(few.advice)
+    labels = km.Distributions.from_samples(rng.normal(size=(20, 3)), index=range(0, 120, 6))
+    features = pd.DataFrame({"Price(USD)": rng.normal(size=122)})
+    spread = km.propagate(graph, labels, features=features, rng=0)
+    for result in (few, compare(x, x.assign(v=x["v"] / 3)), spread):
+        text = Page(result.to_html()).text
+        assert not re.findall(r"\w=|\w\(|[a-z]_[a-z]|[{}\[\]]|\d{8}|None|transductive", text)
+    assert "Similarity of featuresthe Table kernel Seed" in text
+
+
+def test_options_and_kernels_in_plain_words():
+    note = "Name it in columns= (--columns), or give --kind table (kind='table' in km.read)."
+    assert page_words.without_python(note) == "Name it in --columns, or give --kind table."
+    assert kernel_words(2 * km.kernels.Gaussian(bandwidth=2**0.5) + km.kernels.Delta()) == (
+        "the sum of 2 times the Gaussian kernel (bandwidth 1.41) and the Delta kernel"
+    )
+
+
+@pytest.mark.parametrize(
+    ("error", "standard_error", "start"),
+    [
+        (1.3, 0.5, "Worse than guessing: predictions have 30.0% more error"),
+        (1.02, 0.001, "Worse than guessing: predictions have 2.0% more error"),
+        (1.02, 0.05, "No clear gain"),
+    ],
+)
+def test_worse_than_guessing_is_called_worse(classes, error, standard_error, start):
+    found = replace(
+        classes.evaluation, error=error, baseline_error=1.0, standard_error=standard_error
+    )
+    assert Page(replace(classes, evaluation=found)._repr_html_()).text.startswith(start)
+    assert ("worse than guessing" in str(found)) == start.startswith("Worse")
+
+
+def test_the_average_label_is_not_reweighted_and_errors_are_in_own_units(graph):
+    ratings = [[5, 5, 5] if i % 10 == 0 else [1, 1, 1 + i % 4 // 2] for i in range(0, 60, 2)]
+    labels = km.Distributions.from_samples(ratings, index=range(0, 60, 2))
+    result = km.propagate(graph, labels, model="transductive", robust=True, evaluate=True, rng=0)
+    assert result.labelled_mean.probabilities()[0, -1] < 0.15
+    page = Page(result.to_html())
+    assert "20%" in page.picture("the average prediction")
+    (miss,) = result.evaluation.absolute_error
+    assert f"{miss:.3g}" in page.picture("on average, in its own units")
+
+
 def run(*words):
     result = CliRunner().invoke(app, [*words, "--report", "page.html"], catch_exceptions=False)
     assert result.exit_code == 0, result.output
@@ -139,3 +248,18 @@ def test_both_commands_write_the_page(tmp_path, monkeypatch, rng):
     _, page = run("propagate", "t.csv", "--id", "id", "--edges", "team", "--counts", "yes,no")
     assert page.text.startswith("Nothing to predict")
     assert "no" in page.picture("yes")
+    assert "The items come from t.csv." in page.text
+
+
+def test_a_propagation_gives_the_lines_of_its_items(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [f"b{i},{i // 6},{'0,9' if i == 3 else f'9,{i % 2}'}" for i in range(12)]
+    lines = ["# votes", "id,team,yes,no", *rows, "", "new,1,,"]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    (tmp_path / "more.txt").write_text("b0 extra\n")
+    options = "--id id --edges team --hypergraph more.txt --counts yes,no --robust"
+    _, page = run("propagate", "t.csv", *options.split())
+    assert "The items come from t.csv, with more.txt." in page.text
+    assert "Item new line 16 in t.csv" in page.text
+    assert "b3line 6 in t.csv" in page.text
+    assert re.search("Item extra (?!line)", page.text)

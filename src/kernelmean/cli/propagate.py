@@ -90,7 +90,14 @@ def propagate(
         if result.labelled.all() and not evaluate:
             warn("Every row has a label, so none is predicted. --evaluate hides labels in turn.")
         settings = result.settings | ({"values": list(inputs.measures)} if inputs.measures else {})
-        result = replace(result, settings=settings, notes=tuple(dict.fromkeys(notes)))
+        read = (path for path in (table, ratings, hypergraph) if path)
+        result = replace(
+            result,
+            settings=settings,
+            notes=tuple(dict.fromkeys(notes)),
+            files=tuple("standard input" if str(path) == "-" else path.name for path in read),
+            _places=inputs.places,
+        )
         if report:
             result.to_html(report)
         if out:

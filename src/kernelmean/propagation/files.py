@@ -12,6 +12,7 @@ from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.io.items.edges import read_hypergraph
+from kernelmean.io.places import Places
 from kernelmean.io.tables.reader import ReadOptions, find_column, read_tables
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.generic import Delta
@@ -54,13 +55,17 @@ class FileOptions:
 
 @dataclass(frozen=True)
 class PropagationInputs:
-    """The arguments of `propagate`, and the names of the id and of numeric ratings (`measures`)."""
+    """The arguments of `propagate`, and the names of the id and of numeric ratings (`measures`).
+
+    The first nodes of the graph are the rows of the table, and `places` says where those are.
+    """
 
     graph: Hypergraph
     labels: Distributions
     id: str
     measures: tuple[str, ...]
     has_counts: bool
+    places: Places
     features: Frame | None = None
     kernel: Kernel | None = None
 
@@ -87,7 +92,7 @@ def read_inputs(options: FileOptions, reading: ReadOptions) -> PropagationInputs
         labels = _classes(frame[label_names[0]], ids, label_names[0])
     else:
         labels = _counts(frame.select(label_names), ids, source)
-    loaded = PropagationInputs(graph, labels, id_name, measures, bool(options.counts))
+    loaded = PropagationInputs(graph, labels, id_name, measures, bool(options.counts), frame.places)
     if not features:
         return loaded
     _require_finite(frame.select(features), source)

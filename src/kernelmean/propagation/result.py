@@ -1,13 +1,14 @@
 """What `propagate` returns."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from typing import Any
 
 from kernelmean.core.display import Reportable
 from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array, Data
 from kernelmean.embedding.distributions import Distributions
+from kernelmean.io.places import Places
 from kernelmean.propagation.selection.evaluation import Evaluation
 
 
@@ -28,6 +29,8 @@ class Propagation(Reportable):
         notes: Caveats, such as unreachable nodes, weak signal and approximations.
         evaluation: The cross-validated error, if `evaluate` was set. It has `error`,
             `baseline_error`, `improvement` and `standard_error`, and for classes `accuracy`.
+            For other labels, `absolute_error` is in their own units.
+        files: The files that the command read, the table of nodes first. It is empty otherwise.
 
     Examples:
         >>> labels = km.Distributions.from_classes({"a": "tea", "c": "jam"})
@@ -46,6 +49,8 @@ class Propagation(Reportable):
     edge_count: int
     notes: tuple[str, ...] = ()
     evaluation: Evaluation | None = None
+    files: tuple[str, ...] = ()
+    _places: Places | None = None
     _predictor: Callable[[Data], Distributions] | None = None
 
     @property
@@ -73,6 +78,7 @@ class Propagation(Reportable):
         """Return the sizes, evaluation, settings and notes, in a form that JSON can hold."""
         found = self.evaluation
         return {
+            "type": "propagation",
             "schema": 1,
             "nodes": self.node_count,
             "edges": self.edge_count,
@@ -80,18 +86,29 @@ class Propagation(Reportable):
             "unreachable": int((~self.reachable).sum()),
             "converged": self.converged,
             "evaluation": found
-            and asdict(found)
+            and {name: list(v) if isinstance(v, tuple) else v for name, v in vars(found).items()}
             | {"improvement": found.improvement, "informative": found.informative},
             "settings": self.settings,
             "notes": list(self.notes),
         }
 
-    def summary(self) -> list[str]:
-        """Return sentences that give the sizes, the models' weights and the evaluation."""
+    def _place(self, node: Hashable) -> str:
+        """Return where a node is in the command's table, or "" if it is not from there."""
+        row = self.distributions.index.index(node)
+        if self._places is None or row >= len(self._places.numbers):
+            return ""
+        return f"{self._places.of(row)} in {self.files[0]}"
+
+    def _model_shares(self) -> dict[str, float]:
+        """Return the weight of each kind of model in the predictions, largest first."""
         shares: dict[str, float] = {}
         for member in self.settings["members"]:
             shares[member["model"]] = shares.get(member["model"], 0) + member["weight"]
-        ranked = sorted(shares.items(), key=lambda item: -item[1])
+        return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+    def summary(self) -> list[str]:
+        """Return sentences that give the sizes, the models' weights and the evaluation."""
+        ranked = self._model_shares().items()
         return [
             f"Propagated {counted(len(self.labels), 'label')} over "
             f"{counted(self.node_count, 'node')} and {counted(self.edge_count, 'edge')}.",

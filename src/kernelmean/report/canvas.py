@@ -14,10 +14,11 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
 from kernelmean.report.charts import GREY, INK, Picture
-from kernelmean.report.text import label, shortened
+from kernelmean.report.names import Names
+from kernelmean.report.text import labels, shortened
 
 _WIDTH = 3.5  # inches, for one picture
-_ABOVE, _BELOW, _RIGHT = 0.46, 0.44, 0.22
+_ABOVE, _RIGHT = 0.46, 0.22
 _COLUMNS = 3
 _STYLE = {
     "font.size": 9,
@@ -53,13 +54,17 @@ class ResultFigure(Figure):
         return file.getvalue()
 
 
-def sheet(title: str, pictures: Sequence[Picture]) -> Figure:
-    """The pictures in a grid, under a title."""
+def sheet(title: Sequence[str], pictures: Sequence[Picture], names: Names) -> Figure:
+    """The pictures in a grid, under the paragraphs of a title."""
     columns = 2 if len(pictures) == 4 else min(_COLUMNS, len(pictures))
     rows = [pictures[start : start + columns] for start in range(0, len(pictures), columns)]
     heights = [max(1.6, *(picture.height for picture in row)) for row in rows]
     width = max(5.5, (_WIDTH + 0.4) * columns)
-    lines = textwrap.wrap(shortened(title, 400), int(11 * width))
+    paragraphs = (shortened(names.abridged(paragraph), 400) for paragraph in title)
+    lines = [
+        names.plain(line) for own in paragraphs for line in textwrap.wrap(own, int(11 * width))
+    ]
+    headings = labels((picture.title for picture in pictures), 36)
     installed = font_manager.get_font_names()
     with _styled(["DejaVu Sans", *(font for font in _WIDE_FONTS if font in installed)]):
         size = width, sum(heights) + 1.25 * len(rows) + 0.25 * len(lines)
@@ -69,19 +74,25 @@ def sheet(title: str, pictures: Sequence[Picture]) -> Figure:
         for place, picture in enumerate(pictures):
             axes = figure.add_subplot(grid[place])
             _draw(axes, picture, indent=0)
-            axes.set_title(label(picture.title, 36), loc="left", pad=32, size=10, weight="bold")
+            heading = names.plain(headings[picture.title])
+            axes.set_title(heading, loc="left", pad=32, size=10, weight="bold")
         figure.draw_without_rendering()  # create the ticks while these settings apply
     return figure
 
 
 def data_uri(picture: Picture) -> str:
     """The picture, without its title, as an SVG image to put in a page."""
-    height = _ABOVE + picture.height + _BELOW
+    height = _ABOVE + picture.height + picture.below
     with _styled(["DejaVu Sans", "sans-serif"]):
         figure = Figure((_WIDTH, height))
         width = _WIDTH - picture.margin - _RIGHT
         axes = figure.add_axes(
-            (picture.margin / _WIDTH, _BELOW / height, width / _WIDTH, picture.height / height)
+            (
+                picture.margin / _WIDTH,
+                picture.below / height,
+                width / _WIDTH,
+                picture.height / height,
+            )
         )
         _draw(axes, picture, indent=0.05 - picture.margin)
         file = io.BytesIO()
@@ -92,9 +103,10 @@ def data_uri(picture: Picture) -> str:
 
 def _draw(axes: Axes, picture: Picture, indent: float) -> None:
     entries = picture.draw(axes)
+    short = labels((name for _, name in entries), 40)
     axes.legend(
         [mark for mark, _ in entries],
-        [label(name, 40) for _, name in entries],
+        [short[name] for _, name in entries],
         loc="lower left",
         bbox_to_anchor=(0, 1),
         bbox_transform=axes.transAxes

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelmean.comparison.result import ColumnChange, Comparison
+from kernelmean.comparison.result import ColumnChange, Comparison, JointChange
 from kernelmean.report.charts import Picture, bars, shares_chart
 from kernelmean.report.evidence import null_picture, robustness_picture
-from kernelmean.report.text import width
+from kernelmean.report.names import isolated
+from kernelmean.report.text import labels, readable, width
 
-_UNCHANGED_DRAWN = 3
+_UNCHANGED_DRAWN, _PAIRS_DRAWN = 3, 6
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,11 @@ class Differences:
         ordinary, robust = result.ordinary_test, result.robust_test
         allowed = None if isinstance(result.contamination, tuple) else result.contamination
         null = ordinary.null_distribution
+        short = labels((column.name for column in result.columns), 40)
+        pairs = [pair for pair in result.pairs if pair.correlation][:_PAIRS_DRAWN]
         return cls(
-            [(column, _column(column, result.names)) for column in columns],
-            _pairs(result),
+            [(column, _column(column, short[column.name], result.names)) for column in columns],
+            [_pair(pair, result.names) for pair in pairs],
             _witness(result),
             None if null is None else null_picture(null, ordinary.statistic),
             None if robust.robustness is None else robustness_picture(robust, allowed, result.unit),
@@ -43,38 +46,37 @@ class Differences:
         return [*columns, *self.pairs, *filter(None, (self.witness, self.chance, self.robustness))]
 
 
-def _column(column: ColumnChange, names: tuple[str, str]) -> Picture:
+def _column(column: ColumnChange, label: str, names: tuple[str, str]) -> Picture:
     return shares_chart(
         column.name,
         column.histogram,
         names,
-        axis=column.name,
+        axis=label,
         dates=column.kind == "date",
         missing=column.missing,
     )
 
 
-def _pairs(result: Comparison) -> list[Picture]:
-    return [
-        bars(
-            " with ".join(pair.columns),
-            [""],
-            list(np.array(pair.correlation)[:, None]),
-            result.names,
-            "rank correlation, from −1 to +1",
-            show=lambda value: f"{value:+.2f}",
-            limits=(-1.3, 1.3),
-        )
-        for pair in result.pairs
-        if pair.correlation
-    ]
+def _pair(pair: JointChange, names: tuple[str, str]) -> Picture:
+    return bars(
+        " with ".join(pair.columns),
+        [""],
+        list(np.array(pair.correlation)[:, None]),
+        names,
+        "rank correlation, from −1 to +1",
+        show=lambda value: f"{value:+.2f}",
+        limits=(-1.4, 1.4),
+    )
 
 
 def _witness(result: Comparison) -> Picture | None:
     if result.witness_histogram is None:
         return None
-    first, second = result.names
-    axis = f"← like {second} | like {first} →" if width(first + second) <= 22 else "score"
+    first, second = map(readable, result.names)
+    axis = f"← like {isolated(second)} | like {isolated(first)} →"
     return shares_chart(
-        "Each row's score (the witness)", result.witness_histogram, result.names, axis=axis
+        "Each row's score",
+        result.witness_histogram,
+        result.names,
+        axis=axis if width(first + second) <= 22 else "score",
     )

@@ -2,37 +2,56 @@
 
 from importlib.metadata import version
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup, escape
 
 from kernelmean.comparison import wording
 from kernelmean.core import phrases
 from kernelmean.core.errors import counted
-from kernelmean.report import words
-from kernelmean.report.text import shortened
+from kernelmean.report import settings, words
+from kernelmean.report.names import Names
 
-_LONGEST_TEXT, _LONGEST_NAME = 1000, 100
+
+@pass_context
+def _sentence(context: Context, value: object) -> Markup:
+    return value if isinstance(value, Markup) else context["user_names"].html(value)
+
+
+@pass_context
+def _name(context: Context, value: object) -> Markup:
+    return context["user_names"].name_html(value)
+
+
+@pass_context
+def _attribute(context: Context, value: object) -> Markup:
+    """Text for an attribute or the title, with its invisible marks spelt out in the source."""
+    text = escape(context["user_names"].plain(value))
+    return Markup("".join(c if c.isprintable() else f"&#{ord(c)};" for c in text))
+
 
 _environment = Environment(
     loader=PackageLoader("kernelmean.report"),
     autoescape=True,
-    finalize=lambda value: value if isinstance(value, Markup) else shortened(value, _LONGEST_TEXT),
+    finalize=_sentence,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_environment.globals.update(trusted=Markup, wording=wording, words=words, version=version)
+_environment.globals.update(
+    trusted=Markup, wording=wording, words=words, settings=settings, version=version
+)
 _environment.filters.update(
     counted=counted,
     whole="{:,}".format,
     number=phrases.number,
     percent=phrases.percent,
-    pvalue=phrases.pvalue,
-    # <bdi> stops a name in a right-to-left script from reordering the words around it.
-    name=lambda value: Markup("<bdi>{}</bdi>").format(shortened(value, _LONGEST_NAME)),
+    pvalue=lambda value: words.with_powers(phrases.pvalue(value)),
+    name=_name,
+    attribute=_attribute,
 )
 
 
-def render(template: str, **values: object) -> str:
-    return _environment.get_template(template).render(values)
+def render(template: str, names: Names, **values: object) -> str:
+    return _environment.get_template(template).render(values, user_names=names)

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from kernelmean.comparison.explain.histograms import number_histogram
+from kernelmean.comparison.explain.histograms import binned, bulk_edges, number_histogram
 from kernelmean.comparison.result import Histogram
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
@@ -15,7 +16,8 @@ from kernelmean.embedding.distributions import Distributions
 from kernelmean.kernels.generic import Delta
 from kernelmean.propagation.result import Evaluation, Propagation
 from kernelmean.report.charts import Picture, bars, shares_chart
-from kernelmean.report.text import label
+from kernelmean.report.names import isolated
+from kernelmean.report.text import label, labels
 
 _MOST_ROWS, _MOST_CELLS = 5000, 4_000_000  # limits on the probabilities that are summarised
 _EXAMPLES, _COORDINATES, _BINS = 6, 3, 24
@@ -28,6 +30,7 @@ class _Axis:
     """The axis of a picture: the outcomes as classes, or the `values` of one coordinate."""
 
     name: str
+    short: str  # the name, cut to fit under the axis
     labels: Distributions
     values: Array | None = None
 
@@ -37,7 +40,7 @@ class _Axis:
             histogram = self._likeliest(first, second)
         else:
             histogram = _binned(self.values, first, second)
-        return shares_chart(title, histogram, names, share="probability", axis=self.name)
+        return shares_chart(title, histogram, names, share="probability", axis=self.short)
 
     def distances(self, differences: Array) -> Array:
         """The L1 norm of each row of differences or, for numbers, the relative shift in mean."""
@@ -62,13 +65,14 @@ class Predictions:
     """The pictures by section.
 
     Attributes:
+        examples: The id of each example, with a picture of it.
         looked_at: How many nodes the pictures summarise. They are unlabelled, unless none is.
         coordinates_left_out: How many coordinates of a vector outcome are not drawn.
     """
 
     evaluation: list[Picture]
     overall: list[Picture]
-    examples: list[Picture]
+    examples: list[tuple[object, Picture]]
     looked_at: int
     coordinates_left_out: int
 
@@ -77,7 +81,9 @@ class Predictions:
         predicting = not result.labelled.all()
         rows = np.flatnonzero(~result.labelled if predicting else result.labelled)
         shown = _spaced(result.distributions, rows)
-        shares, average = shown.probabilities(), result.labelled_mean.probabilities()[0]
+        # Unlike `labelled_mean`, this average gives doubtful labels their full weight.
+        evenly = np.full((1, len(result.labels)), 1 / len(result.labels))
+        shares, average = shown.probabilities(), result.labels.mixed(evenly).probabilities()[0]
         given = _spaced(result.labels, np.arange(len(result.labels))).probabilities()
         every = _axes(result)
         axes, predicted = every[:_COORDINATES], shares if predicting else None
@@ -93,32 +99,32 @@ class Predictions:
         order = np.unique(-np.round(distances, 6), return_index=True)[1]
         count = min(len(order), _EXAMPLES if len(axes) == 1 else _COORDINATES)
         examples = [
-            axis.picture(
-                f"Item {label(shown.index[row], 60)}" + f", {axis.name}" * (len(axes) > 1),
-                average,
-                shares[row],
-                [_AVERAGE, "predicted for this item" if predicting else "this item"],
+            (
+                shown.index[row],
+                axis.picture(
+                    f"Item {shown.index[row]}" + f", {axis.name}" * (len(axes) > 1),
+                    average,
+                    shares[row],
+                    [_AVERAGE, "predicted for this item" if predicting else "this item"],
+                ),
             )
             for row in order[np.linspace(0, len(order) - 1, count).astype(int)]
             for axis in axes
         ]
-        errors = _errors(result.evaluation) if result.evaluation else []
+        errors = _errors(result.evaluation, axes) if result.evaluation else []
         return cls(errors, overall, examples, len(shown), len(every) - len(axes))
 
     def all(self) -> list[Picture]:
-        return [*self.evaluation, *self.overall, *self.examples]
+        return [*self.evaluation, *self.overall, *(picture for _, picture in self.examples)]
 
 
 def _binned(values: Array, first: Array, second: Array) -> Histogram:
     levels, codes = np.unique(values, return_inverse=True)
-    bins: Array | tuple[str, ...]
     if len(levels) <= _BARS:
-        bins, size = tuple(phrases.number(level, 10) for level in levels), len(levels)
-    else:
-        marks = np.quantile(values, np.linspace(0, 1, _BINS**2), method="nearest")
-        bins = np.asarray(number_histogram(marks, marks).bins)  # √(marks) bins over the bulk
-        codes, size = np.searchsorted(bins[1:-1], values, side="right"), len(bins) - 1
-    return Histogram(bins, (np.bincount(codes, first, size), np.bincount(codes, second, size)))
+        texts = tuple(phrases.number(level, 10) for level in levels)
+        return Histogram(texts, (np.bincount(codes, first), np.bincount(codes, second)))
+    marks = np.quantile(values, np.linspace(0, 1, _BINS**2), method="nearest")
+    return binned(bulk_edges(marks, marks), [values, values], [first, second])  # √(marks) bins
 
 
 def _spaced(distributions: Distributions, rows: Array) -> Distributions:
@@ -128,15 +134,16 @@ def _spaced(distributions: Distributions, rows: Array) -> Distributions:
 
 
 def _axes(result: Propagation) -> list[_Axis]:
-    labels = result.labels
-    values = outcomes.numbers(labels.support)
-    if values is None or (isinstance(labels.kernel, Delta) and _are_classes(labels)):
-        return [_Axis("", labels)]
+    given = result.labels
+    values = outcomes.numbers(given.support)
+    if values is None or (isinstance(given.kernel, Delta) and _are_classes(given)):
+        return [_Axis("", "", given)]
     columns = values.reshape(len(values), -1).T
-    own = list(labels.support.columns) if isinstance(labels.support, Frame) else None
+    own = list(given.support.columns) if isinstance(given.support, Frame) else None
     numbered = [f"value {i + 1}" for i in range(len(columns))] if len(columns) > 1 else ["value"]
     names = own or result.settings.get("values") or numbered
-    return [_Axis(name, labels, column) for name, column in zip(names, columns, strict=True)]
+    short = labels(names, 36)
+    return [_Axis(name, short[name], given, own) for name, own in zip(names, columns, strict=True)]
 
 
 def _are_classes(labels: Distributions) -> bool:
@@ -148,7 +155,7 @@ def _spread(axis: _Axis, given: Array, predicted: Array | None) -> Picture:
     names = ["labelled items"] if predicted is None else ["labelled items", "predicted items"]
     shares = given if predicted is None else predicted
     if axis.values is not None:
-        title, figure = f"Each item's mean {axis.name}", f"mean {axis.name}"
+        title, figure = f"Each item's mean {axis.name}", f"mean {isolated(axis.short)}"
         a, b = given @ axis.values, shares @ axis.values
     elif _are_classes(axis.labels):
         title, figure = "How sure is each item's class?", "probability of the likeliest class, %"
@@ -156,22 +163,34 @@ def _spread(axis: _Axis, given: Array, predicted: Array | None) -> Picture:
         a = b = 100 * shares.max(axis=1).round(9)
     else:
         varied = int(given.var(axis=0).argmax())
-        outcome = label(axis.outcome(varied), 20)
-        title, figure = f"Each item's share of {outcome}", f"share of {outcome}, %"
+        outcome = axis.outcome(varied)
+        title = f"Each item's share of {outcome}"
+        figure = f"share of {isolated(label(outcome, 28))}, %"
         a, b = 100 * given[:, varied], 100 * shares[:, varied]
     histogram = number_histogram(a, b)
     return shares_chart(title, histogram, names, share="share of items", axis=figure)
 
 
-def _errors(found: Evaluation) -> list[Picture]:
+def _errors(found: Evaluation, axes: list[_Axis]) -> list[Picture]:
     errors = list(np.array([[found.baseline_error], [found.error]]))
     names = f"always guessing {_AVERAGE}", "predicted"
-    axis = "squared error (less is better)"
-    pictures = [bars("Error on hidden labels", [""], errors, names, axis, "{:.4g}".format)]
+    unit, show = "squared error (less is better)", partial(phrases.number, digits=4)
+    pictures = [bars("Error on hidden labels", [""], errors, names, unit, show)]
+    misses = np.array([found.baseline_absolute_error, found.absolute_error]).T
+    for axis, miss in zip(axes, misses[:, :, None], strict=False):
+        if axis.values is None:
+            title, unit = "Probability put on the wrong outcomes", "on average (less is better)"
+            pictures.append(bars(title, [""], list(miss), names, unit))
+        else:
+            title, unit = (
+                f"How far off is an item's mean {axis.name}?",
+                "on average, in its own units",
+            )
+            pictures.append(bars(title, [""], list(miss), names, unit, phrases.number))
     if found.accuracy is not None:
         right = list(np.array([[found.baseline_accuracy], [found.accuracy]]))
-        names, axis = ("always guessing the commonest class", "predicted"), "share right"
+        names, unit = ("always guessing the commonest class", "predicted"), "share right"
         pictures.append(
-            bars("Accuracy on hidden labels", [""], right, names, axis, "{:.1%}".format)
+            bars("Accuracy on hidden labels", [""], right, names, unit, "{:.1%}".format)
         )
     return pictures

@@ -16,35 +16,45 @@ from kernelmean.io.writing import write_text
 from kernelmean.propagation.result import Propagation
 from kernelmean.report import words
 from kernelmean.report.markup import render
+from kernelmean.report.names import Names
+from kernelmean.report.text import shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _COLUMNS_ON_FIGURE, _COLUMNS_ON_PAGE, _LINES_IN_NOTEBOOK = 9, 12, 10
+_FINDINGS_ON_FIGURE, _LONGEST_FINDING = 3, 200
 
 
 def figure(result: words.Result) -> Figure:
     from kernelmean.report import canvas, differences, evidence, predictions
 
-    title = words.headline(result)
+    title, names = [words.headline(result)], Names(words.names_in(result))
     if isinstance(result, Propagation):
-        return canvas.sheet(title, predictions.Predictions.of(result).all())
+        return canvas.sheet(title, predictions.Predictions.of(result).all(), names)
     if not isinstance(result, Comparison):
-        return canvas.sheet(title, [evidence.picture_of_test(result)])
+        return canvas.sheet(title, [evidence.picture_of_test(result)], names)
+    for _, message in wording.first_findings(result, _FINDINGS_ON_FIGURE):
+        title.append(f"• {shortened(names.abridged(message), _LONGEST_FINDING)}")
     if (changed := sum(column.changed for column in result.columns)) > _COLUMNS_ON_FIGURE:
-        title += f" Of {changed:,} changed columns, the top {_COLUMNS_ON_FIGURE} are drawn."
-    return canvas.sheet(title, differences.Differences.of(result, _COLUMNS_ON_FIGURE).all())
+        title.append(f"Of {changed:,} changed columns, the top {_COLUMNS_ON_FIGURE} are drawn.")
+    return canvas.sheet(title, differences.Differences.of(result, _COLUMNS_ON_FIGURE).all(), names)
 
 
 def notebook_html(result: words.Result) -> str:
+    findings = []
     if isinstance(result, Comparison):
+        findings = wording.first_findings(result, _LINES_IN_NOTEBOOK)
         facts = wording.figures(result) + wording.findings(result, _LINES_IN_NOTEBOOK)
         lines = [*result.advice, *result.notes[:_LINES_IN_NOTEBOOK]]
     elif isinstance(result, Propagation):
         facts, lines = [], [*result.summary(), *result.notes[:_LINES_IN_NOTEBOOK]]
     else:
         facts, lines = words.facts_of_test(result), []
-    return render("notebook.html", headline=words.headline(result), facts=facts, lines=lines)
+    names, headline = Names(words.names_in(result)), words.headline(result)
+    return render(
+        "notebook.html", names, headline=headline, findings=findings, facts=facts, lines=lines
+    )
 
 
 def page(result: Comparison | Propagation, path: str | os.PathLike[str] | None) -> str:
@@ -53,12 +63,15 @@ def page(result: Comparison | Propagation, path: str | os.PathLike[str] | None) 
 
     if not isinstance(path, str | os.PathLike | None):
         raise InputError(f"path must be a file's name, such as 'report.html'; got {path!r:.60}.")
-    template, pictures = (
-        ("comparison.html", differences.Differences.of(result, _COLUMNS_ON_PAGE))
-        if isinstance(result, Comparison)
-        else ("propagation.html", predictions.Predictions.of(result))
-    )
-    html = render(template, result=result, pictures=pictures, data_uri=canvas.data_uri)
+    pictures: differences.Differences | predictions.Predictions
+    known = list(words.names_in(result))
+    if isinstance(result, Comparison):
+        template, pictures = "comparison.html", differences.Differences.of(result, _COLUMNS_ON_PAGE)
+    else:
+        template, pictures = "propagation.html", predictions.Predictions.of(result)
+        known += [str(node) for node, _ in pictures.examples]
+    names = Names(known + [name for picture in pictures.all() for name in picture.cut_names])
+    html = render(template, names, result=result, pictures=pictures, data_uri=canvas.data_uri)
     if path is not None:
         write_text(Path(path), html)
     return html

@@ -1,17 +1,21 @@
 """The sentences and lists that only the pictures and pages need."""
 
+import re
+from collections.abc import Iterator
+
 import numpy as np
 
-from kernelmean.comparison import wording
 from kernelmean.comparison.result import Comparison
 from kernelmean.core import phrases
 from kernelmean.core.errors import counted
 from kernelmean.inference.dependence.hsic import IndependenceResult
 from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.propagation.result import Propagation
+from kernelmean.report.settings import Facts, kernel_words
 
-Facts = list[tuple[str, str]]
 Result = Comparison | Propagation | TwoSampleResult | IndependenceResult
+
+OUTLIERS_LISTED, _SUSPECTS_LISTED = 15, 10
 
 # What each of `wording.figures` means.
 GLOSSES = {
@@ -25,20 +29,68 @@ GLOSSES = {
 }
 
 
-def comparison_settings(result: Comparison) -> Facts:
-    ordinary, robust = result.ordinary_test, result.robust_test
-    units = "pairs of rows" if result.paired else f"{result.unit}s"
-    if result.run_length:
-        units = f"runs of {counted(result.run_length, 'row')}"
-    return [
-        (f"Bad {result.unit}s allowed (contamination)", wording.allowance(result)),
-        ("Threshold for p-values (alpha)", f"{result.alpha:g}"),
-        ("Rows used", " and ".join(f"{count:,}" for count in result.rows_used)),
-        ("Independent units", units),
-        ("Tests", f"{ordinary.method} (ordinary), {robust.method} (robust)"),
-        ("Kernel (the measure of similarity)", repr(result.kernel)),
-        ("Seed", _seed(result.seed)),
-    ]
+# The heading of each kind of finding.
+FINDING_KINDS = {
+    "schema": "Columns",
+    "rows": "Rows",
+    "duplicates": "Duplicates",
+    "missing": "Missing cells",
+    "levels": "Categories",
+    "values": "Values",
+    "shared": "Shared rows",
+}
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def names_in(result: Result) -> Iterator[str]:
+    """The user's own texts that a page about this result may quote."""
+    if isinstance(result, Propagation):
+        yield from (str(node) for node, _ in least_trusted(result))
+        yield from (*result.files, *result.settings.get("values", ()))
+    if not isinstance(result, Comparison):
+        return
+    yield from (*result.names, *filter(None, result.files))
+    for column in result.columns:
+        yield from (column.name, *(category.name for category in column.categories))
+        if column.changed and isinstance(column.histogram.bins, tuple):
+            yield from column.histogram.bins
+    for finding in result.findings:
+        yield from finding.columns
+    for row in (*result.outliers[:OUTLIERS_LISTED], *result.typical):
+        cells = (text for cell in row.cells for text in (cell.value, cell.usual))
+        yield from (text for text in (row.id, *cells) if isinstance(text, str))
+
+
+def without_python(sentence: str) -> str:
+    """Where a message gives an option both as Python and as a flag, keep only the flag."""
+    sentence = re.sub(r"\b([a-z]{4,}|run(?=_))\w*=\S* \((--\1[^()]*)\)", r"\2", sentence)
+    sentence = re.sub(r" \(\w+=\S+ in km\.\w+\)", "", sentence)
+    return sentence.replace(" at alpha=", " at the threshold ")
+
+
+def with_powers(figure: str) -> str:
+    """Write a number such as 3e-07 as 3 × 10⁻⁷."""
+    return re.sub(
+        r"(?<=\d)e([+-]\d+)", lambda e: f" × 10{str(int(e[1])).translate(_SUPERSCRIPTS)}", figure
+    )
+
+
+def findings_warning(result: Comparison) -> str:
+    """What must follow a verdict that could be taken for an all-clear, if there are findings."""
+    if result.verdict == "different" or not result.findings:
+        return ""
+    count = len(result.findings)
+    return f"But there {'is' if count == 1 else 'are'} {counted(count, 'finding')} to check."
+
+
+def counting(result: Comparison) -> str:
+    """How to find a listed row in the input."""
+    first, second = result.files
+    where = first if first and first == second else None
+    if any(row.place for row in (*result.outliers, *result.typical)):
+        return f"A row's place is where to find it in {where or 'the file of its sample'}."
+    scope = f"through the whole of {where}" if where else "in each sample"
+    return f"Rows are counted from 1 {scope}{', without any header' * bool(result.columns)}."
 
 
 def propagation_headline(result: Propagation) -> tuple[str, str]:
@@ -54,35 +106,25 @@ def propagation_headline(result: Propagation) -> tuple[str, str]:
             f"a distribution for {counted(unlabelled, 'unlabelled item')}, "
             f"from {counted(len(result.labels), 'label')}."
         )
-    if not found.informative:
+    if not found.informative and not found._worse:
         return "No clear gain:", "the predictions are not clearly better than the average label."
-    return "Better than guessing:", (
-        f"predictions have {found.improvement:.1%} less error than a guess of the average label."
+    verdict, way = ("Better", "less") if found.informative else ("Worse", "more")
+    change = f"{abs(found.improvement):.1%} {way} error"
+    return f"{verdict} than guessing:", (
+        f"predictions have {change} than a guess of the average label."
     )
 
 
-def propagation_settings(result: Propagation) -> Facts:
-    settings = dict(result.settings)
-    seed, members = settings.pop("seed", None), settings.pop("members")
-    facts = [(name.replace("_", " ").capitalize(), _setting(v)) for name, v in settings.items()]
-    for member in sorted(members, key=lambda member: -member["weight"]):
-        if member["weight"] >= 0.005:
-            rest = {k: v for k, v in member.items() if k not in ("model", "weight")}
-            text = member["model"] + (f" ({_setting(rest)})" if rest else "")
-            facts.append((f"{member['weight']:.0%} of the blend", text))
-    return [*((name, text) for name, text in facts if text), ("Seed", _seed(seed))]
-
-
-def least_trusted(result: Propagation, most: int) -> list[tuple[object, float]]:
+def least_trusted(result: Propagation) -> list[tuple[object, float]]:
     """The ids and weights of the labels that were discounted most."""
     weights = result.label_weights
-    rows = np.argsort(weights, kind="stable")[:most]
+    rows = np.argsort(weights, kind="stable")[:_SUSPECTS_LISTED]
     return [(result.labels.index[row], weights[row]) for row in rows if weights[row] < 1]
 
 
 def headline(result: Result) -> str:
     if isinstance(result, Comparison):
-        return result.summary
+        return f"{result.summary} {findings_warning(result)}".strip()
     if isinstance(result, Propagation):
         return " ".join(propagation_headline(result))
     pvalue = f"p-value {phrases.pvalue(result.pvalue)}"
@@ -98,24 +140,9 @@ def headline(result: Result) -> str:
 def facts_of_test(result: TwoSampleResult | IndependenceResult) -> Facts:
     facts = [("Statistic", phrases.number(result.statistic, 4)), ("Method", result.method)]
     if not isinstance(result, TwoSampleResult):
-        return [*facts, ("Kernels", f"{result.kernel!r} and {result.output_kernel!r}")]
+        kernels = filter(None, (result.kernel, result.output_kernel))
+        return [*facts, ("Kernels", " and ".join(map(kernel_words, kernels)))]
     if result.tolerated_contamination is not None:
         share = phrases.percent(result.tolerated_contamination, down=True)
         facts.append(("Bad rows tolerated", f"up to {share} of each sample"))
-    return [*facts, ("Level (alpha)", f"{result.alpha:g}"), ("Kernel", repr(result.kernel))]
-
-
-def _seed(seed: int | None) -> str:
-    return "none was given, so another run may differ a little" if seed is None else str(seed)
-
-
-def _setting(value: object) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{k.replace('_', ' ')}: {_setting(v)}" for k, v in value.items())
-    if isinstance(value, list | tuple):
-        return "; ".join(map(_setting, value))
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if value is None:
-        return "automatic"
-    return phrases.number(value, 4) if isinstance(value, float) else str(value)
+    return [*facts, ("Level (alpha)", f"{result.alpha:g}"), ("Kernel", kernel_words(result.kernel))]
