@@ -34,6 +34,7 @@ class Wanted:
         keys: Columns that identify or group the rows. They are kept apart, as text.
         by: The key that the file will be split on, which is a hint to its format.
         types: The types that the user declared for columns of a table.
+        named_index: Whether a pandas index that has a name counts as a column.
     """
 
     kind: str | None = None
@@ -42,6 +43,7 @@ class Wanted:
     keys: Sequence[str] = ()
     by: str | None = None
     types: Types = field(default_factory=dict)
+    named_index: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +138,7 @@ def _tables(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list
         only=wanted.columns,
         ignore=wanted.ignore or (),
         types=wanted.types,
+        named_index=wanted.named_index,
     )
     unread = {column for frame in frames for column in frame.unread}
     contents = []

@@ -88,7 +88,7 @@ def read(
                 raise InputError("columns and ignore are for one table, not for a list of files.")
             values = read_item_files([_as_path(file) for file in path], kind, reading.encoding)
         else:
-            wanted = Wanted(kind=kind, columns=columns, ignore=ignore)
+            wanted = Wanted(kind=kind, columns=columns, ignore=ignore, named_index=True)
             values = read_contents([_as_path(path)], wanted, reading)[0].values
     if isinstance(values, Frame):
         from kernelmean.data.table.dataframes import to_polars

@@ -1,13 +1,12 @@
 import zipfile
-from datetime import date, datetime, timedelta
-from decimal import Decimal
+from datetime import date
 
 import polars as pl
 import pytest
 import xlsxwriter
 
 from kernelmean.core.errors import InputError
-from kernelmean.io.tables import records, workbook
+from kernelmean.io.tables import json_lines, workbook
 from tests.io.saving import read, read_saved
 
 TABLE = pl.DataFrame(
@@ -53,44 +52,9 @@ def test_junk_is_refused(tmp_path, suffix, content):
         read_saved(tmp_path, content, suffix=suffix)
 
 
-def test_parquet_types(tmp_path):
-    path = tmp_path / "t[1].parquet"
-    pl.DataFrame(
-        {
-            "^single.*$": pl.Series([0.1], dtype=pl.Float32),
-            "money": [Decimal("1.50")],
-            "span": [timedelta(minutes=1)],
-            "at": pl.Series([datetime(2024, 1, 1, 1)]).dt.replace_time_zone("Europe/Paris"),
-            "long": [2**60 + 1],
-            "zip": ["007"],
-            "record": [{"a": 1}],
-            "list": [[1]],
-        }
-    ).write_parquet(path)
-    table, notes = read(path)
-    assert table == {
-        "^single.*$": [0.1],
-        "money": [1.5],
-        "span": [60],
-        "at": [datetime(2024, 1, 1)],
-        "long": [str(2**60 + 1)],
-        "zip": ["007"],
-        "record.a": [1],
-    }
-    assert "Left out 'list'" in notes
-
-
-def test_a_folder_of_parts_is_one_table(tmp_path):
-    for year, x in ((2023, 1), (2024, 2.5)):
-        (tmp_path / f"year={year}").mkdir()
-        pl.DataFrame({"x": [x]}).write_parquet(tmp_path / f"year={year}" / "part.parquet")
-    (tmp_path / "_SUCCESS").touch()
-    assert read(tmp_path) == ({"x": [1, 2.5], "year": [2023, 2024]}, "")
-
-
 @pytest.mark.parametrize("block", [1, 2**20])
 def test_json_lines(tmp_path, monkeypatch, block):
-    monkeypatch.setattr(records, "_BLOCK", block)
+    monkeypatch.setattr(json_lines, "_BLOCK", block)
     content = '{"x": 1, "r": {"a": {"b": 2}}}\n\n{"x": "NA", "r": null, "l": [1]}\n{"x": 2.5}'
     table, notes = read_saved(tmp_path, content, suffix=".jsonl")
     assert table == {"x": [1, None, 2.5], "r.a.b": [2, None, None]}
@@ -99,7 +63,7 @@ def test_json_lines(tmp_path, monkeypatch, block):
 
 @pytest.mark.parametrize("block", [1, 2**20])
 def test_json_lines_with_empty_records_and_odd_keys(tmp_path, monkeypatch, block):
-    monkeypatch.setattr(records, "_BLOCK", block)
+    monkeypatch.setattr(json_lines, "_BLOCK", block)
     table, _ = read_saved(tmp_path, '{}\n{"": 1, "^a$": [1], "a": "x"}\n{"a": 2}', suffix=".jsonl")
     assert table == {"Unnamed: 0": [None, 1, None], "a": [None, "x", "2"]}
 
@@ -108,12 +72,6 @@ def test_json_lines_as_python_writes_them(tmp_path):
     content = f'{{"x": NaN, "n": {2**60 + 1}, "t": "a\\ud83d"}}\n{{"x": 1.5, "n": {2**200}}}'
     table, _ = read_saved(tmp_path, content, suffix=".jsonl")
     assert table == {"x": [None, 1.5], "n": [str(2**60 + 1), str(2**200)], "t": ["a\\ud83d", None]}
-
-
-def test_partitions_keep_their_zeros_and_start_at_the_folder(tmp_path):
-    (part := tmp_path / "year=2024" / "zip=02134").mkdir(parents=True)
-    pl.DataFrame({"x": [1]}).write_parquet(part / "part.parquet")
-    assert read(part.parent) == ({"x": [1], "zip": ["02134"]}, "")
 
 
 @pytest.mark.parametrize("depth", [20, 100_000])

@@ -17,8 +17,9 @@ from kernelmean.data.table.policy import type_tables
 from kernelmean.io.options import FORMATS, ReadOptions
 from kernelmean.io.places import Places
 from kernelmean.io.tables.delimited import open_delimited
+from kernelmean.io.tables.json_lines import open_json_lines
 from kernelmean.io.tables.names import column_names, matching
-from kernelmean.io.tables.records import open_json_lines, open_parquet, open_parquet_folder
+from kernelmean.io.tables.parquet import open_parquet, open_parquet_folder
 from kernelmean.io.tables.source import Source
 from kernelmean.io.text import File, extension
 
@@ -50,6 +51,7 @@ def read_tables(
     only: Collection[str] | None = None,
     ignore: Collection[str] = (),
     types: Types = NO_TYPES,
+    named_index: bool = False,
 ) -> list[Table]:
     """Read tables together, so that a column has one name and one type in all that have it.
 
@@ -62,6 +64,8 @@ def read_tables(
         only: The other columns to read, if not all.
         ignore: Columns not to read.
         types: The types that the user declared for columns.
+        named_index: Whether to read the levels of a pandas index that have names. Otherwise they
+            are read only if they are in `text`, `only` or `types`.
     """
     if sum(str(path) == "-" for path in paths) > 1:
         raise InputError("Standard input (-) can be read only once. Give a file for the other.")
@@ -75,6 +79,12 @@ def read_tables(
     asked, keys = matching(every, only or ()), matching(every, text)
     wanted = (every if only is None else asked) - matching(every, ignore) | keys
     types = {own: word for name, word in types.items() for own in matching(every, [name]) or [name]}
+    index = _index(sources, names, named_index) & wanted - {*asked, *keys, *types}
+    if index:
+        warn(
+            f"Left out the pandas index, {listing(sorted(index))}. Name it in --columns to keep it."
+        )
+        wanted -= index
 
     positions = [{j: name for j, name in enumerate(own) if name in wanted} for own in names]
     tables = _load(sources, positions, keys | kept_as_written(types))
@@ -123,6 +133,16 @@ def _open(path: Path, options: ReadOptions, asked: Collection[str]) -> Source:
 
         return open_workbook(file, options, asked)
     return open_delimited(file, options, asked)
+
+
+def _index(sources: Sequence[Source], names: Sequence[list[str]], keep_named: bool) -> set[str]:
+    """The columns that are a pandas index in every table that has them."""
+    index, data = set[str](), set[str]()
+    for source, own in zip(sources, names, strict=True):
+        for j, name in enumerate(own):
+            kept = j not in source.index or (keep_named and not name.startswith("Unnamed: "))
+            (data if kept else index).add(name)
+    return index - data
 
 
 def _load(

@@ -23,6 +23,7 @@ class Source:
         named: Whether there is a header.
         margin: How many columns at the end seem to come from trailing delimiters.
         parts: For a folder, the number of rows in each of its files.
+        index: The positions of the columns that hold a pandas index.
     """
 
     label: str
@@ -31,6 +32,7 @@ class Source:
     named: bool = True
     margin: int = 0
     parts: Mapping[str, int] = field(default_factory=dict)
+    index: set[int] = field(default_factory=set)
 
 
 def text_blocks(stream: TextIO, label: str, size: int = 0) -> Iterator[str]:
