@@ -121,6 +121,12 @@ def test_a_histogram_holds_every_row(seed, decimals, scale):
     assert len(histogram.bins) < 100
 
 
+def test_a_histogram_counts_infinities_as_off_its_scale():
+    histogram = number_histogram(np.arange(200.0), np.full(200, np.inf))
+    assert histogram.below is None
+    assert (histogram.above.low, histogram.above.shares) == (np.inf, (0, 1))
+
+
 def test_the_order_and_names_of_columns_and_categories_do_not_matter(rng):
     x, y = (t.assign(kind=rng.choice(list("abc"), 200)) for t in tables(rng, 200, 3))
     y["c0"] += 0.4

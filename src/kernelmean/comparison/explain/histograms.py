@@ -38,7 +38,7 @@ def binned(edges: Array, samples: list[Array], weights: list[Array]) -> NumberHi
     """Add up the weights of each sample's values in each bin."""
 
     def off_scale(masks: list[Array]) -> OffScale | None:
-        a, b = (float(own[mask].sum()) for own, mask in zip(weights, masks, strict=True))
+        a, b = (round(float(own[mask].sum()), 12) for own, mask in zip(weights, masks, strict=True))
         far = np.concatenate([own[mask] for own, mask in zip(samples, masks, strict=True)])
         return OffScale(float(far.min()), float(far.max()), (a, b)) if a or b else None
 
