@@ -13,7 +13,7 @@ import problems
 
 import kernelmean as km
 from kernelmean.inference.homogeneity import adaptive, ordinary
-from kernelmean.inference.homogeneity.witness import ranks, score
+from kernelmean.inference.homogeneity.witness import plan, ranks, score
 
 STATISTICS = ["MMD", "whitened MMD", "narrow MMD", "spread"]
 STATISTICS += ["any column", "all columns", "Hotelling", "any pair", "far rows"]
@@ -33,8 +33,9 @@ def default_trial(problem, rng):
     return [adaptive.combined(without(own, members)).pvalue <= 0.05 for own in [None, *STATISTICS]]
 
 
+@patch.object(plan, "_MOST_SHARE", 0)
 def witness_trial(problem, rng):
-    """Whether the witness test rejects: whole, without each basis, and without the run test."""
+    """Whether the learned witness rejects: whole, without each basis, and without the run test."""
     (x, y), seed, bases = problem(rng), rng.integers(2**32), score.score_bases
 
     def rejects(kind=None):
@@ -62,7 +63,7 @@ def main():
     chosen = [problem for own in problems.SETS.values() for problem in own]
     tests = {
         "The default test": (default_trial, STATISTICS),
-        "The witness test": (witness_trial, [*BASES, "run test"]),
+        "The learned witness": (witness_trial, [*BASES, "run test"]),
     }
     with problems.workers() as pool:
         for name, (trial, parts) in tests.items():

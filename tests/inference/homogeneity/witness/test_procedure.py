@@ -6,7 +6,7 @@ import kernelmean as km
 from kernelmean import kernels
 from kernelmean.core.errors import InputError, KernelMeanWarning
 from kernelmean.inference.homogeneity.allowance import Allowance
-from kernelmean.inference.homogeneity.witness import procedure, split
+from kernelmean.inference.homogeneity.witness import plan, procedure, split
 from tests.level import simulate_level
 
 
@@ -63,7 +63,8 @@ def pairs(rng):
 @pytest.mark.parametrize(
     "null", [opposite, adaptive, binary, unequal, groups, groups_of_unlike_length, pairs]
 )
-def test_level(null, rng, monkeypatch):
+def test_level_of_the_learned_member(null, rng, monkeypatch):
+    monkeypatch.setattr(plan, "_MOST_SHARE", 0)
     monkeypatch.setattr(Allowance, "tolerated", lambda *_: None)  # most of a small test's work
     monkeypatch.setattr(procedure, "_CURVE_POINTS", 0)
 
@@ -156,6 +157,7 @@ def test_pairs_show_a_change_far_below_the_spread_between_them(rng):
 
 def test_groups_count_as_units(rng, monkeypatch):
     monkeypatch.setattr(split, "_MOST_LEARNED", 40)  # so that the groups are thinned
+    monkeypatch.setattr(plan, "_MOST_SHARE", 0)
     x, y = rng.normal(size=(2, 300, 2))
     result = robust(x, y + 3, groups=np.arange(600).reshape(2, -1) // 15, contamination=0)
     assert result.pvalue == pytest.approx(1 / 184_756)  # C(20, 10): half of the 20 + 20 groups
@@ -197,7 +199,8 @@ def test_nan_rows_within_the_allowance_are_as_if_absent(rng):
         robust(x, y)
 
 
-def test_a_nan_row_takes_its_pair_or_group_with_it(rng):
+def test_a_nan_row_takes_its_pair_or_group_with_it(rng, monkeypatch):
+    monkeypatch.setattr(plan, "_MOST_SHARE", 0)
     x, y = rng.normal(size=(2, 40))
     x[3], y = np.nan, y + 20
     result = robust(x, y, kernels.Linear(), contamination=(0.025, 0), paired=True)
@@ -221,7 +224,7 @@ def test_the_tolerated_share_agrees_with_the_verdict_and_the_curve(shift, share,
     assert np.array_equal((pvalues <= 0.05)[:-1], shares[:-1] <= tolerated)
 
 
-@pytest.mark.parametrize(("design", "needed"), [({}, 6), ({"paired": True}, 8)])
+@pytest.mark.parametrize(("design", "needed"), [({}, 5), ({"paired": True}, 8)])
 def test_too_small_samples_are_told_the_size_that_is_enough(design, needed, rng):
     x, y = rng.normal(size=(2, needed))
     for size in 1, needed - 1:

@@ -44,7 +44,18 @@ class Basis:
 
 
 def kernel_bases(samples: Samples, candidates: Array) -> list[Basis]:
-    """Two bases from the kernel's values at landmarks: as Nyström features, and one at a time.
+    """Two bases from the kernel's values at landmarks: as Nyström features, and one at a time."""
+    values, landmarks = landmark_values(samples, candidates)
+    whitener = orthonormal_basis(values(landmarks))
+    each = np.full(len(whitener), 1 / len(whitener))
+    return [
+        Basis("kernel", values, whitener=whitener, kernel=samples.kernel),
+        Basis("one landmark", values, each, kernel=samples.kernel),
+    ]
+
+
+def landmark_values(samples: Samples, candidates: Array) -> tuple[Features, Array]:
+    """The kernel's values at landmarks, scaled to at most 1, and the positions of the landmarks.
 
     The landmarks are the first of the candidate rows whose feature norms are not extreme.
     """
@@ -71,12 +82,7 @@ def kernel_bases(samples: Samples, candidates: Array) -> list[Basis]:
             matrix[~np.isfinite(matrix)] = 0
         return matrix
 
-    whitener = orthonormal_basis(values(candidates[:_LANDMARKS]))
-    each = np.full(len(whitener), 1 / len(whitener))
-    return [
-        Basis("kernel", values, whitener=whitener, kernel=kernel),
-        Basis("one landmark", values, each, kernel=kernel),
-    ]
+    return values, candidates[:_LANDMARKS]
 
 
 def usual_reach(norms: Array) -> float:

@@ -13,7 +13,7 @@ from kernelmean.inference.homogeneity.witness.tails import log_choose
 # The p-values after allowing for each count in x (a column) and each count in y (a row).
 Pvalues = Callable[[Array, Array], Array]
 
-_SMALLEST = 1e-300
+SMALLEST = 1e-300
 _SPARE = 0.03  # η: the share of the level that a sample spends on unusually large counts
 _TILT = 1.8  # about the slope of −log p against z where the decision is close
 _STEPS = log_ndtr(-np.array([-1, -0.5, 0, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 7, 11, 20, 37]))
@@ -67,4 +67,4 @@ def robust_pvalue(pvalues: Pvalues, x: Draw, y: Draw) -> float:
         spent += spare
     each = pvalues(counts[0][:, None], counts[1][None, :])
     needed = np.minimum(each / ((1 - spent) * np.outer(*weights)), np.minimum.outer(*unusual))
-    return float(np.clip(needed.max(), _SMALLEST, 1))
+    return float(np.clip(needed.max(), SMALLEST, 1))

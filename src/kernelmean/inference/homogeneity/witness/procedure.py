@@ -1,11 +1,15 @@
-"""The robust test: learn a score on one part of the data, and test it on the other.
+"""The robust test, which has two members and divides its level between them.
+
+The learned member learns a score on one part of the data, and tests it on the other. The unsplit
+member tests scores that need no learning on all the data, which matters most in small samples.
 
 docs/robust-test.md states the guarantee and proves it. The proof needs two things of this code:
-the split is uniformly random, and nothing before the final count sees which sample a unit of the
-second part came from.
+the split is uniformly random, and nothing before the final count sees which sample a tested unit
+came from.
 """
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from itertools import takewhile
 
 import numpy as np
@@ -20,8 +24,10 @@ from kernelmean.inference.homogeneity.options import Options, Shares
 from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.inference.homogeneity.witness import ranks
 from kernelmean.inference.homogeneity.witness.level import Pvalues, robust_pvalue
+from kernelmean.inference.homogeneity.witness.plan import Plan, combined, usual_share
 from kernelmean.inference.homogeneity.witness.score import Score, learn_score
 from kernelmean.inference.homogeneity.witness.split import Split
+from kernelmean.inference.homogeneity.witness.unsplit import unsplit_test, varying_columns
 from kernelmean.kernels.base import Kernel
 
 _CURVE_POINTS = 25
@@ -30,21 +36,33 @@ _CURVE_POINTS = 25
 def witness_test(family: Family, design: Design, options: Options) -> TwoSampleResult:
     """Test whether the samples differ by more than the allowed bad units could explain.
 
-    The statistic is the share of comparisons in the second part in which x scores above y.
+    The statistic is the learned member's: the share of comparisons in the second part in which
+    x scores above y.
     """
     design.refuse_strata("The robust test")
     contamination, alpha = options.contamination, options.alpha
     allowance = Allowance.of(family.samples, design, contamination)
     sizes, bad = design.population_sizes(family.samples), allowance.left(contamination)
     n, m = (*sizes, 0) if design.paired else sizes
-    split = Split.plan((n, m), bad, alpha, design.paired)
-    if (smallest := split.smallest(bad)) > alpha:
-        warn(_too_small(split, design.noun, contamination, alpha))
+    columns = varying_columns(family) if usual_share((n, m), 0, design.paired) else []
+    planner = partial(
+        Plan.of,
+        columns=len(columns),
+        kernels=len(family.members),
+        alpha=alpha,
+        paired=design.paired,
+    )
+    plan = planner((n, m), bad)
+    split = plan.split
+    if plan.smallest > alpha:
+        warn(_too_small(split, planner, design.noun, options))
     statistic, pvalues, kernel = _learn_and_test(family, design, split, bad, options.rng)
+    unsplit = unsplit_test(family, columns, design, options.rng) if plan.share else None
 
     @cache
     def allowing(bad: tuple[int, int]) -> float:
-        return robust_pvalue(pvalues, *split.draws(bad))
+        learned = robust_pvalue(pvalues, *split.draws(bad))
+        return combined(unsplit(*bad), learned, plan.share) if unsplit else learned
 
     def pvalue(shares: Shares) -> float:
         return allowing(allowance.left(shares))
@@ -62,7 +80,7 @@ def witness_test(family: Family, design: Design, options: Options) -> TwoSampleR
         kernel=kernel,
         tolerated_contamination=tolerated,
         alpha=alpha,
-        smallest_pvalue=min(smallest, allowing(bad)),  # the two routes can differ by rounding
+        smallest_pvalue=min(plan.smallest, allowing(bad)),  # the two routes can differ by rounding
         robustness=np.column_stack([shares, np.maximum.accumulate(curve)]),
     )
 
@@ -108,11 +126,12 @@ def _reweigh(scores: Array, before: float, after: float) -> Array:
     return odds * chances / (1 + (odds - 1) * chances) + (scores - chances)
 
 
-def _too_small(split: Split, noun: str, contamination: Shares, alpha: float) -> str:
+def _too_small(split: Split, planner: Callable[..., Plan], noun: str, options: Options) -> str:
+    contamination, alpha = options.contamination, options.alpha
+
     def enough(size: int) -> bool:
         bad = allowed(contamination[0], size), allowed(contamination[1], size)
-        plan = Split.plan((size, 0 if split.paired else size), bad, alpha, split.paired)
-        return plan.smallest(bad) <= alpha
+        return planner((size, 0 if split.paired else size), bad).smallest <= alpha
 
     n, m = split.sizes
     have = counted(n, noun) if split.paired else f"{n:,} and {counted(m, noun)}"

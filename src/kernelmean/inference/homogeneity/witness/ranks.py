@@ -15,6 +15,8 @@ from kernelmean.core.types import Array
 from kernelmean.inference.homogeneity.witness.level import Pvalues
 from kernelmean.inference.homogeneity.witness.tails import RankLaw, hypergeometric_tail
 
+Count = int | Array  # an array holds a count for each of several tests
+
 _MOST_RANKED = 10_000  # with more units, the null distribution of ranks is too slow to compute
 _FEWEST_RANKED = 8  # in one sample, when the other is too large for the whole Fourier sum
 _CLOSE = 2.0  # statistics are compared at the signal that gives this z-score
@@ -142,7 +144,7 @@ def mann_whitney(above: Array, m: int) -> Pvalues:
     return pvalues
 
 
-def fisher(high_x: int, high_y: int, n: int, m: int) -> Pvalues:
+def fisher(high_x: Count, high_y: Count, n: Count, m: Count) -> Pvalues:
     """Of the n of x and the m of y, `high_x` and `high_y` score above the threshold."""
 
     def pvalues(kx: Array, ky: Array) -> Array:
@@ -158,7 +160,7 @@ def signed_rank(negative_ranks: int, size: int) -> Pvalues:
     return lambda k, zero: law.tail(np.array(negative_ranks), np.maximum(size - k, 0), zero)
 
 
-def sign(negative: int, size: int) -> Pvalues:
+def sign(negative: Count, size: Count) -> Pvalues:
     """Of the `size` differences past the threshold, `negative` are below zero."""
     return lambda k, _: bdtr(negative, np.maximum(size - k, negative), 0.5)
 

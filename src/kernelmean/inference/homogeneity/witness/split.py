@@ -59,7 +59,7 @@ class Split:
         n, m = self.second
 
         def pvalues(kx: Array, ky: Array) -> Array:
-            return 0.5 ** (n - kx) if self.paired else np.exp(-log_choose(n - kx + m - ky, n - kx))
+            return separated_pvalue(n - kx, m - ky, self.paired)
 
         return robust_pvalue(pvalues, *self.draws(bad)) if self.usable else 1.0
 
@@ -75,7 +75,17 @@ class Split:
         second, first = design.holdout(samples, [self.second[: 1 if self.paired else 2]], rng)
         if design.unit == "row":
             return first, second
-        lengths, in_x = np.append(first.lengths, second.lengths), first.populations == 0
-        cut = lengths_differ(first.lengths[in_x], first.lengths[~in_x], _CUTTING_T)
-        most = lengths.min() if cut else lengths.max()
+        lengths = np.append(first.lengths, second.lengths)
+        most = lengths.min() if unlike_lengths(first) else lengths.max()
         return first.shortened(min(most, 2 * _MOST_LEARNED // len(first))), second.shortened(most)
+
+
+def unlike_lengths(groups: Units) -> bool:
+    """Whether the groups of x clearly differ in length from those of y."""
+    in_x = groups.populations == 0
+    return lengths_differ(groups.lengths[in_x], groups.lengths[~in_x], _CUTTING_T)
+
+
+def separated_pvalue(n: Array | int, m: Array | int, paired: bool) -> Array:
+    """The one-sided p-value if n units of x all score above m of y, or above their partners."""
+    return np.power(0.5, n) if paired else np.exp(-log_choose(np.add(n, m), np.asarray(n)))
