@@ -18,6 +18,7 @@ from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.sets.bag_input import unbag
 from kernelmean.kernels.sets.bags import GaussianMeanMap, MeanMap
 from kernelmean.kernels.vectors.kernels import Linear, VectorKernel
+from kernelmean.learning.conventions import accepts_capital_x
 from kernelmean.learning.model import ConditionalModel, RandomState
 
 
@@ -71,6 +72,7 @@ class DistributionRegressor(RegressorMixin, _BagRidge):
         array([4.])
     """
 
+    @accepts_capital_x
     def fit(self, x: Data, y: Data) -> Self:
         """Learn from bags and their targets.
 
@@ -89,6 +91,7 @@ class DistributionRegressor(RegressorMixin, _BagRidge):
         self._fit_bags(x, targets, Linear())
         return self
 
+    @accepts_capital_x
     def predict(self, x: Data) -> Array:
         """Predict the targets of bags.
 
@@ -128,6 +131,7 @@ class DistributionClassifier(ClassifierMixin, _BagRidge):
         ['wide']
     """
 
+    @accepts_capital_x
     def fit(self, x: Data, y: Data) -> Self:
         """Learn from bags and their classes.
 
@@ -147,6 +151,7 @@ class DistributionClassifier(ClassifierMixin, _BagRidge):
         self.classes_ = classes
         return self
 
+    @accepts_capital_x
     def predict(self, x: Data) -> Array:
         """Predict the classes of bags.
 
@@ -159,6 +164,7 @@ class DistributionClassifier(ClassifierMixin, _BagRidge):
         best = self.predict_proba(x).argmax(axis=1)
         return self.classes_[best]
 
+    @accepts_capital_x
     def predict_proba(self, x: Data) -> Array:
         """Predict class probabilities, by projecting the regression's values onto the simplex.
 

@@ -20,6 +20,7 @@ from kernelmean.kernels.base import Kernel, joined
 from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.vectors.kernels import VectorKernel
 from kernelmean.kernels.vectors.table import Table
+from kernelmean.learning.conventions import accepts_capital_x
 from kernelmean.learning.model import EXACT_ROWS, LANDMARKS, ConditionalModel, RandomState
 
 
@@ -68,6 +69,7 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
         self.n_landmarks = n_landmarks
         self.random_state = random_state
 
+    @accepts_capital_x
     def fit(self, x: Data, y: Data) -> Self:
         """Learn from the pairs (xᵢ, yᵢ).
 
@@ -90,6 +92,7 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
         self._record(n_features_in_=width, feature_names_in_=names)
         return self
 
+    @accepts_capital_x
     def predict(self, x: Data) -> Array:
         """Predict one output for each input.
 
@@ -101,6 +104,7 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
         """
         return self._predict(self._query(x, "x"))
 
+    @accepts_capital_x
     def predict_distribution(self, x: Data, *, index: Ids | None = None) -> Distributions:
         """Predict the whole distribution of the output for each input.
 
@@ -133,6 +137,7 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
         embedding = self._regression(outputs(self._y))
         return _distances(embedding(first), embedding(second))
 
+    @accepts_capital_x
     def score(self, x: Data, y: Data, sample_weight: Array | None = None) -> float:
         """Score the predictions against the true outputs.
 

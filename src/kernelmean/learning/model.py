@@ -5,7 +5,6 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
 from kernelmean.core import checks
@@ -20,6 +19,7 @@ from kernelmean.embedding.nystrom import FeatureMap, nystrom
 from kernelmean.embedding.weight_rows import Rows, WeightRows, runs
 from kernelmean.kernels.base import Kernel, validated
 from kernelmean.kernels.generic import Delta
+from kernelmean.learning.conventions import KernelEstimator
 from kernelmean.learning.ridge import KernelRidge, gains
 
 EXACT_ROWS = 3000
@@ -30,7 +30,7 @@ _HELD_CELLS = 2**23  # larger weight matrices are computed in runs, when they ar
 RandomState: TypeAlias = Seed | np.random.RandomState
 
 
-class ConditionalModel(BaseEstimator):
+class ConditionalModel(KernelEstimator):
     """Fits μ(x) = Σᵢ wᵢ(x) l(yᵢ, ·). `ConditionalEmbedding` documents the parameters.
 
     Some error messages begin with the words that scikit-learn's `check_estimator` looks for.

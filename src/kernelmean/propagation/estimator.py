@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -15,11 +15,12 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.kernels.base import Kernel
+from kernelmean.learning.conventions import KernelEstimator
 from kernelmean.propagation.api import propagate
 from kernelmean.propagation.graph.hypergraph import Hypergraph
 
 
-class DistributionPropagation(ClassifierMixin, BaseEstimator):
+class DistributionPropagation(ClassifierMixin, KernelEstimator):
     """Semi-supervised classification by `propagate`, with the interface of `LabelSpreading`.
 
     Each row and its `n_neighbors` nearest rows form an edge, and the rows are also the features.
