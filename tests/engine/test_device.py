@@ -86,3 +86,20 @@ def test_a_kernel_without_a_route_says_so(device):
 def test_an_absent_device_is_an_error(absent, device):
     with pytest.raises(km.InputError, match="not available"), km.config(device=absent):
         pass
+
+
+def test_running_out_of_device_memory_is_explained(device, monkeypatch):
+    def exhausted(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
+
+    monkeypatch.setattr(kernels.Gaussian, "device_tile", exhausted)
+    with km.config(device=device), pytest.raises(km.InputError, match="ran out of memory") as found:
+        km.mmd([0, 1], [2, 3])
+    assert found.value.__context__ is None  # which would hold on to the tensors
+
+
+def test_the_median_that_deterministic_cuda_refuses_is_not_used(device, monkeypatch):
+    expected = km.mmd([0, 1], [2, 3])
+    monkeypatch.setattr(torch.Tensor, "median", None)
+    with km.config(device=device):
+        assert km.mmd([0, 1], [2, 3]) == pytest.approx(expected)

@@ -6,13 +6,29 @@ import warnings
 import numpy as np
 import torch
 
+from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Tensor
 from kernelmean.engine.items import Bundle, Items, Tiler
+from kernelmean.engine.tiles import Job
 from kernelmean.engine.weights import Side
 
 _TILE_COPIES = 8  # tile-sized arrays that a kernel may hold at once
 _LARGEST_TILE = 8192
 _UNKNOWN_MEMORY = 2**28  # assumed where a device cannot say how much is free
+
+
+def device_sums(device: str, kernel: Tiler, left: Side, right: Side) -> Array:
+    """Compute AᵀKB with the tiles on a device."""
+    try:
+        placed = DeviceKernel(kernel, device)
+        rows = DeviceSide(left, placed)
+        return Job(placed, rows, rows if right is left else DeviceSide(right, placed)).run()
+    except torch.OutOfMemoryError:
+        pass  # an error raised in here would keep the tensors alive, through this one's traceback
+    raise InputError(
+        f"The device {device!r} ran out of memory. Free some, as other programs may be using it, "
+        "or leave the device option out to use the CPU."
+    )
 
 
 class DeviceKernel:

@@ -11,7 +11,7 @@ from kernelmean.core.errors import warn
 from kernelmean.core.types import Array
 from kernelmean.data.partitioned import Partitioned
 from kernelmean.engine import explicit
-from kernelmean.engine.items import Items, Tiler, TileSource
+from kernelmean.engine.items import Items, Tiler
 from kernelmean.engine.partitions import partitioned_sums, prepared
 from kernelmean.engine.tiles import Job
 from kernelmean.engine.weights import Side, Weights
@@ -35,7 +35,11 @@ def kernel_sums(
         reduces = left is not None and len(second.items)
         if reduces and explicit.suits(kernel, first.items, left, right):
             return explicit.explicit_sums(kernel, first, second)
-        return Job(*_placed(device, kernel, first, second)).run()
+        if device is None:
+            return Job(kernel, first, second).run()
+        from kernelmean.engine.device import device_sums
+
+        return device_sums(device, kernel, first, second)
 
 
 def kernel_diagonal(kernel: Tiler, x: Items) -> Array:
@@ -54,15 +58,3 @@ def _device(kernel: Tiler) -> str | None:
         warn(f"{kernel!r} has no route on a PyTorch device, so it runs on the CPU, not {device!r}.")
         return None
     return device
-
-
-def _placed(
-    device: str | None, kernel: Tiler, first: Side, second: Side
-) -> tuple[TileSource, Side, Side]:
-    if device is None:
-        return kernel, first, second
-    from kernelmean.engine.device import DeviceKernel, DeviceSide
-
-    placed = DeviceKernel(kernel, device)
-    left = DeviceSide(first, placed)
-    return placed, left, left if second is first else DeviceSide(second, placed)

@@ -28,7 +28,7 @@ def _squared_distances(x: Tensor, y: Tensor, bandwidth: float) -> Tensor:
     """Use a matrix product, then recompute directly the entries that lost precision."""
     if not x.shape[1]:
         return x.new_zeros((len(x), len(y)))
-    centre = x.median(0).values
+    centre = x.sort(0).values[(len(x) - 1) // 2]  # CUDA refuses `median` in deterministic mode
     u, v = (x - centre) / bandwidth, (y - centre) / bandwidth
     norms = (u * u).sum(1)[:, None] + (v * v).sum(1)
     squares = norms.addmm(u, v.T, alpha=-2)
