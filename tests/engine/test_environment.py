@@ -8,10 +8,8 @@ import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
 import kernelmean as km
-from kernelmean.core.blas import blas_threads
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")
 
@@ -35,20 +33,6 @@ def test_threads_do_not_change_the_answer(rng):
 
     with ThreadPoolExecutor(4) as callers:
         assert len(set(callers.map(run, [1, 2, 3, 5]))) == 1
-
-
-def test_overlapping_callers_restore_blas():
-    def counts():
-        return {info["num_threads"] for info in threadpool_info() if info["user_api"] == "blas"}
-
-    first, second = blas_threads(1), blas_threads(1)
-    with blas_threads(1):  # loads the libraries
-        pass
-    with threadpool_limits(2):
-        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
-        assert 1 in counts()
-        second.__exit__(None, None, None)
-        assert counts() == {2}
 
 
 @linux_only
@@ -88,6 +72,43 @@ def test_an_interrupt_stops_hours_of_work():
             assert b"KeyboardInterrupt" in process.communicate(timeout=120)[1]
         finally:
             process.kill()
+
+
+@linux_only
+def test_an_interrupt_stops_the_work_on_one_long_item():
+    """Each of these calls would spend minutes on its one item."""
+    code = """
+        import os, signal, threading
+        from kernelmean import kernels
+        from kernelmean.engine import threads
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        letters = [*map(chr, range(50, 250))]
+        cases = [
+            (kernels.Subsequence(50), letters, 500),
+            (kernels.Subsequence(9), "acgt", 500_000),
+            (kernels.GlobalAlignment(1.0), [[0.0] * 40], 100_000),
+            (kernels.LabelledTree(1e-9), None, 150_000),
+        ]
+
+        def interrupt_soon(flag):
+            if armed and armed.pop():
+                threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+            return address(flag)
+
+        address, threads.ctypes.addressof = threads.ctypes.addressof, interrupt_soon
+        for kernel, part, size in cases:
+            item = lambda n: part * n if part else "(a" + " b" * n + ")"
+            armed = []
+            kernel([item(5)])  # compiles the loop
+            armed = [True]
+            try:
+                kernel([item(size)])
+            except KeyboardInterrupt:
+                others = set(threading.enumerate()) - {threading.current_thread()}
+                print([thread.join(20) or thread.is_alive() for thread in others].count(True))
+    """
+    assert output_of(code).split() == ["0"] * 4
 
 
 def test_it_runs_where_no_cache_can_be_written():

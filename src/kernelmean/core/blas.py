@@ -1,4 +1,8 @@
-"""Limits the threads that BLAS uses, correctly even when several callers overlap."""
+"""Limits the threads that BLAS uses, correctly even when several callers overlap.
+
+MKL, and OpenBLAS built with OpenMP, have a limit for each calling thread. Other libraries have one
+limit that the whole process shares.
+"""
 
 import os
 import threading
@@ -6,41 +10,58 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from threadpoolctl import LibController, ThreadpoolController
+from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
-_limits: list[int] = []
-
-
-@cache
-def _libraries() -> list[tuple[LibController, int]]:
-    """Find NumPy's and SciPy's BLAS libraries, each with its original thread count."""
-    import scipy.linalg  # noqa: F401 (loads SciPy's own copy, so that it is found)
-
-    found = ThreadpoolController().select(user_api="blas").lib_controllers
-    return [(library, library.num_threads) for library in found]
+_limits: list[int] = []  # those of the blocks that are open, in any thread
+_originals: dict[str, int] = {}  # the shared libraries' limits before the first of those blocks
 
 
 @contextmanager
 def blas_threads(limit: int) -> Iterator[None]:
-    """Limit BLAS's threads. The setting is process-wide, so the lowest active limit wins."""
+    """Limit BLAS's threads. Where the limit is shared, the lowest of those in force wins."""
     with _lock:
-        libraries = _libraries()
+        own, shared = _libraries()
         if not _limits:
-            libraries[:] = [(library, library.num_threads) for library, _ in libraries]
+            _originals.update(_counts(shared))
+        before = _counts(own)
         _limits.append(limit)
-        _apply()
+        _apply({path: min(count, limit) for path, count in before.items()})
     try:
         yield
     finally:
         with _lock:
             _limits.remove(limit)
-            _apply()
+            _apply(before)
 
 
-def _apply() -> None:
-    for library, original in _libraries():
-        library.set_num_threads(min([original, *_limits]))
+def limit_new_thread() -> None:
+    """Hold BLAS to one thread in a worker, which inherits only the shared limits."""
+    _libraries()[0].limit(limits=1)
+
+
+@cache
+def _libraries() -> tuple[ThreadpoolController, ThreadpoolController]:
+    """Find the BLAS libraries with a limit for each thread, and those with a shared limit."""
+    import scipy.linalg  # noqa: F401 (loads SciPy's own copy, so that it is found)
+
+    blas = ThreadpoolController().select(user_api="blas")
+    openmp = blas.select(internal_api="openblas").select(threading_layer="openmp")
+    own = _counts(blas.select(internal_api="mkl")) | _counts(openmp)
+    return blas.select(filepath=[*own]), blas.select(filepath=[*_counts(blas).keys() - own])
+
+
+def _counts(libraries: ThreadpoolController) -> dict[str, int]:
+    return {library.filepath: library.num_threads for library in libraries.lib_controllers}
+
+
+def _apply(own_limits: dict[str, int]) -> None:
+    own, shared = _libraries()
+    own.limit(limits=own_limits)
+    shared.limit(limits={path: min([count, *_limits]) for path, count in _originals.items()})
+    # threadpoolctl now ignores every other thread's limits, until this one leaves a `limit` block.
+    with shared.limit():
+        pass
 
 
 if hasattr(os, "register_at_fork"):

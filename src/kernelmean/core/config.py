@@ -64,7 +64,8 @@ def config(
     the thread that opens the block.
 
     Args:
-        threads: The maximum number of threads. The default is one for each core.
+        threads: The maximum number of threads. The default is one for each core. Polars, which
+            reads files and text columns, obeys only the environment variable `POLARS_MAX_THREADS`.
         device: A PyTorch device, such as "cuda", for the vector and table kernels.
         client: A `dask.distributed.Client`, whose workers then compute the kernel sums. It cannot
             be combined with `device`.

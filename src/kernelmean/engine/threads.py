@@ -1,5 +1,6 @@
 """The thread pool. Each call makes its own, so concurrent callers and forks share nothing."""
 
+import ctypes
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +9,7 @@ from contextlib import closing, contextmanager
 from contextvars import copy_context
 from typing import TypeVar
 
-from kernelmean.core.blas import blas_threads
+from kernelmean.core.blas import blas_threads, limit_new_thread
 from kernelmean.core.config import Settings, thread_count, using
 from kernelmean.core.progress import progress
 
@@ -16,12 +17,26 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _worker = threading.local()
+_NEVER = ctypes.c_bool(False)  # the stop flag of a thread that is not one of our workers
 
 
 def check_stop() -> None:
     """End a worker's task if its caller has stopped, as after Ctrl-C. Long loops call this."""
-    if hasattr(_worker, "stop") and _worker.stop.is_set():
+    if getattr(_worker, "stop", _NEVER):
         raise CancelledError
+
+
+def interruptible(loop: Callable[..., Result], *arguments: object) -> Result:
+    """Call a compiled loop that may take long, so that Ctrl-C stops it.
+
+    The loop gets one more argument, `stop`, and must return early once `stopped(stop)` is true.
+    """
+    if threading.current_thread() is threading.main_thread():  # which must stay free for signals
+        [result] = _pooled(lambda _: interruptible(loop, *arguments), [None], 1)
+        return result
+    result = loop(*arguments, ctypes.addressof(getattr(_worker, "stop", _NEVER)))
+    check_stop()
+    return result
 
 
 @contextmanager
@@ -57,8 +72,8 @@ def run_tasks(
 def _pooled(
     work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
 ) -> Iterator[Result]:
-    stop = threading.Event()
-    pool = ThreadPoolExecutor(threads, "kernelmean", lambda: setattr(_worker, "stop", stop))
+    stop = ctypes.c_bool(False)
+    pool = ThreadPoolExecutor(threads, "kernelmean", _start_worker, (stop,))
     pending: deque[Future[Result]] = deque()
     with blas_threads(1):
         try:
@@ -69,5 +84,10 @@ def _pooled(
             while pending:
                 yield pending.popleft().result()
         finally:
-            stop.set()
+            stop.value = True
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _start_worker(stop: ctypes.c_bool) -> None:
+    _worker.stop = stop
+    limit_new_thread()

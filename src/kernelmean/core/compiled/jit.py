@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 
 import numba
@@ -11,6 +12,7 @@ from numba import extending, types
 from numba.core.base import BaseContext
 from numba.core.typing import Signature
 
+from kernelmean.core.compiled.cache import CheckedCache
 from kernelmean.core.types import Array
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -36,11 +38,24 @@ def inline(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    options |= {"nogil": True, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder is writable, so compile in each process
-        return numba.njit(**options)(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError, OSError):  # no folder is writable, so compile in each process
+        compiled._cache = CheckedCache(function)  # where `cache=True` puts Numba's own
+    return compiled
+
+
+@intrinsic
+def stopped(_: object, stop: types.Type) -> Lowering:
+    """Read the flag that `interruptible` passes. The read is atomic, so it stays in the loop."""
+
+    def code(_: BaseContext, builder: ir.IRBuilder, __: Signature, arguments: Values) -> ir.Value:
+        byte = ir.IntType(8)
+        flag = builder.load_atomic(
+            builder.inttoptr(arguments[0], byte.as_pointer()), "monotonic", 1
+        )
+        return builder.icmp_unsigned("!=", flag, byte(0))
+
+    return types.boolean(types.intp), code
 
 
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it rounds to an integer, and biases it as an exponent

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from kernelmean.core.compiled.jit import exp, inline, jit
+from kernelmean.core.compiled.jit import exp, inline, jit, stopped
 from kernelmean.core.compiled.lanes import LANES, interleave, load, splat, store
 from kernelmean.core.types import Array
 from kernelmean.engine.items import RaggedArrays
@@ -32,6 +32,7 @@ def alignment_sums(
     bandwidth: float,
     penalties: Array,
     in_logs: bool,
+    stop: int,
 ) -> Array:
     """Sum over the alignments of each pair of series.
 
@@ -50,6 +51,8 @@ def alignment_sums(
         above, row = np.full((steps + 1) * LANES, zero), np.full((steps + 1) * LANES, zero)
         above[:LANES] = 0.0 if in_logs else 1.0
         for i in range(len(s) // channels):
+            if stopped(stop):
+                return out
             low, high = min(max(i - len(penalties) + 1, 0), steps), min(i + len(penalties), steps)
             for j in range(low, high):
                 total = splat(penalties[abs(i - j)])

@@ -16,6 +16,7 @@ from kernelmean.data.sample import Sample, array_of, is_numeric
 from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Bundle, Ragged
+from kernelmean.engine.threads import interruptible
 from kernelmean.kernels.base import BandwidthKernel, Kernel, UnitKernel
 from kernelmean.kernels.series.alignments import RELIABLE, alignment_sums
 from kernelmean.kernels.shared.paired import PairedKernel
@@ -168,11 +169,13 @@ class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
         offsets = np.arange(min(longest, self.band or longest))
         penalties = -np.log1p(-offsets / (self.band or np.inf))
         options = a.values.shape[1], self.bandwidth or 1.0, penalties
-        sums = alignment_sums(a.flat(), b.flat(), *options, False)
+        sums = interruptible(alignment_sums, a.flat(), b.flat(), *options, False)
         lost = sums < RELIABLE
         logs = np.log(sums, out=np.full(len(sums), -np.inf), where=~lost)
         if (again := lost & wanted).any():
-            logs[again] = alignment_sums(a[again].flat(), b[again].flat(), *options, True)
+            logs[again] = interruptible(
+                alignment_sums, a[again].flat(), b[again].flat(), *options, True
+            )
         return logs
 
     def _cost(self, items: Ragged) -> Array:

@@ -15,7 +15,7 @@ from kernelmean.kernels.cost import CHEAP_STEPS
 
 Runs = TypeVar("Runs", bound=Ragged)
 
-_BUDGET = 2e8  # nanoseconds of work between two chances to stop
+_BUDGET = 2e8  # nanoseconds of work in one batch
 
 
 def tile_of_pairs(paired: Callable[[Prepared, Prepared], Array], a: Prepared, b: Prepared) -> Array:

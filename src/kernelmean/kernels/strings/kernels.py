@@ -16,6 +16,7 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Matrix, Sparse
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Bundle, Prepared, Ragged
+from kernelmean.engine.threads import interruptible
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.shared import counts
 from kernelmean.kernels.shared.counts import CountKernel, Counts, ProductKernel, count_matrix
@@ -91,7 +92,9 @@ class Subsequence(StringKernel, PairedKernel):
             return items
         strings: Ragged = items.parts[0]
         alphabet = int(items.parts[1].max(initial=1))
-        features = subsequence_features(*strings.arrays(), alphabet, self.length, self.decay)
+        features = interruptible(
+            subsequence_features, *strings.arrays(), alphabet, self.length, self.decay
+        )
         features *= self.decay**self.length
         return features
 
@@ -125,7 +128,7 @@ class Subsequence(StringKernel, PairedKernel):
         return super()._in_batches(a, b)
 
     def _pairs(self, a: Ragged, b: Ragged) -> Array:
-        sums = subsequence_pairs(a.arrays(), b.arrays(), self.length, self.decay)
+        sums = interruptible(subsequence_pairs, a.arrays(), b.arrays(), self.length, self.decay)
         return sums * self.decay ** (2 * self.length)
 
     def _cost(self, items: Ragged) -> Array:

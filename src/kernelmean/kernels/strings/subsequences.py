@@ -6,7 +6,7 @@ the letters that it matches is the same for every occurrence, so the caller appl
 
 import numpy as np
 
-from kernelmean.core.compiled.jit import jit
+from kernelmean.core.compiled.jit import jit, stopped
 from kernelmean.core.compiled.lanes import LANES, interleave, load, splat, store, where_equal
 from kernelmean.core.types import Array
 from kernelmean.engine.items import RaggedArrays
@@ -14,7 +14,13 @@ from kernelmean.engine.items import RaggedArrays
 
 @jit
 def subsequence_features(
-    letters: Array, starts: Array, lengths: Array, alphabet: int, length: int, decay: float
+    letters: Array,
+    starts: Array,
+    lengths: Array,
+    alphabet: int,
+    length: int,
+    decay: float,
+    stop: int,
 ) -> Array:
     """For each string, compute the weight of each of the alphabet^length words."""
     # Shorter words wait to be completed, all those of one length after those of the one before.
@@ -25,6 +31,8 @@ def subsequence_features(
     for row in range(len(starts)):
         waiting = np.zeros(offsets[length])
         for letter in letters[starts[row] : starts[row] + lengths[row]]:
+            if stopped(stop):
+                return out
             waiting[0] = 1.0
             longer = out[row]
             for size in range(length - 1, -1, -1):
@@ -38,7 +46,9 @@ def subsequence_features(
 
 
 @jit
-def subsequence_pairs(a: RaggedArrays, b: RaggedArrays, length: int, decay: float) -> Array:
+def subsequence_pairs(
+    a: RaggedArrays, b: RaggedArrays, length: int, decay: float, stop: int
+) -> Array:
     """Compute the kernel for each pair of strings by dynamic programming."""
     out = np.empty((len(a[1]) // LANES + 1, LANES))
     for first in range(0, len(a[1]), LANES):
@@ -50,6 +60,8 @@ def subsequence_pairs(a: RaggedArrays, b: RaggedArrays, length: int, decay: floa
         before, at = np.zeros((len(t) * (length - 1), LANES)), np.empty((length - 1, LANES))
         total, factor = splat(0.0), splat(decay)
         for i in range(len(s)):
+            if stopped(stop):
+                return out.ravel()
             letter = load(s, i)
             for p in range(length - 1):
                 store(at, p, splat(0.0))

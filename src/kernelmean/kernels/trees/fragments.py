@@ -8,7 +8,7 @@ nodes by key, then by rank.
 
 import numpy as np
 
-from kernelmean.core.compiled.jit import jit
+from kernelmean.core.compiled.jit import jit, stopped
 from kernelmean.core.types import Array
 from kernelmean.engine.items import RaggedArrays
 
@@ -16,7 +16,9 @@ KEY, DEGREE, SIZE, RANK, SORTED = range(5)
 
 
 @jit
-def common_fragments(a: RaggedArrays, b: RaggedArrays, decay: float, whole: bool) -> Array:
+def common_fragments(
+    a: RaggedArrays, b: RaggedArrays, decay: float, whole: bool, stop: int
+) -> Array:
     """Sum the weights of the common fragments of each pair of trees.
 
     With `whole`, a fragment takes all of a node's children or none. Otherwise it takes any of them.
@@ -36,7 +38,8 @@ def common_fragments(a: RaggedArrays, b: RaggedArrays, decay: float, whole: bool
             if key >= 0:
                 places[key, 0], places[key, 1] = place - t[t[place, SORTED], RANK], place + 1
         for pair in range(first, last):
-            out[pair] = _pair(a[0][a[1][pair] : a[1][pair] + a[2][pair]], t, places, decay, whole)
+            s = a[0][a[1][pair] : a[1][pair] + a[2][pair]]
+            out[pair] = _pair(s, t, places, decay, whole, stop)
         for v in range(len(t)):
             places[t[v, KEY], 0] = places[t[v, KEY], 1] = 0
         first = last
@@ -44,7 +47,7 @@ def common_fragments(a: RaggedArrays, b: RaggedArrays, decay: float, whole: bool
 
 
 @jit
-def _pair(s: Array, t: Array, places: Array, decay: float, whole: bool) -> float:
+def _pair(s: Array, t: Array, places: Array, decay: float, whole: bool, stop: int) -> float:
     """Compute the kernel for two trees, working from the leaves of s to its root.
 
     Each node of s gets a row, which stays on a stack until its parent is reached. For each node of
@@ -54,6 +57,8 @@ def _pair(s: Array, t: Array, places: Array, decay: float, whole: bool) -> float
     tops = np.zeros(len(s) + 1, np.int64)  # where each row starts; a first child's is the last
     rows, total = 0, 0.0
     for u in range(len(s) - 1, -1, -1):
+        if stopped(stop):
+            break
         key, top, start, count = s[u, KEY], tops[rows], 0, 0
         if 0 <= key < len(places):
             start, count = places[key, 0], places[key, 1] - places[key, 0]
@@ -64,7 +69,7 @@ def _pair(s: Array, t: Array, places: Array, decay: float, whole: bool) -> float
             if whole:
                 stack[top + rank] = decay * _all_children(s, t, u, v, stack, tops, rows)
             else:
-                stack[top + rank] = decay * _any_children(s, t, u, v, stack, tops, rows, ways)
+                stack[top + rank] = decay * _any_children(s, t, u, v, stack, tops, rows, ways, stop)
         rows -= s[u, DEGREE]
         for rank in range(count):
             total += stack[top + rank]
@@ -89,13 +94,15 @@ def _all_children(
 
 @jit
 def _any_children(
-    s: Array, t: Array, u: int, v: int, stack: Array, tops: Array, rows: int, ways: Array
+    s: Array, t: Array, u: int, v: int, stack: Array, tops: Array, rows: int, ways: Array, stop: int
 ) -> float:
     """ways[j] is the weight of matching u's children so far among the first j of v's."""
     for j in range(t[v, DEGREE] + 1):
         ways[j] = 1.0
     child = u + 1
     for i in range(s[u, DEGREE]):
+        if stopped(stop):
+            break
         other, corner, gained = v + 1, 1.0, 0.0
         for j in range(1, t[v, DEGREE] + 1):
             if s[child, KEY] == t[other, KEY]:

@@ -12,6 +12,7 @@ from kernelmean.core.types import Array
 from kernelmean.data.items.trees import Tree, preorder
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Prepared, Ragged
+from kernelmean.engine.threads import interruptible
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.shared.counts import CountKernel, Counts, count_matrix, root_frequencies
 from kernelmean.kernels.shared.fingerprints import fingerprint
@@ -113,7 +114,9 @@ class _CommonFragments(TreeKernel, PairedKernel):
         object.__setattr__(self, "decay", checks.positive(self.decay, "decay", most=1))
 
     def _pairs(self, a: Ragged, b: Ragged) -> Array:
-        return common_fragments(a.arrays(), b.arrays(), self.decay, self._whole_productions)
+        return interruptible(
+            common_fragments, a.arrays(), b.arrays(), self.decay, self._whole_productions
+        )
 
     def _order(self, a: Ragged, b: Ragged) -> Array:
         return np.argsort(b.starts, kind="stable")  # each b is indexed once
