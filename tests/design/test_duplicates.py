@@ -101,3 +101,13 @@ def test_measurements_are_records_however_often_each_occurs(records, times, rng)
 def test_independent_draws_from_a_few_measured_points_are_left_alone(rng):
     points = rng.normal(size=(40, 3))
     assert copies(*points[rng.integers(40, size=(2, 200))]) is None
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.parametrize(
+    "combine", [lambda k: 1.0 * k, lambda k: k + k, lambda k: k * k, kernels.Normalized]
+)
+def test_copies_with_new_ids_are_found_under_a_kernel_built_from_tables(combine, rng):
+    x, y = (pd.DataFrame(with_copies(rng, 100, 30), columns=list("abc")) for _ in range(2))
+    x, y = x.assign(id=range(130)), y.assign(id=range(130, 260))
+    assert copies(x, y, combine(kernels.Table())).sum() == 200

@@ -13,25 +13,41 @@ from kernelmean.data.table.frame import Frame
 def equality_codes(sample: Sample) -> Array:
     """Number the distinct items from 0, and give each item its number."""
     if isinstance(sample, Frame):
-        return _row_codes([column.values for column in sample.columns.values()], len(sample))
+        return row_codes([column.values for column in sample.columns.values()], len(sample))
     if is_numeric(sample):
-        return _row_codes(sample.reshape(len(sample), -1).T, len(sample))
+        return row_codes(sample.reshape(len(sample), -1).T, len(sample))
     seen: dict[Hashable, int] = {}
     return np.array([seen.setdefault(_key(item), len(seen)) for item in sample], dtype=np.int64)
 
 
-def _row_codes(columns: Iterable[Array], count: int) -> Array:
-    """Refine the codes a column at a time, looking only at the rows that are still tied."""
+def row_codes(columns: Iterable[Array], count: int) -> Array:
+    """Number the distinct rows from 0, in an order that depends only on the ranks of their cells.
+
+    The codes are refined a column at a time, on the rows that are still tied, so one column of
+    distinct values is enough.
+    """
     codes, tied = np.zeros(count, dtype=np.int64), np.arange(count)
+    classes = codes.copy()  # of the tied rows
     for values in columns:
+        own = dense_ranks(values[tied])
+        classes = dense_ranks(classes * (own.max(initial=0) + 1) + own)
+        codes[tied] = codes.max(initial=0) + 1 + classes
+        repeated = np.bincount(classes)[classes] > 1
+        tied, classes = tied[repeated], classes[repeated]
         if not len(tied):
             break
-        own = np.unique(values[tied], return_inverse=True)[1]
-        before = np.unique(codes[tied], return_inverse=True)[1]
-        _, after, sizes = np.unique(before * count + own, return_inverse=True, return_counts=True)
-        codes[tied] = codes.max() + 1 + after
-        tied = tied[sizes[after] > 1]
-    return np.unique(codes, return_inverse=True)[1]
+    return dense_ranks(codes)
+
+
+def dense_ranks(values: Array) -> Array:
+    """The position of each value among the sorted distinct values."""
+    if (
+        values.dtype.kind == "i"
+        and len(values)
+        and 0 <= values.min() <= values.max() < 4 * len(values)
+    ):
+        return (np.cumsum(np.bincount(values) > 0) - 1)[values]  # counting is faster than sorting
+    return np.unique(values, return_inverse=True)[1]
 
 
 def _key(item: object) -> Hashable:

@@ -39,8 +39,9 @@ class Design:
     @classmethod
     def of_rows(cls, samples: Samples) -> Design:
         """The design in which every row is independent of every other."""
-        count = sum(samples.given_sizes)
-        return cls(np.arange(count), np.zeros(count, dtype=int))
+        units = np.arange(sum(samples.given_sizes))
+        units[samples.rows] = np.sort(samples.rows)  # numbered in the order of the rows in use
+        return cls(units, np.zeros(len(units), dtype=int))
 
     @property
     def noun(self) -> str:
@@ -50,6 +51,11 @@ class Design:
     @property
     def independent_rows(self) -> bool:
         return self.noun == "row"
+
+    @property
+    def owners(self) -> Array:
+        """For each given row, the independent thing that it belongs to: its pair or its unit."""
+        return self.strata if self.paired else self.units
 
     def refuse_strata(self, test: str) -> None:
         """Raise an error for a test that supports no strata other than pairs."""
@@ -143,16 +149,12 @@ class Design:
             drawn = order[rng.integers(ends - sizes[units.populations], ends)]
             yield np.bincount(units.take(drawn).rows, minlength=len(samples))
 
-    @property
-    def _independent(self) -> Array:
-        return self.strata if self.paired else self.units
-
     def _is_intact(self, samples: Samples) -> Array:
-        return ~np.isin(self._independent[samples.rows], self._independent[samples.unusable])
+        return ~np.isin(self.owners[samples.rows], self.owners[samples.unusable])
 
     def _units(self, samples: Samples, rng: np.random.Generator | None = None) -> Units:
         """The intact units. With a generator, the rows within each group are shuffled."""
-        rows, owners = np.flatnonzero(self._is_intact(samples)), self._independent[samples.rows]
+        rows, owners = np.flatnonzero(self._is_intact(samples)), self.owners[samples.rows]
         if rng is not None and self.unit != "row":
             rows = rng.permutation(rows)
         rows, lengths = rows[np.argsort(owners[rows], kind="stable")], np.bincount(owners[rows])

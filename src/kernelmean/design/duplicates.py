@@ -89,8 +89,7 @@ def _columns(samples: Samples) -> list[Array] | None:
     """The columns of a table or an array, or None for other items."""
     sample = samples.local
     if isinstance(sample, Frame):  # copies differ in the ids and dates that the kernel leaves out
-        names = getattr(samples.kernel, "columns", None) or sample.columns
-        return [sample[name].values for name in names]
+        return [sample[name].values for name in sorted(sample.columns.keys() - samples.unread)]
     return list(sample.reshape(len(sample), -1).T) if is_numeric(sample) else None
 
 

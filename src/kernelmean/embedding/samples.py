@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
@@ -29,7 +30,7 @@ from kernelmean.embedding.embedding import Embedding
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Weights
-from kernelmean.kernels.base import Kernel, prepared, validated
+from kernelmean.kernels.base import Composite, Kernel, prepared, validated
 from kernelmean.kernels.cost import pair_cost
 from kernelmean.kernels.default import resolve_kernel
 from kernelmean.kernels.vectors.distances import row_sums, spread_rows
@@ -50,7 +51,7 @@ class Samples:
     Attributes:
         names: What messages call each sample.
         given_sizes: The number of rows that the user gave in each sample.
-        rows: The given row of each row in use, in increasing order.
+        rows: The given row of each row in use. Within a sample, they may come in any order.
         unusable: The given rows that were dropped because they are not finite.
         values: The rows in use, as one array, table or collection of items.
         kernel: The kernel, fitted on the pooled rows without regard to their labels.
@@ -134,7 +135,7 @@ class Samples:
     @cached_property
     def sizes(self) -> tuple[int, ...]:
         """The number of rows in use in each sample."""
-        ends = np.searchsorted(self.rows, np.cumsum(self.given_sizes))
+        ends = [np.count_nonzero(self.rows < end) for end in np.cumsum(self.given_sizes)]
         return tuple(np.diff(ends, prepend=0).tolist())
 
     @cached_property
@@ -169,6 +170,17 @@ class Samples:
         """Keep the rows of a mask, or those at increasing positions. The kernel is not refitted."""
         keep = np.flatnonzero(keep) if keep.dtype == bool else keep
         return self if len(keep) == len(self) else self._cut(keep)
+
+    def at(self, given_rows: Array) -> Samples:
+        """These given rows, in this order. They must be in use, and come sample by sample."""
+        if np.array_equal(given_rows, self.rows):
+            return self
+        positions = np.empty(sum(self.given_sizes), dtype=int)
+        positions[self.rows] = np.arange(len(self))
+        moved = self._cut(positions[given_rows])
+        if len(moved) == len(self) and isinstance(self.values, Frame):
+            self.values.share_summaries(cast(Frame, moved.values))
+        return moved
 
     def without_unusable(self, unusable: Array) -> Samples:
         """Drop the rows of a mask, and record them as unusable."""
@@ -223,6 +235,12 @@ class Samples:
         matrix = self.kernel.coordinates(self.values)
         return None if matrix is None else Frame.of_matrix(matrix)
 
+    @property
+    def unread(self) -> set[str]:
+        """The names of a table's columns that the kernel leaves out, such as ids and dates."""
+        table = head(self.values)
+        return _unread(self.kernel, set(table.columns)) if isinstance(table, Frame) else set()
+
     # Sums of kernel values.
 
     def mean_weights(self) -> Array:
@@ -268,6 +286,12 @@ def columns_of(values: AnySample, kernel: Kernel, names: tuple[str, ...] | None)
         return None
     columns = Frame.of_matrix(values).columns
     return Frame(dict(zip(names or columns, columns.values(), strict=True)))
+
+
+def _unread(kernel: Kernel, names: set[str]) -> set[str]:
+    if isinstance(kernel, Composite):
+        return set.intersection(*(_unread(part, names) for part in kernel.parts))
+    return names.difference(kernel.columns or names) if isinstance(kernel, Table) else set()
 
 
 def _slices(sizes: tuple[int, ...]) -> list[slice]:

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 import kernelmean as km
 from kernelmean import kernels
 from kernelmean.core.errors import InputError
+from kernelmean.design.design import Design
+from kernelmean.design.order import in_canonical_order
 from kernelmean.design.relabellings import BINS
 from tests.level import simulate_level
 from tests.pooling import pool, relabel
@@ -67,8 +69,10 @@ def test_pairs_swap_within_pairs(rng):
 def test_binned_statistics_are_u_statistics_of_their_splits(rng, sizes):
     x, y = rng.normal(size=sizes[0]), rng.normal(size=sizes[1])
     result = km.two_sample_test(x, y, GAUSSIAN, n_resamples=2, rng=1)
-    relabellings = relabel(pool(x, y, GAUSSIAN), 2, np.random.default_rng(1))
-    gram = GAUSSIAN(np.concatenate([x, y]))
+    samples = pool(x, y, GAUSSIAN)
+    samples, design = in_canonical_order(samples, Design.of_rows(samples))
+    relabellings = design.relabellings(samples, 2, np.random.default_rng(1))
+    gram = GAUSSIAN(samples.values)
     expected = [
         u_statistic(gram, in_x[relabellings.bins.labels]) for in_x in relabellings.labels == 0
     ]

@@ -29,7 +29,7 @@ def outlying_rows(study: Study, rng: np.random.Generator) -> dict[int, Row]:
     for sample in study.centred:
         own = _far_items(sample, rng) if sample.columns is None else table_outliers(sample.columns)
         found += [outlier._replace(row=int(sample.rows[outlier.row])) for outlier in own]
-    found.sort(key=lambda outlier: -outlier.score)
+    found.sort(key=lambda outlier: (-outlier.score, outlier.row))
     return {outlier.row: _named(study, *outlier) for outlier in found}
 
 

@@ -20,10 +20,12 @@ _MOST_BLOCKS = 50
 
 def warn_of_order(samples: Samples, run_length: int | None, paired: bool) -> None:
     """Warn if neighbouring rows are strongly alike, and runs are not long enough to cover it."""
-    frames = [frame for sample in samples.each if (frame := sample.columns) is not None]
-    if not frames:
+    tops = (
+        sample.at(np.sort(sample.rows)[:_ROWS]) for sample in samples.each
+    )  # as they were given
+    sides = [frame for top in tops if (frame := top.columns) is not None]
+    if not sides:
         return
-    sides = [frame if len(frame) <= _ROWS else frame[:_ROWS] for frame in frames]
     blocks = [_sorted_blocks(side) for side in sides]
     time, correlation, name = max(
         (*_autocorrelation(series, own), name)

@@ -15,6 +15,7 @@ from kernelmean.data.table.frame import Frame
 from kernelmean.design.arguments import design_for
 from kernelmean.design.design import Design
 from kernelmean.design.duplicates import hidden_copies
+from kernelmean.design.order import in_canonical_order
 from kernelmean.embedding.samples import Samples, columns_of
 from kernelmean.inference.homogeneity.allowance import Allowance
 from kernelmean.inference.homogeneity.family import Family, kernel_list
@@ -65,8 +66,9 @@ class Study:
         family = Family.of(replace(samples, column_names=names), kernel_list(kernel))
         largest = np.max([member.diagonal() for member in family.members], axis=0)
         family = family.on_rows_of(family.samples.without_unusable(~(largest <= _LARGEST_VALUE)))
-        usable = tested = family.samples
-        design = design_for(usable, groups=groups, paired=paired, run_length=run_length)
+        design = design_for(samples, groups=groups, paired=paired, run_length=run_length)
+        usable, design = in_canonical_order(family.samples, design)
+        tested = usable
         if design.independent_rows and (firsts := hidden_copies(usable)) is not None:
             warn(
                 f"Merged {counted(int(np.sum(~firsts)), 'duplicate row')} into the first of each: "
@@ -81,7 +83,7 @@ class Study:
 
         Allowance.of(usable, design, contamination, describe_row)  # fail before any long work
         tested = design.intact(tested) if design.paired else tested
-        cells = columns_of(values, usable.kernel, names) if len(usable.unusable) else usable.columns
+        cells = columns_of(values, usable.kernel, names)
         return cls(sources, cells, usable, family.on_rows_of(tested), design)
 
     @property

@@ -139,6 +139,12 @@ class Frame:
     def select(self, names: Iterable[str]) -> Frame:
         return Frame({name: self.columns[name] for name in names})
 
+    def share_summaries(self, other: Frame) -> None:
+        """Give a frame of the same rows in another order these medians and scales, to save time."""
+        for name, column in self.columns.items():
+            if column.kind != "category":
+                vars(other[name])["centre_and_scale"] = column.centre_and_scale
+
     def matrix(self) -> Array:
         """The number and date columns in order of name, with NaN for missing."""
         names = sorted(name for name, column in self.columns.items() if column.kind != "category")

@@ -11,6 +11,7 @@ from kernelmean.data.partitioned import Partitioned
 from kernelmean.design.arguments import design_for
 from kernelmean.design.design import Design
 from kernelmean.design.duplicates import hidden_copies
+from kernelmean.design.order import in_canonical_order
 from kernelmean.embedding.samples import Samples
 from kernelmean.inference.homogeneity.corruption import corruption_test
 from kernelmean.inference.homogeneity.family import Family, kernel_list
@@ -101,13 +102,17 @@ def two_sample_test(
         denoise=True,
     )
     design = design_for(samples, groups=groups, paired=paired)
-    if isinstance(samples.values, Partitioned):
+    partitioned = isinstance(samples.values, Partitioned)
+    if partitioned:
         if kernels is None:
             warn(f"On Dask collections the test is not adaptive: it uses {samples.kernel!r} alone.")
         chosen, kernels = METHODS["permutation"], kernels or [samples.kernel]
-    elif design.independent_rows and hidden_copies(samples) is not None:
+    family = Family.of(samples, kernels)
+    unread = set.intersection(*(member.unread for member in family.members))
+    samples, design = in_canonical_order(samples, design, ignored=unread)
+    if not partitioned and design.independent_rows and hidden_copies(samples) is not None:
         warn(
             "Rows repeat within the samples far more than across them, so they are not "
             "independent and the p-value may be too small. Pass groups, or drop the copies."
         )
-    return chosen.run(Family.of(samples, kernels), design, options)
+    return chosen.run(family.on_rows_of(samples), design, options)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kernelmean.core.errors import InputError
-from kernelmean.core.types import Array
 from kernelmean.embedding.samples import Samples
 from kernelmean.kernels.base import Kernel, as_kernel
 from kernelmean.kernels.default import other_defaults
@@ -37,9 +36,9 @@ class Family:
         return self.members[0]
 
     def on_rows_of(self, samples: Samples) -> Family:
-        """Keep only the rows of `samples`, which is a selection from the first member."""
-        keep: Array = self.samples.rows.searchsorted(samples.rows)
-        return replace(self, members=[samples, *(other.take(keep) for other in self.members[1:])])
+        """Give every member the rows of `samples`, a selection from the first, in their order."""
+        others = (other.at(samples.rows) for other in self.members[1:])
+        return replace(self, members=[samples, *others])
 
 
 def kernel_list(kernel: Kernel | Sequence[Kernel] | None) -> list[Kernel] | None:
