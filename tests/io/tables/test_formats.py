@@ -6,7 +6,7 @@ import pytest
 import xlsxwriter
 
 from kernelmean.core.errors import InputError
-from kernelmean.io.tables import json_lines, workbook
+from kernelmean.io.tables import json_lines, workbook_xml
 from tests.io.saving import read, read_saved
 
 TABLE = pl.DataFrame(
@@ -106,7 +106,7 @@ def test_workbooks_that_would_fill_memory_are_refused(tmp_path, monkeypatch):
         sheet.write("XFD1048576", 1)
     with pytest.raises(InputError, match="1,048,576 rows and 16,384 columns"):
         read(path)
-    monkeypatch.setattr(workbook, "MOST_UNPACKED", 2**20)
+    monkeypatch.setattr(workbook_xml, "MOST_UNPACKED", 2**20)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as package:
         package.writestr("xl/sharedStrings.xml", bytes(2**21))
     with pytest.raises(InputError, match="unpacks to over"):

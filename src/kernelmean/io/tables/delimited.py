@@ -15,6 +15,7 @@ from kernelmean.io.options import ReadOptions
 from kernelmean.io.tables.body import Body
 from kernelmean.io.tables.layout import COMMENT, HEAD_ROWS, Layout, Row, find_layout, is_value
 from kernelmean.io.tables.source import MOST_LINE, Source, check_size, text_blocks
+from kernelmean.io.tables.stray_quotes import as_plain_text, stray_lines, swallowed_rows
 from kernelmean.io.text import File
 
 BLOCK = 2**22  # characters
@@ -22,6 +23,12 @@ _HEAD = 2**22  # characters from which the layout is judged
 _NONE = "\x1f"  # the delimiter of a file with one column
 _ALIGNED = "  "  # two blanks or more, so that a cell may hold single ones
 _BLANKS = {" ": r"[ \t]{2,}|\t", _ALIGNED: r"[ \t]{2,}"}  # what is replaced by one delimiter
+_OFTEN_UNQUOTED = ("\t", "|")
+_STRAY = 'a stray quote (") starts a cell, and is read as text.'
+_SWALLOWED = (
+    'a quote (") opens a cell of several lines that look like rows. They are read as one cell. '
+    "If they are rows, remove the quote."
+)
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"[-+−]?([0-9.]+(,[0-9]+)?|[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?)")
 
@@ -134,11 +141,17 @@ def _blocks(
 ) -> Iterator[pl.DataFrame]:
     """Parse the lines under the header, in the blocks that `Body` takes."""
     width, before, rest = len(layout.titles), layout.start, ""
+    noted = set()
     with file.text(options.encoding) as stream:
         for _ in islice(text_blocks(stream, file.label), layout.start):
             pass
-        for text in text_blocks(stream, file.label, BLOCK * min(1 + width // 250, 16)):
-            records = _Records(rest + text, delimiter)
+        texts = text_blocks(stream, file.label, BLOCK * min(1 + width // 250, 16))
+        for text in chain(texts, ["\n"]):  # the blank line settles a quote in the last line
+            records = _Records(rest + text, delimiter, width)
+            for doubt, lines in records.doubts.items():
+                if len(lines) and doubt not in noted:
+                    layout.notes.append(f"{file.label}, line {before + lines[0]:,}: {doubt}")
+                    noted.add(doubt)
             check_size(file.label, before + records.lines, width)
             block, fields = records.cells(width), records.fields.copy()
             no_first = block["0"].str.strip_chars(PADDING).fill_null("").eq("").to_numpy()
@@ -174,9 +187,12 @@ class _Records:
         fields: Its number of fields.
         lines: The number of lines in all the records.
         rest: The text after them, which starts with a record that has an unclosed quote.
+        doubts: Each note about quotes, with the lines that it applies to.
     """
 
-    def __init__(self, text: str, delimiter: str) -> None:
+    def __init__(self, text: str, delimiter: str, width: int | None = None) -> None:
+        strays = stray_lines(text, delimiter, width) if delimiter in _OFTEN_UNQUOTED else []
+        text = as_plain_text(text, delimiter, strays) if strays else text
         standard, self._separator = _standard_csv(text, delimiter)
         self._bytes = standard.encode()
         codes = np.frombuffer(self._bytes, np.uint8)
@@ -191,6 +207,8 @@ class _Records:
         self.first, self.last, self.lines = last[:-1] + 1, last[1:], int(last[-1])
         self.fields = np.diff(np.searchsorted(self._marks, self._starts)) + 1
         self.rest = text.split("\n", self.lines)[-1] if quoted[-1:].any() else ""
+        swallowed = swallowed_rows(standard, self._separator, self.first, self.last, self.fields)
+        self.doubts = {_STRAY: np.add(strays, 1), _SWALLOWED: swallowed}
 
     def cells(self, width: int) -> pl.DataFrame:
         """The cells as text, with each record cut or padded to this width."""

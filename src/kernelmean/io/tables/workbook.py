@@ -1,10 +1,11 @@
 """Reads a sheet of an Excel workbook with fastexcel."""
 
-import zipfile
 import zlib
 from collections.abc import Collection
+from datetime import timedelta
 from functools import partial
-from typing import IO
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 import fastexcel
 import polars as pl
@@ -16,22 +17,21 @@ from kernelmean.io.options import ReadOptions
 from kernelmean.io.tables.body import Body
 from kernelmean.io.tables.layout import HEAD_ROWS, Row, find_layout
 from kernelmean.io.tables.source import Source, check_size
+from kernelmean.io.tables.workbook_xml import Sheet, scan_sheets
 from kernelmean.io.text import File
 
-MOST_UNPACKED = 2 * 2**30
-MOST_SPAN = 50_000_000  # cells in the rectangle around all of a sheet's values
-_UNREADABLE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, OSError)
-_ERROR = r"""<c\s[^<>]*\bt=["']e["'][^<>]*>"""
-_CELL = r"""\sr=["'][A-Z]+[0-9]+["'](?:[^<>]*[^/<>])?>"""
+_UNREADABLE = (fastexcel.FastExcelError, BadZipFile, zlib.error, ParseError, RuntimeError, OSError)
+_LONGEST = timedelta(days=10_000)  # a longer time is a date after 1927 whose format hides the day
 
 
 def open_workbook(file: File, options: ReadOptions, asked: Collection[str]) -> Source:
     """Find the sheet and the layout. `asked` are column names that the user expects."""
     try:
-        errors = _check_package(file)
+        sheets = scan_sheets(file)
         book = fastexcel.read_excel(file.content)
         name = _choose_sheet(book, options.sheet, file.label)
-        grid = _grid(book, name, options.decimal == ",")
+        sheet = sheets.get(name) or Sheet([], [], [], set())
+        grid = _grid(book, name, sheet.time_columns, options.decimal == ",")
     except _UNREADABLE as e:
         raise InputError(
             f"Cannot read {file.label} as a workbook ({str(e).splitlines()[0]}). Save it again "
@@ -39,12 +39,7 @@ def open_workbook(file: File, options: ReadOptions, asked: Collection[str]) -> S
         ) from None
     label = f"{file.label} (sheet {name!r})" if len(book.sheet_names) > 1 else file.label
     check_size(label, *grid.shape)
-    # Spreadsheet programs number the parts of the file in the order of the sheets.
-    if cells := errors.get(f"xl/worksheets/sheet{book.sheet_names.index(name) + 1}.xml"):
-        warn(
-            f"{label} has {counted(len(cells), 'error cell')}, such as #DIV/0! or #N/A, read as "
-            f"missing; the first is {cells[0]}."
-        )
+    _warn_of_cells(sheet, label)
     filled = pl.any_horizontal(False, *(pl.col(c).is_not_null() for c in grid.columns))
     grid = grid.with_columns(line=pl.int_range(1, pl.len() + 1), fields=filled * grid.width)
     top = grid.filter(pl.col("fields") > 0, pl.col("line") >= (options.header or 0))
@@ -56,46 +51,23 @@ def open_workbook(file: File, options: ReadOptions, asked: Collection[str]) -> S
     return Body(lambda: iter([grid.slice(layout.start)]), layout, options, label, "row").source()
 
 
-def _check_package(file: File) -> dict[str, list[str]]:
-    """Refuse a workbook that would fill memory, and return the error cells in each of its parts.
-
-    fastexcel does neither: it aborts the process on a sheet with a stray cell far from the
-    others, and it reports error cells only if PyArrow is installed.
-    """
-    errors, label = {}, file.label
-    with file.binary() as binary, zipfile.ZipFile(binary) as package:
-        if sum(part.file_size for part in package.infolist()) > MOST_UNPACKED:
-            raise InputError(
-                f"{label} unpacks to over the limit of {MOST_UNPACKED // 2**20:,} MiB. "
-                "Save the sheet as CSV or Parquet."
-            )
-        for part in package.infolist():
-            if part.filename.endswith(".xml"):
-                with package.open(part) as stream:  # fails if the stated size is false
-                    rows, columns, errors[part.filename] = _scan(stream)
-                if rows * columns > MOST_SPAN:
-                    raise InputError(
-                        f"A sheet of {label} spans {rows:,} rows and {columns:,} columns, over the "
-                        f"limit of {MOST_SPAN:,} cells. Delete stray cells, or save it as CSV."
-                    )
-    return errors
-
-
-def _scan(stream: IO[bytes]) -> tuple[int, int, list[str]]:
-    """The last row and column in which a sheet's XML has a value, and its error cells."""
-    rows, columns, overlap = 0, 0, ""
-    errors: dict[str, None] = {}
-    while chunk := stream.read(2**22):
-        text = pl.Series([overlap + chunk.decode("latin-1")])
-        overlap = text.str.tail(200).item()
-        places = text.str.extract_all(_ERROR).item().str.extract(r"""\sr=["'](\w+)""")
-        errors |= dict.fromkeys(places.drop_nulls())
-        tags = text.str.extract_all(_CELL).item()
-        numbers = tags.str.extract("([0-9]+)").cast(pl.Int64, strict=False)
-        rows = max(rows, numbers.max() or 0)
-        for letters in tags.str.extract("([A-Z]+)").unique():
-            columns = max(columns, sum((ord(c) - 64) * 26**i for i, c in enumerate(letters[::-1])))
-    return rows, columns, list(errors)
+def _warn_of_cells(sheet: Sheet, label: str) -> None:
+    remedy = "To calculate them, open the workbook in a spreadsheet program and save it."
+    if cells := sheet.errors:
+        warn(
+            f"{label} has {counted(len(cells), 'error cell')}, such as #DIV/0! or #N/A, read as "
+            f"missing; the first is {cells[0]}."
+        )
+    if cells := sheet.unsaved:
+        warn(
+            f"{label} has {counted(len(cells), 'formula')} with no saved result, read as missing; "
+            f"the first is {cells[0]}. {remedy}"
+        )
+    if cells := sheet.zeros:
+        warn(
+            f"{label} has {counted(len(cells), 'formula')} with the result 0, which seem never to "
+            f"have been calculated; the first is {cells[0]}. {remedy}"
+        )
 
 
 def _choose_sheet(book: ExcelReader, wanted: str | None, label: str) -> str:
@@ -120,7 +92,7 @@ def _choose_sheet(book: ExcelReader, wanted: str | None, label: str) -> str:
     return name
 
 
-def _grid(book: ExcelReader, name: str, comma: bool) -> pl.DataFrame:
+def _grid(book: ExcelReader, name: str, time_columns: set[int], comma: bool) -> pl.DataFrame:
     """Every cell of a sheet as text.
 
     fastexcel's own text keeps only nine decimals, so numbers are read separately. That reading
@@ -129,16 +101,32 @@ def _grid(book: ExcelReader, name: str, comma: bool) -> pl.DataFrame:
     load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
     sheets = load(dtypes="string"), load(dtypes="float"), load(dtypes="boolean")
     columns = zip(*(sheet.to_polars() for sheet in sheets), strict=True)
-    return pl.select(
-        _written(*map(pl.lit, cells), comma=comma).alias(str(j)) for j, cells in enumerate(columns)
-    )
+    written = [_written(*map(pl.lit, cells), comma=comma) for cells in columns]
+    if time_columns:
+        times = load(dtypes="duration")
+        for column, spans in zip(times.selected_columns, times.to_polars(), strict=True):
+            if column.absolute_index in time_columns:
+                written[column.index] = _times(spans).fill_null(written[column.index])
+    return pl.select(cells.alias(str(j)) for j, cells in enumerate(written))
+
+
+def _times(spans: pl.Series) -> pl.Expr:
+    """Times of day as text such as 14:05:30, or seconds if any is negative or a day or more."""
+    spans = spans.set((spans >= _LONGEST).fill_null(False), None)
+    if spans.is_between(timedelta(0), timedelta(days=1), closed="left").all():
+        return pl.lit(spans.dt.total_nanoseconds().cast(pl.Time).dt.to_string("%T%.f"))
+    seconds = pl.lit(spans.dt.total_milliseconds() / 1000)
+    return _unambiguous(seconds.cast(pl.String).str.strip_suffix(".0"))
 
 
 def _written(text: pl.Expr, number: pl.Expr, truth: pl.Expr, *, comma: bool) -> pl.Expr:
     real = truth.is_not_null() & ~text.is_in(["true", "false"])
     exact = number.cast(pl.String).str.strip_suffix(".0")
-    # Beside text such as 2,5 the number 1.234 is written 1.2340, which cannot be over a thousand.
     mixed = comma | (~real & text.str.contains("[0-9][.,][0-9]")).any()
-    plain = exact.str.replace(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", "${0}0")
     dated = text.str.replace(r"^1899-12-31 |^([0-9-]{10}) 00:00:00$", "$1")
-    return pl.when(real & mixed).then(plain).when(real).then(exact).otherwise(dated)
+    return pl.when(real & mixed).then(_unambiguous(exact)).when(real).then(exact).otherwise(dated)
+
+
+def _unambiguous(numbers: pl.Expr) -> pl.Expr:
+    """Write 1.234 as 1.2340, which cannot be over a thousand even beside text such as 2,5."""
+    return numbers.str.replace(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", "${0}0")
