@@ -1,6 +1,8 @@
 """The Dask back end, on real worker processes at the loopback address."""
 
 import os
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -14,6 +16,7 @@ from kernelmean.data.sample import as_sample
 from kernelmean.engine.sums import kernel_sums
 from tests.engine.plain import KINDS, gaussian_gram, weights_of
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("dask.distributed")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
@@ -158,3 +161,68 @@ def test_a_closed_client_is_refused(client):
     closed.close()
     with pytest.raises(km.InputError, match="is closed"), km.config(client=closed):
         pass
+
+
+def in_partitions(table, count):
+    ends = np.linspace(0, len(table), count + 1).astype(int)
+    return dd.from_map(lambda a, b: table[a:b], ends[:-1], ends[1:], meta=table[:0])
+
+
+@pytest.mark.filterwarnings("ignore::kernelmean.KernelMeanWarning")
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"{i / 7:.2f}" for i in range(30)] + ["BDL"] * 10,
+        ["1.5", "2.5"] * 5 + list("abcdefghij") * 3,
+        [f"{i},250" for i in range(1, 31)] + ["0,5"] * 10,
+        [f"{day:02}/01/2020" for day in [*range(1, 11), *range(1, 31)]],
+        ["Red", "blue"] * 10 + ["red", "Blue"] * 10,
+        [None] * 30 + ["u", "v"] * 5,
+        [1, 2] * 5 + ["u", 1] * 15,
+    ],
+    ids=["words", "codes", "commas", "dates", "case", "empty", "objects"],
+)
+def test_partitions_are_typed_as_the_whole_table_is(cells):
+    x = pd.DataFrame({"a": pd.Series(cells, dtype=object), "b": np.arange(40.0) % 7})
+    y, kernel = x[5:][::-1], kernels.Table(columns=["a", "b"])
+    expected = km.mmd(x, y, kernel)
+    with dask.config.set({"dataframe.convert-string": False}):
+        assert km.mmd(in_partitions(x, 4), in_partitions(y, 2), kernel) == pytest.approx(expected)
+        assert km.mmd(y, in_partitions(x, 4), kernel) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("on_cluster", [True, False])
+def test_each_partition_is_computed_once(on_cluster, client, tmp_path):
+    def load(number):
+        with open(tmp_path / "loads", "a") as log:
+            log.write(f"{number}\n")
+        values = np.random.default_rng(number).normal(size=30)
+        return pd.DataFrame({"a": values, "b": np.where(values > 0, "u", "v")})
+
+    x, y = (dd.from_map(load, part, meta={"a": float, "b": object}) for part in ([0, 1], [2, 3]))
+    with km.config(client=client if on_cluster else None):
+        found = km.monk_mmd(x, y, blocks=3, rng=0)
+    assert sorted((tmp_path / "loads").read_text().split()) == list("0123")
+    assert np.isfinite(found.witness(load(4))).all()  # also without the cluster
+
+
+def test_a_scheduler_without_kernelmean_is_named():
+    code = """if True:
+        import asyncio, sys, distributed
+        sys.modules["kernelmean"] = None
+        async def main():
+            options = {"host": "127.0.0.1", "port": 0, "dashboard_address": "127.0.0.1:0"}
+            async with distributed.Scheduler(**options) as own:
+                print(own.address, flush=True)
+                await own.finished()
+        asyncio.run(main())
+    """
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as bare:
+        try:
+            with (
+                distributed.Client(bare.stdout.readline().strip(), set_as_default=False) as client,
+                pytest.raises(km.InputError, match="not installed on 'the scheduler'"),
+            ):
+                km.config(client=client).__enter__()
+        finally:
+            bare.kill()

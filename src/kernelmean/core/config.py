@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from kernelmean.core import checks
 from kernelmean.core.blas import blas_threads
-from kernelmean.core.errors import InputError
+from kernelmean.core.errors import InputError, listing
 
 if TYPE_CHECKING:
     import torch
@@ -123,4 +124,20 @@ def _checked_client(client: Client) -> Client:
         raise InputError(f"client must be a dask.distributed.Client; got {client!r:.80}.")
     if client.status in ("closing", "closed"):
         raise InputError("The Dask client is closed. Call inside its with block, or open another.")
+    require_on_cluster(client)
     return client
+
+
+def require_on_cluster(client: Client) -> None:
+    """Refuse a cluster that lacks kernelmean. The scheduler needs it to unpickle the tasks."""
+
+    def installed() -> bool:  # a local function is sent whole, so it runs without kernelmean
+        return find_spec("kernelmean") is not None
+
+    workers = client.run(installed, on_error="ignore")  # Dask replaces one that has died
+    found = {"the scheduler": client.run_on_scheduler(installed), **workers}
+    if lacking := [place for place, has_it in found.items() if not has_it]:
+        raise InputError(
+            f"kernelmean is not installed on {listing(lacking, 3)}. Install kernelmean[dask] on "
+            "the Dask scheduler and on every worker, and restart them."
+        )

@@ -10,17 +10,21 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 
-from kernelmean.core.config import settings
+from kernelmean.core.config import require_on_cluster, settings
 from kernelmean.core.types import Array
 
 if TYPE_CHECKING:
+    import pandas as pd
     from dask.delayed import Delayed
     from dask.typing import DaskCollection
+    from distributed import Future
 
     from kernelmean.data.table.frame import Frame
 
 S = TypeVar("S", bound="Array | Frame")  # the type of the sample in each partition
 T = TypeVar("T")
+
+_EXCERPT_ROWS = 1000
 
 
 def is_dask_collection(data: object) -> bool:
@@ -33,6 +37,21 @@ def compute(*tasks: Delayed) -> tuple[Any, ...]:
     import dask
 
     return tuple(dask.compute(*tasks, scheduler=settings().client))
+
+
+def held(tasks: Sequence[Delayed]) -> tuple[Sequence[Delayed], Sequence[Future]]:
+    """Compute the tasks once and keep their results. Return the tasks to use, and any futures.
+
+    A cluster reuses a result while its future exists. The tasks do not depend on the futures, so
+    they still work after the cluster has closed.
+    """
+    import dask
+
+    scheduler = dask.base.get_scheduler(scheduler=settings().client)
+    if (client := getattr(scheduler, "__self__", None)) is None:  # a cluster's is `client.get`
+        return dask.persist(*tasks), ()
+    require_on_cluster(client)
+    return tasks, client.compute(list(tasks))
 
 
 def task(function: Callable[..., object], *arguments: object) -> Delayed:
@@ -60,6 +79,8 @@ class Partitioned(Generic[S]):
         rows: The rows in use, as positions in the partitions laid end to end.
         join: Stacks named samples into one.
         anchor: A few rows that fix the centre for `Kernel.prepare_centred`; None for `prepare`.
+        excerpt: Rows from all over a dataframe, which decide the types of its columns.
+        futures: What keeps the partitions in a cluster's memory.
     """
 
     parts: Sequence[Delayed]
@@ -67,6 +88,8 @@ class Partitioned(Generic[S]):
     rows: Array
     join: Callable[[Mapping[str, S]], S]
     anchor: S | None = None
+    excerpt: S | None = None
+    futures: Sequence[Future] = ()
 
     @classmethod
     def of(
@@ -82,9 +105,12 @@ class Partitioned(Generic[S]):
             blocks = data.rechunk(dict.fromkeys(range(1, data.ndim), -1)).to_delayed().ravel()
         else:
             blocks = data.to_delayed()
-        parts = [task(convert, block) for block in blocks]
-        lengths = np.array(compute(*(task(len, part) for part in parts)))
-        return cls(parts, lengths, np.arange(lengths.sum()), join)
+        blocks, futures = held(list(blocks))
+        lengths = np.array(compute(*(task(len, block) for block in blocks)))
+        parts, rows = [task(convert, block) for block in blocks], np.arange(lengths.sum())
+        is_table = hasattr(data, "columns") and len(rows)
+        excerpt = convert(_excerpt(blocks, lengths)) if is_table else None
+        return cls(parts, lengths, rows, join, excerpt=excerpt, futures=futures)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -95,7 +121,8 @@ class Partitioned(Generic[S]):
     def __add__(self, other: Partitioned) -> Partitioned:
         rows = np.concatenate([self.rows, other.rows + self.lengths.sum()])
         lengths = np.concatenate([self.lengths, other.lengths])
-        return replace(self, parts=[*self.parts, *other.parts], lengths=lengths, rows=rows)
+        parts, futures = [*self.parts, *other.parts], [*self.futures, *other.futures]
+        return replace(self, parts=parts, lengths=lengths, rows=rows, futures=futures)
 
     def __repr__(self) -> str:
         return f"Partitioned({len(self):,} rows in {len(self.parts):,} partitions)"
@@ -132,3 +159,21 @@ class Partitioned(Generic[S]):
     def gather(self) -> S:
         """The rows in use, as an ordinary sample on this machine."""
         return self.map(lambda sample: sample)
+
+
+def _excerpt(blocks: Sequence[Delayed], lengths: Array) -> pd.DataFrame:
+    """Gather rows drawn at random from the partitions of a dataframe, with a fixed seed."""
+    from dask.dataframe.dispatch import concat
+
+    total, ends = lengths.sum(), np.cumsum(lengths)
+    rows = np.sort(np.random.default_rng(0).choice(total, min(total, _EXCERPT_ROWS), replace=False))
+    drawn = zip(
+        blocks, np.split(rows, np.searchsorted(rows, ends[:-1])), ends, lengths, strict=True
+    )
+    tasks = [task(_rows_of, block, own - (end - size)) for block, own, end, size in drawn if size]
+    return concat(list(compute(*tasks)))
+
+
+def _rows_of(table: pd.DataFrame, rows: Array) -> pd.DataFrame:
+    """The rows, and the first value of each column, lest a sparse column seem to be empty."""
+    return table.iloc[np.union1d(rows, table.notna().to_numpy().argmax(axis=0))]

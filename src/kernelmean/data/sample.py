@@ -15,8 +15,8 @@ import numpy as np
 
 from kernelmean.core.errors import InputError, warn
 from kernelmean.core.types import Array, Data
-from kernelmean.data.partitioned import Partitioned, is_dask_collection
-from kernelmean.data.table.column_types import typed_alike
+from kernelmean.data.partitioned import Partitioned, compute, is_dask_collection
+from kernelmean.data.table.column_types import UntypedFrame, typed_alike
 from kernelmean.data.table.frame import Frame, stack_frames
 
 Sample: TypeAlias = Array | Frame
@@ -32,15 +32,17 @@ def as_sample(data: Data, name: str, *, partitioned: bool = False) -> AnySample:
 
     A Dask collection stays in its partitions if `partitioned`, and is gathered otherwise.
     """
-    if is_dask_collection(data):
-        data = Partitioned.of(data, partial(_convert, name=name), stack)
-    if not isinstance(data, Partitioned):
+    if not is_dask_collection(data) and not isinstance(data, Partitioned):
         sample: AnySample = _convert(data, name)
-    elif partitioned or not len(data):
+    elif not partitioned:
+        warn(f"{name} is gathered on this machine: this method cannot work on its partitions.")
+        sample = (
+            data.gather() if isinstance(data, Partitioned) else _convert(compute(data)[0], name)
+        )
+    elif isinstance(data, Partitioned):
         sample = data
     else:
-        warn(f"{name} is gathered on this machine: this method cannot work on its partitions.")
-        sample = data.gather()
+        sample = Partitioned.of(data, partial(_convert, name=name), stack)
     if len(sample) == 0:
         raise InputError(f"{name} is empty (0 rows); it needs at least 1.")
     return sample
@@ -48,7 +50,10 @@ def as_sample(data: Data, name: str, *, partitioned: bool = False) -> AnySample:
 
 def head(sample: AnySample) -> Sample:
     """The sample itself or, if it is partitioned, its first rows gathered on this machine."""
-    return sample[:100].gather() if isinstance(sample, Partitioned) else sample
+    if not isinstance(sample, Partitioned):
+        return sample
+    # A partition must not be read before it is typed, or it would be typed alone.
+    return sample.excerpt if isinstance(sample.excerpt, UntypedFrame) else sample[:100].gather()
 
 
 def objects(items: Iterable[object]) -> Array:

@@ -14,9 +14,8 @@ from kernelmean.core import checks
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data, Matrix, Tensor
 from kernelmean.data.partitioned import Partitioned
+from kernelmean.data.partitioned_tables import with_typed_tables
 from kernelmean.data.sample import AnySample, Sample, as_sample, head, require_finite, stack
-from kernelmean.data.table.column_types import typed_alike
-from kernelmean.data.table.frame import Frame
 from kernelmean.engine.explicit import features_of, inner_products
 from kernelmean.engine.items import Bundle, Items, Prepared, Read
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
@@ -394,9 +393,7 @@ def joined(kernel: Kernel, **data: Data) -> tuple[Sample, list[int]]:
 
 def validated(kernel: Kernel, samples: Mapping[str, Given]) -> Mapping[str, Given]:
     """Type the columns of tables, jointly and as the kernel expects, and validate the samples."""
-    tables = {name: sample for name, sample in samples.items() if isinstance(sample, Frame)}
-    typed = cast(dict[str, Given], typed_alike(tables, kernel._fitted_categories()))
-    samples = {**samples, **typed}
+    samples = with_typed_tables(samples, kernel._fitted_categories())
     kernel.validate({name: head(sample) for name, sample in samples.items()})
     return samples
 
