@@ -92,7 +92,7 @@ def compare(
         trimmed = np.concatenate([flagged_rows(sample, for_distances) for sample in each])
         mmd, robust_mmd, mmd_exact = distances(tested, trimmed, for_distances)
         witness = WitnessValues.of(tested.take(~trimmed), for_rows)
-        outliers = outlying_rows(study, for_rows)
+        outliers, tail_rows = outlying_rows(study, for_rows)
 
     changed = [change.name for change in changes if change.changed]
     effects, typical = [change.effect for change in changes], []
@@ -126,6 +126,7 @@ def compare(
         columns=changes,
         pairs=pairs,
         outliers=tuple(outliers.values()),
+        tail_rows=tail_rows,
         typical=tuple(typical),
         notes=tuple(notes),
         kernel=tested.kernel,

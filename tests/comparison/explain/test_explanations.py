@@ -147,7 +147,7 @@ def test_columns_and_ignore_choose_what_is_compared(rng):
 def test_normal_data_shows_few_outliers(rows, width, rng):
     mixing = rng.normal(size=(width, width))
     samples = (Frame.of_matrix(rng.normal(size=(rows, width)) @ mixing) for _ in range(10))
-    assert sum(len(table_outliers(sample)) for sample in samples) <= 1
+    assert sum(len(table_outliers(sample)[0]) for sample in samples) <= 1
 
 
 def test_one_row_is_found_with_its_cell(rng):
@@ -162,7 +162,7 @@ def test_a_row_that_only_breaks_a_correlation_is_found(rng):
     z = rng.normal(size=(2000, 3))
     z[:, 1] = z[:, 0] + 0.1 * z[:, 1]
     z[5], z[6] = [2.5, -2.5, 0], [3, np.nan, 0]
-    ((position, _, cells),) = table_outliers(Frame.of_matrix(z))
+    ((position, _, cells),) = table_outliers(Frame.of_matrix(z))[0]
     assert (position, {cell.column for cell in cells}) == (5, {"0", "1"})
 
 
@@ -179,7 +179,7 @@ def test_numbers_are_worded_without_misleading():
     [(0, [1e6], 1), (5, [9999] * 3, 3), (0, [1, -1e6], 1), (0, [1], 0), (2007, [2008], 0)],
 )
 def test_a_wild_value_in_a_constant_column_is_found_and_a_rare_flag_is_not(usual, others, found):
-    assert len(table_outliers(Frame.of_matrix(np.array([usual] * 200 + others)))) == found
+    assert len(table_outliers(Frame.of_matrix(np.array([usual] * 200 + others)))[0]) == found
 
 
 def summary(a, b, paired=False):

@@ -1,8 +1,9 @@
 """Rows that stand far from the rest of their own sample.
 
 A row's score is its largest robust z-score, or the z-score of its Mahalanobis distance if that is
-larger. The threshold grows with the number of cells, so that normal data of any size rarely has an
-outlier.
+larger. A row is *far* if its score exceeds a threshold, which grows with the number of cells so
+that normal data of any size rarely has a far row. Real columns often have heavy tails, so a far row
+is an *outlier* only if it stands apart from the tail too.
 """
 
 from dataclasses import dataclass
@@ -24,6 +25,12 @@ _MOST_SKEW = 3.0  # the largest ratio of one side's scale to that of the whole c
 # A column is nearly constant if this share of its rows, with fewer distinct values than this,
 # are all that differ from its median.
 _RARE, _FEWEST_VALUES = 0.1, 5
+# Values stand apart from a tail if they outnumber by this factor those that are within this ratio
+# below them. A power law would need an exponent below 0.6 for that, and a Cauchy tail's is 1.
+_OUTNUMBER, _RATIO = 2, 2.0
+# In a column that is mostly one value, the other values are lumpy, so errors must lie farther out.
+_SPARSE_MARGIN = 5
+_FEW = 10  # a sample with no more far rows than this has no tail to speak of, and all are outliers
 _MOST_JOINT_COLUMNS = 200
 _SHRINKAGE = 0.05
 CELLS_SHOWN = 4
@@ -52,9 +59,12 @@ class _Scale:
         with np.errstate(over="ignore"):
             below, above = centre - values[values < centre], values[values > centre] - centre
         others = np.concatenate([-below, above])
-        if len(others) <= _RARE * len(values) and len(np.unique(others)) < _FEWEST_VALUES:
-            # In a nearly constant column, a wild value would set its own scale and go unnoticed.
-            scale = min(scale, max(abs(centre), 1.0))
+        # If most rows hold one value, a wild value could set its own scale and go unnoticed.
+        if 0 < len(others) < len(values) / 2:
+            distinct = np.abs(np.unique(others))
+            scale = min(scale, quartile_scale(distinct))
+            if len(others) <= _RARE * len(values) and len(distinct) < _FEWEST_VALUES:
+                scale = min(scale, max(abs(centre), 1.0))
 
         def side_scale(distances: Array) -> float:
             finite = distances[np.isfinite(distances)]
@@ -68,37 +78,67 @@ class _Scale:
             z = (values - self.centre) / np.where(values < self.centre, self.below, self.above)
         return z.clip(-1e150, 1e150)
 
+    def ends(self, values: Array, threshold: float) -> tuple[float, float]:
+        """The z-scores at which the lower and the upper tail of these values end."""
+        z = self.z(values)
+        if np.count_nonzero(z == 0) > len(z) / 2:
+            threshold *= _SPARSE_MARGIN
+        return -_tail_end(-z, threshold), _tail_end(z, threshold)
 
-def table_outliers(frame: Frame) -> list[Outlier]:
-    """The outlying rows of one sample, judged on its numbers. A missing cell is never far."""
+
+def table_outliers(frame: Frame) -> tuple[list[Outlier], set[int]]:
+    """The outlying rows of one sample, and the other far rows, which merely belong to a tail.
+
+    Rows are judged on their numbers. A missing cell is never far.
+    """
     names = sorted(name for name, column in frame.columns.items() if column.kind != "category")
     if not names:
-        return []
+        return [], set()
     scales = [_Scale.of(frame[name]) for name in names]
 
-    def standardised(rows: slice) -> Array:
+    def standardised(rows: slice | Array) -> Array:
         return np.column_stack(
             [s.z(frame[n].values[rows]) for n, s in zip(names, scales, strict=True)]
         )
 
     threshold, step = _threshold(len(frame), len(names) + 1), _CHUNK_CELLS // len(names) + 1
     joint = _joint_model(standardised(slice(None, None, len(frame) // step + 1)), threshold)
-    found = []
-    for start in range(0, len(frame), step):
-        z = standardised(slice(start, start + step))
-        sizes = np.nan_to_num(np.abs(z))
-        scores, shares = sizes.max(axis=1), sizes
-        if joint is not None:  # each cell's term in the squared Mahalanobis distance
-            shares = (z - joint[0]) * ((z - joint[0]) @ joint[1])
-            scores = np.fmax(scores, _as_normal(shares.sum(axis=1), len(names)))
-        for i in np.flatnonzero(scores > threshold).tolist():
-            alone = sizes[i].max() > threshold
-            blame = sizes[i] if alone else shares[i]
-            worst = np.argsort(-blame, kind="stable")[:CELLS_SHOWN]
-            worst = worst[blame[worst] > (threshold if alone else blame.max() / 3)]
-            cells = tuple(cell_of(frame, names[j], start + i, scales[j].centre) for j in worst)
-            found.append(Outlier(start + i, float(scores[i]), cells))
-    return found
+    ends = np.array(
+        [s.ends(frame[n].values, threshold) for n, s in zip(names, scales, strict=True)]
+    )
+
+    def scored(rows: slice | Array) -> tuple[Array, Array, Array]:
+        """Each cell's |z|, whether it is beyond a tail, and its term in the squared distance."""
+        z = standardised(rows)
+        terms = 0 * z if joint is None else (z - joint[0]) * ((z - joint[0]) @ joint[1])
+        return np.nan_to_num(np.abs(z)), (z < ends[:, 0]) | (z > ends[:, 1]), terms
+
+    chunks = (scored(slice(start, start + step)) for start in range(0, len(frame), step))
+    each = ((z.max(axis=1), out.any(axis=1), terms.sum(axis=1)) for z, out, terms in chunks)
+    largest, apart, squares = map(np.concatenate, zip(*each, strict=True))
+    scores, alone = np.fmax(largest, _as_normal(squares, len(names))), largest > threshold
+    apart |= ~alone & (scores > _tail_end(scores[~alone], threshold))
+    far = scores > threshold
+    rows, found = np.flatnonzero(far if far.sum() <= _FEW else apart), []
+    for row, z, out, terms in zip(rows.tolist(), *scored(rows), strict=True):
+        blame, least = (z, threshold) if alone[row] else (terms, terms.max() / 3)
+        worst = np.lexsort([-blame, ~out])[:CELLS_SHOWN]
+        cells = (cell_of(frame, names[j], row, scales[j].centre) for j in worst if blame[j] > least)
+        found.append(Outlier(row, float(scores[row]), tuple(cells)))
+    return found, set(np.flatnonzero(far).tolist()).difference(rows.tolist())
+
+
+def _tail_end(scores: Array, threshold: float) -> float:
+    """The score beyond which values stand apart from the tail. It is at least the threshold.
+
+    A tail thins out steadily, so each of its values has many others just below it. Errors lie
+    beyond a stretch that is empty, or nearly so. The tail ends where that is clearest, if anywhere.
+    """
+    ordered = np.sort(scores[scores > threshold / _RATIO])
+    far = ordered[ordered > threshold]
+    below = np.searchsorted(ordered, far)
+    excess = len(ordered) - below - _OUTNUMBER * (below - np.searchsorted(ordered, far / _RATIO))
+    return max(far[excess.argmax()] / _RATIO, threshold) if (excess > 0).any() else np.inf
 
 
 def distant_items(distances: Array) -> list[Outlier]:

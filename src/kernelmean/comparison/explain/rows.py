@@ -20,17 +20,20 @@ from kernelmean.robust.centre import centre_distances
 _MOST_MEASURES = 200  # numbers computed from an item; with more, only distances find outliers
 
 
-def outlying_rows(study: Study, rng: np.random.Generator) -> dict[int, Row]:
-    """Map the pooled position of each outlier to its record, highest score first."""
+def outlying_rows(study: Study, rng: np.random.Generator) -> tuple[dict[int, Row], int]:
+    """Each outlier's record by its pooled position, highest first, and the number of tail rows."""
     found = [
         Outlier(row, np.inf, _unusable_cells(study.cells, row))
         for row in study.usable.unusable.tolist()
     ]
+    tail_rows = 0
     for sample in study.centred:
-        own = _far_items(sample, rng) if sample.columns is None else table_outliers(sample.columns)
+        table = sample.columns
+        own, tail = _far_items(sample, rng) if table is None else table_outliers(table)
+        tail_rows += len(tail)
         found += [outlier._replace(row=int(sample.rows[outlier.row])) for outlier in own]
     found.sort(key=lambda outlier: (-outlier.score, outlier.row))
-    return {outlier.row: _named(study, *outlier) for outlier in found}
+    return {outlier.row: _named(study, *outlier) for outlier in found}, tail_rows
 
 
 def typical_row(study: Study, row: int, score: float, columns: Sequence[str]) -> Row:
@@ -46,7 +49,7 @@ def _named(study: Study, row: int, score: float, cells: Sequence[Cell]) -> Row:
     return Row(sample="ab"[label], row=source.row(position), id=name, score=score, cells=(*cells,))
 
 
-def _far_items(sample: Samples, rng: np.random.Generator) -> list[Outlier]:
+def _far_items(sample: Samples, rng: np.random.Generator) -> tuple[list[Outlier], set[int]]:
     """Strings, graphs and other items that are far from their sample's centre in feature space.
 
     A bounded kernel caps those distances. If the kernel computes numbers from each item, as it
@@ -54,10 +57,12 @@ def _far_items(sample: Samples, rng: np.random.Generator) -> list[Outlier]:
     """
     distances = centre_distances(sample.kernel, sample.items, rng)
     scores = {outlier.row: outlier.score for outlier in distant_items(distances)}
+    tail: set[int] = set()
     if sample.measures is not None and len(sample.measures.columns) <= _MOST_MEASURES:
-        for row, score, _ in table_outliers(sample.measures):
+        outliers, tail = table_outliers(sample.measures)
+        for row, score, _ in outliers:
             scores[row] = max(score, scores.get(row, 0.0))
-    return [Outlier(row, score, ()) for row, score in scores.items()]
+    return [Outlier(row, score, ()) for row, score in scores.items()], tail.difference(scores)
 
 
 def _unusable_cells(frame: Frame | None, row: int) -> tuple[Cell, ...]:
