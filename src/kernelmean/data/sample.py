@@ -14,7 +14,7 @@ from typing import TypeAlias, TypeGuard, cast, overload
 import numpy as np
 
 from kernelmean.core.errors import InputError, warn
-from kernelmean.core.types import Array, Data
+from kernelmean.core.types import Array, Data, Tensor
 from kernelmean.data.partitioned import Partitioned, compute, is_dask_collection
 from kernelmean.data.table.column_types import UntypedFrame, typed_alike
 from kernelmean.data.table.frame import Frame, stack_frames
@@ -131,6 +131,12 @@ def require_finite(sample: AnySample, name: str, advice: str = "Remove or mend t
     raise InputError(f"{name} has {found} at row {row}{column} (counted from 0){others}. {advice}")
 
 
+def unpadded(series: Array) -> Array:
+    """Drop the final steps that are all NaN, with which shorter series are padded to one length."""
+    series = series.reshape(len(series), -1)
+    return series[: len(series) - np.isnan(series[::-1]).all(axis=1).argmin()]
+
+
 def _is_nonfinite(item: object, depth: int = 3) -> bool:
     if isinstance(item, float | np.floating):
         return not np.isfinite(item)
@@ -146,6 +152,16 @@ def _is_a(data: object, module: str, kind: str) -> bool:
     return isinstance(data, getattr(sys.modules.get(module), kind, ()))
 
 
+def is_tensor(data: object) -> TypeGuard[Tensor]:
+    return _is_a(data, "torch", "Tensor")
+
+
+def from_tensor(tensor: Tensor) -> Array:
+    """A PyTorch tensor as an array, without its gradient."""
+    tensor = tensor.detach().cpu()
+    return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
+
+
 def _convert(data: Data, name: str) -> Sample:
     if isinstance(data, Frame):
         return data
@@ -154,9 +170,8 @@ def _convert(data: Data, name: str) -> Sample:
         data = sys.modules["pyarrow"].table(data)
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(float), np.nan)
-    elif _is_a(data, "torch", "Tensor") and hasattr(data, "detach"):
-        tensor = data.detach().cpu()
-        data = (tensor.double() if tensor.is_floating_point() else tensor).numpy()
+    elif is_tensor(data):
+        data = from_tensor(data)
     elif hasattr(data, "toarray"):
         data = data.toarray()
     elif not isinstance(data, np.ndarray | list | tuple):

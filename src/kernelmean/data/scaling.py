@@ -4,6 +4,7 @@ import numpy as np
 
 from kernelmean.core.types import Array
 
+LARGEST = float(np.finfo(float).max)  # it stands for an infinity that is compared as a value
 _NORMAL_UPPER_QUARTILE = 1.1503493803760079  # of |z|
 
 
@@ -13,7 +14,8 @@ def robust_scale(values: Array) -> tuple[float, float]:
     The scale comes from the upper quartile of the non-zero distances to the median. Leaving out
     the zeros suits columns that are mostly one value; the quartile suits those with two modes.
     """
-    values = values[np.isfinite(values)].astype(float, copy=False)
+    values = values.astype(float, copy=False)
+    values = values[np.abs(values) < LARGEST]
     if not len(values):
         return 0.0, 1.0
     values.sort()

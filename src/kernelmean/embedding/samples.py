@@ -25,11 +25,13 @@ from kernelmean.data.sample import (
     require_finite,
     stack,
 )
+from kernelmean.data.single_columns import as_columns
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.embedding import Embedding
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Weights
+from kernelmean.kernels.adapting import adapted
 from kernelmean.kernels.base import Composite, Kernel, prepared, validated
 from kernelmean.kernels.cost import pair_cost
 from kernelmean.kernels.default import resolve_kernel
@@ -85,9 +87,13 @@ class Samples:
 
         Rows that are not finite are an error unless `drop_nonfinite` is set. With `partitioned`,
         Dask collections are not gathered, and the rows can only be indexed and summed. With
-        `denoise`, samples that are on this machine are put on one numerical grid.
+        `denoise`, samples that are on this machine are put on one numerical grid, and an infinity
+        that all of them have in a column is a value.
         """
+        data = as_columns(data) if kernel is None and len(data) > 1 else data
         given = {name: as_sample(own, name, partitioned=partitioned) for name, own in data.items()}
+        if len(given) > 1 and not any(isinstance(own, Partitioned) for own in given.values()):
+            given = {**adapted(cast("dict[str, Sample]", given), kernel, infinities=denoise)}
         kernel = resolve_kernel(kernel, head(next(iter(given.values()))))
         sizes = {name: len(sample) for name, sample in given.items()}
         values = stack(validated(kernel, given))

@@ -105,7 +105,7 @@ def test_a_declared_type_that_no_cell_has_is_refused(declared):
 def test_a_column_of_two_types_is_typed_apart_and_cannot_be_stacked(x, y, kinds):
     typed = typed_alike(frames(x, y))
     assert [frame["c"].kind for frame in typed.values()] == kinds
-    message = f"a {kinds[0]} in x but a {kinds[1]} in y: see '(low|0.0)', at position 0"
+    message = f"a {kinds[0]} in x but a {kinds[1]} in y: see '(low|0)', at position 0"
     for call in km.mmd, km.two_sample_test:
         with pytest.raises(km.InputError, match=message):
             call(pd.DataFrame({"c": x}), pd.DataFrame({"c": y}))

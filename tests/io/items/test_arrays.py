@@ -37,7 +37,7 @@ def test_series_lose_their_padding(path):
         (np.array([1j]), "complex128"),
         (np.array(1.0), "shape"),
         (np.ones((0, 3)), "shape"),
-        (np.ones((1, 1, 1, 1)), "shape"),
+        (np.ones((1, 1, 1, 1, 1)), "shape"),
     ],
 )
 def test_other_arrays_are_refused(path, array, message):

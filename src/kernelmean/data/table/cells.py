@@ -1,13 +1,20 @@
 """A table's cells before they have types, and the ways in which a column of them can be read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import polars as pl
 
 from kernelmean.data.missing import USUALLY_MISSING
-from kernelmean.data.table.dates import any_numbers_as_dates, looks_like_date, parse_dates
+from kernelmean.data.table.dates import (
+    any_numbers_as_dates,
+    looks_like_date,
+    looks_like_time,
+    numbers_as_dates,
+    parse_dates,
+    parse_times,
+)
 from kernelmean.data.table.frame import EXACT_INTEGERS, Notation, Storage
 from kernelmean.data.table.numbers import PADDING, Numbers, looks_like_number, parse_numbers
 
@@ -46,7 +53,8 @@ class Cells:
     """
 
     def __init__(self, name: str, values: pl.Series, table: RawTable, notation: Notation) -> None:
-        self.name, self.table, self.notation = name, table, notation
+        self.name, self.table = name, table
+        self.notation = replace(notation, clock=True) if values.dtype == pl.Time else notation
         self.values = _normalised(values)
         self.is_text = self.values.dtype == pl.String
         self.declared = table.storage == "dataframe" and values.dtype != pl.String
@@ -93,13 +101,19 @@ class Cells:
 
     @cached_property
     def dates(self) -> dict[str, pl.Series]:
-        """Seconds since 1970, under each order of day and month that fits best."""
+        """Seconds since 1970, under each order of day and month that fits best.
+
+        Among written dates, a spreadsheet's day numbers are dates too.
+        """
         if self.values.dtype.is_temporal():
             return {"ymd": self.values.dt.epoch("us") / 1e6}
-        dated = 2 * sum(map(looks_like_date, self._probe)) > len(self._probe)
-        if dated and 2 * self.numbers.count() <= self.count:
-            return parse_dates(self.present, self.notation.date_order)
-        return {"ymd": self._nulls()}
+        if 10 * sum(map(looks_like_date, self._probe)) <= len(self._probe):
+            return {"ymd": self._nulls()}
+        days = numbers_as_dates(self.numbers)
+        if 2 * (self.numbers.count() - days.count()) > self.count:
+            return {"ymd": self._nulls()}
+        dates = parse_dates(self.present, self.notation.date_order)
+        return {order: own.fill_null(days) if own.count() else own for order, own in dates.items()}
 
     @cached_property
     def declared_dates(self) -> dict[str, pl.Series]:
@@ -128,6 +142,14 @@ class Cells:
         whole = values.count() == self.count
         return Cells(self.name, values, self.table, self.notation) if whole else None
 
+    def as_times(self) -> "Cells | None":
+        """The cells as seconds if they are all times such as 14:05:30, and otherwise None."""
+        if not self._probe or not all(map(looks_like_time, self._probe)):
+            return None
+        seconds, notation = parse_times(self.present), replace(self.notation, clock=True)
+        whole = seconds.count() == self.count
+        return Cells(self.name, seconds, self.table, notation) if whole else None
+
     def _nulls(self) -> pl.Series:
         return pl.Series(dtype=pl.Float64).clear(len(self.values))
 
@@ -144,7 +166,7 @@ class Cells:
     def first(self, where: pl.Series) -> str:
         """Quote the first cell under a mask, with its place, for a message."""
         row, table = where.arg_true()[0], self.table
-        cell = str(self.values[row])[:60]
+        cell = str(as_text(self.values[row : row + 1]).item())[:60]
         return f"{cell!r}, at {table.unit} {table.lines[row]:,} of {table.label}"
 
     def advice(self, for_file: str, for_dataframe: str) -> str:
@@ -153,7 +175,7 @@ class Cells:
 
 
 def storage_of(cells: pl.Series) -> Storage:
-    if cells.dtype.is_numeric() or cells.dtype == pl.Duration:
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Duration, pl.Time):
         return "numbers"
     if cells.dtype == pl.Boolean:
         return "booleans"
@@ -175,6 +197,8 @@ def _normalised(cells: pl.Series) -> pl.Series:
         return cells
     if dtype == pl.Duration:
         return cells.dt.total_microseconds() / 1e6
+    if dtype == pl.Time:
+        return cells.cast(pl.Int64) / 1e9
     if dtype == pl.Float32:  # through text, so that 0.1 equals the 0.1 of a text file
         cells = cells.cast(pl.String)
     elif not dtype.is_numeric():

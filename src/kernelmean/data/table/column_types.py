@@ -94,6 +94,26 @@ def typed_alike(
     return {name: Frame(tables[name]) for name in frames}
 
 
+def reconciled(frames: Mapping[str, Frame]) -> dict[str, Frame]:
+    """Type again, jointly, the columns whose kind differs between frames that were typed apart.
+
+    A file may hold dates where a dataframe holds day numbers, for example. A column is left as it
+    is if it still cannot have one kind.
+    """
+    tables = {name: dict(frame.columns) for name, frame in frames.items()}
+    for title in dict.fromkeys(title for table in tables.values() for title in table):
+        owners = {name: table[title] for name, table in tables.items() if title in table}
+        kinds = {column.kind for column in owners.values() if not column.missing.all()}
+        if len(kinds) < 2 or any(column.misfit for column in owners.values()):
+            continue
+        apart = [_UntypedColumns(name, {title: Stored(c, "text")}) for name, c in owners.items()]
+        joint = [table[title] for table in _typed_jointly(apart, {}, NO_TYPES)]
+        if not any(column.misfit for column in joint):
+            for name, column in zip(owners, joint, strict=True):
+                tables[name][title] = column
+    return {name: Frame(table) for name, table in tables.items()}
+
+
 def _retyped(name: str, frame: Frame, types: Types) -> dict[str, Column]:
     """The columns of a typed frame, converted where they are not of their declared type."""
     others = {

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import compress
-from numbers import Real
-from typing import TYPE_CHECKING
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
@@ -17,12 +17,15 @@ from narwhals.typing import IntoDataFrame, IntoSeries
 
 from kernelmean.core.errors import InputError, listing
 from kernelmean.core.types import Array
+from kernelmean.data.missing import is_missing
 from kernelmean.data.table.column_types import Stored, UntypedFrame, to_series
-from kernelmean.data.table.frame import EXACT_INTEGERS, Column, Frame, Kind, Storage
+from kernelmean.data.table.frame import Column, Frame, Kind, Notation, Storage
+from kernelmean.data.table.integers import floats_blur
 
 if TYPE_CHECKING:
     import polars as pl
 
+_EPOCH = date(1970, 1, 1)
 _WHOLE_NUMBER = re.compile(r"\s*[-+]?[0-9]+\s*")
 
 
@@ -33,6 +36,17 @@ def from_dataframe(data: IntoDataFrame, name: str) -> Frame:
         raise InputError(f"{name} has several columns named {listing(repeated)}. Rename them.")
     columns = map(_stored, nw.from_native(data, eager_only=True).iter_columns())
     return UntypedFrame.of(name, dict(zip(titles, columns, strict=True)))
+
+
+def from_column(data: nw.Series[IntoSeries] | Array, title: str, name: str) -> Frame:
+    """Convert a Series, or a 1-D array of single values, to a table with one column."""
+    if not isinstance(data, np.ndarray):
+        return UntypedFrame.of(name, {title: _stored(data)})
+    if data.dtype.kind in "mM":  # finer units would become plain integers
+        data = data.astype(f"{data.dtype.kind}8[us]")
+    cells = data.tolist()
+    missing = np.fromiter(map(is_missing, cells), dtype=bool)
+    return UntypedFrame.of(name, {title: _objects(list(compress(cells, ~missing)), missing)})
 
 
 def to_polars(frame: Frame) -> pl.DataFrame:
@@ -46,8 +60,7 @@ def _stored(series: nw.Series[IntoSeries]) -> Stored:
     dtype, missing = series.dtype, np.asarray(series.is_null().to_numpy(), dtype=bool)
     if dtype.is_numeric():
         numbers = series.drop_nulls().cast(nw.Float64).to_numpy()
-        rounded = dtype.is_integer() and np.any(np.abs(numbers) >= EXACT_INTEGERS)
-        if rounded and 2 * len(np.unique(numbers)) <= series.drop_nulls().n_unique():
+        if dtype.is_integer() and floats_blur(numbers):
             return Stored(_text(series.drop_nulls().to_list(), missing), "text")
         return _values("number", numbers, missing)
     if dtype in (nw.Date, nw.Datetime):
@@ -57,13 +70,27 @@ def _stored(series: nw.Series[IntoSeries]) -> Stored:
     cells = list(compress(series.to_list(), ~missing))
     if dtype in (nw.Categorical, nw.Enum):
         return Stored(_text(cells, missing))
+    return _objects(cells, missing)
+
+
+def _objects(cells: list[Any], missing: Array) -> Stored:
+    """A column of Python objects, given those that are present and a mask of the others."""
     types = set(map(type, cells))
-    if dtype.is_nested() or types & {list, dict, set, np.ndarray}:
+    if types & {list, dict, set, np.ndarray}:
         return Stored(Column("number", np.full(len(missing), np.nan)), "nested")
     if _storage(types) == "numbers":
-        return _values("number", np.array(cells, dtype=float), missing)
+        numbers = np.array(cells, dtype=float)
+        if all(issubclass(kind, Integral) for kind in types) and floats_blur(numbers):
+            return Stored(_text(cells, missing), "text")
+        return _values("number", numbers, missing)
     if _storage(types) == "dates":
         return _values("date", np.array(list(map(_seconds, cells))), missing)
+    if all(issubclass(kind, timedelta) for kind in types):
+        return _values("number", np.array([cell.total_seconds() for cell in cells]), missing)
+    if types == {time}:
+        seconds = np.array([_seconds(datetime.combine(_EPOCH, cell)) for cell in cells])
+        column, _ = _values("number", seconds % 86_400, missing)
+        return Stored(replace(column, notation=Notation(clock=True)))
     column = _text(cells, missing)
     # Whole numbers are made text on purpose, as with astype(str), to say that they are codes.
     return Stored(

@@ -1,4 +1,4 @@
-"""Parses dates as people write them, to seconds since 1970. A time without a zone is UTC."""
+"""Parses dates to seconds since 1970, and times to seconds. A time without a zone is UTC."""
 
 import re
 
@@ -10,21 +10,36 @@ _MONTHS = (
 )
 _MONTH_NUMBERS = {name[:n]: i for i, name in enumerate(_MONTHS, 1) for n in (3, 4, 9)}
 _PART = r"[0-9]{1,4}|(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*"
+_TIME = (
+    r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
+    r"(?::(?P<second>[0-6][0-9](?:[.,][0-9]+)?))? ?(?P<half>[ap]m)?"
+    r" ?(?:z|utc|gmt)?(?:(?P<east>[-+])(?P<hours>[0-9]{2}):?(?P<minutes>[0-9]{2})?)?"
+)
 _SPELLING = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
     rf"(?P<a>{_PART})(?:st|nd|rd|th)?(?P<gap>[-/. 年]|[.,] )(?P<b>{_PART})(?:st|nd|rd|th)?"
     r"(?:(?:[-/. 月]|[.,] )(?P<c>[0-9]{1,4})日?)?"
-    r"(?:(?:t|,? +| at )(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
-    r"(?::(?P<second>[0-6][0-9](?:[.,][0-9]+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<east>[-+])(?P<hours>[0-9]{2}):?(?P<minutes>[0-9]{2})?)?)?$"
+    rf"(?:(?:t|,? +| at ){_TIME})?$"
 )
-_spelling = re.compile(_SPELLING)
+_spelling, _clock = re.compile(_SPELLING), re.compile(_TIME)
 _DAY = 86_400
 _SERIAL_1970 = 25_569  # a spreadsheet's number for 1 January 1970
 
 
 def looks_like_date(cell: str) -> bool:
     return bool(_spelling.match(cell.lower()))
+
+
+def looks_like_time(cell: str) -> bool:
+    return bool(_clock.fullmatch(cell.lower()))
+
+
+def parse_times(cells: pl.Series) -> pl.Series:
+    """Read text such as 14:05:30 or 2:05 pm as seconds since midnight. Other cells are null."""
+    parts = cells.str.to_lowercase().str.extract_groups(f"^{_TIME}$").struct.unnest()
+    ranged = (pl.col("east") == "-") & (pl.col("second").is_null())  # as in 09:00-17:00
+    valid = pl.col("hour").is_not_null() & ~ranged.fill_null(False)
+    return parts.select(pl.when(valid).then(_time() % _DAY)).to_series()
 
 
 def parse_dates(cells: pl.Series, order: str | None) -> dict[str, pl.Series]:

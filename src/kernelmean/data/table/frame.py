@@ -30,12 +30,14 @@ class Notation:
         date_order: 'dmy', 'mdy' or 'ymd'.
         missing: The words for a missing value.
         percent: The value of 1%, which is 0.01 or 1.
+        clock: Whether the numbers are seconds that are written as times, such as 14:05:30.
     """
 
     decimal: str | None = None
     date_order: str | None = None
     missing: tuple[str, ...] | None = None
     percent: float | None = None
+    clock: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,13 +29,15 @@ def left_out(frame: Frame, types: Types = NO_TYPES) -> dict[str, str]:
     """The columns of a pooled table that are not compared by default, each with its reason.
 
     The reason is 'dates', 'ids', 'row numbers' or 'free text'. Columns that look like row numbers
-    are compared if nothing else is left.
+    are compared if nothing else is left, and so are dates that are a table's only column.
     """
     reasons = {
         name: _DECLARED_REASONS.get(types[name]) if name in types else _reason(name, column)
         for name, column in frame.columns.items()
     }
     kept = (None, "row numbers") if all(reasons.values()) else (None,)
+    if list(reasons.values()) == ["dates"]:
+        return {}
     return {name: why for name, why in reasons.items() if why and why not in kept}
 
 

@@ -100,6 +100,7 @@ def type_like(known: Mapping[str, Column], table: RawTable) -> dict[str, Column]
         usual = tuple(ALWAYS_MISSING - {*model.levels}) if model.kind == "category" else None
         text = text.set(text.is_in(list(model.notation.missing or ())).fill_null(False), None)
         part = Cells(name, text, table, replace(model.notation, missing=usual))
+        part = (part.as_times() or part) if model.kind == "number" else part
         reading = part.seconds if model.kind == "date" else part.numbers
         new_percent = _units([part]) == ["%"] and model.notation.percent is None
         if model.kind == "category" or (part.count and not reading.count()) or new_percent:
@@ -121,13 +122,22 @@ def _booleans_as_counts(parts: list[Cells]) -> list[Cells]:
     return [own or part for part, own in zip(parts, bits, strict=True)]
 
 
+def _times_as_seconds(parts: list[Cells]) -> list[Cells]:
+    """Read times such as 14:05:30 as seconds, unless they are a few labels, such as shifts."""
+    times = [part.as_times() or part for part in parts]
+    if any(own.is_text and own.count for own in times) or are_declared_categories(parts):
+        return parts
+    are_labels = all(p.is_text and p.present.n_unique() <= _MOST_CODES for p in parts)
+    return parts if are_labels else times
+
+
 def _declared(parts: list[Cells], declared: str) -> list[_Group]:
     """Give a column its declared type, unless hardly any of its cells can be read that way."""
     kind, name = KINDS[declared], parts[0].name
     if kind == "category":
         return [_Group(parts, kind)]
     if kind == "number":
-        parts = [part.as_bits() or part for part in parts]
+        parts = [part.as_bits() or part.as_times() or part for part in parts]
     readings = {
         part: part.numbers if kind == "number" else next(iter(part.declared_dates.values()))
         for part in parts
@@ -146,7 +156,7 @@ def _declared(parts: list[Cells], declared: str) -> list[_Group]:
 
 def _inferred(parts: list[Cells]) -> list[_Group]:
     """Choose one kind for all the parts. A part that does not fit it gets a kind of its own."""
-    parts = _booleans_as_counts(parts)
+    parts = _times_as_seconds(_booleans_as_counts(parts))
     kind, misfits = _kind(parts)
     groups = [_Group([part for part in parts if part not in misfits], kind)]
     for part in misfits:
@@ -220,7 +230,7 @@ def _are_codes(parts: Sequence[Cells], numbers: pl.Series) -> bool:
     if any((part.numbers.abs() >= EXACT_INTEGERS).any() for part in parts if not part.is_text):
         return False  # one sample has rounded them already, so their digits cannot be matched
     if 2 * (numbers.abs() >= EXACT_INTEGERS).sum() > len(numbers):
-        warn(f"Column {parts[0].name!r} is read as text: its integers are too long to be exact.")
+        warn(f"Column {parts[0].name!r} keeps its digits as text: they are too long to be exact.")
         return True
     stored_as_text = all(part.table.storage != "text" and part.is_text for part in parts)
     return stored_as_text and any(part.present.str.contains("^0[0-9]").any() for part in parts)
@@ -260,7 +270,8 @@ def _read_numbers(parts: Sequence[Cells], *, several_tables: bool) -> list[Colum
         elif part.spelled and part.table.storage != "text":
             where = f"Column {part.name!r} of {part.table.label}"
             warn(f"{where} is not stored as numbers, but is read as numbers.")
-        notation = Notation(decimal=mark, missing=tuple(part.words(numbers)), percent=percent)
+        words, clock = tuple(part.words(numbers)), any(own.notation.clock for own in parts)
+        notation = Notation(decimal=mark, missing=words, percent=percent, clock=clock)
         columns.append(Column("number", part.without_codes(numbers).to_numpy(), (), notation))
     return columns
 
@@ -318,8 +329,12 @@ def _percent(parts: Sequence[Cells], readings: Sequence[pl.Series]) -> float:
 def _read_dates(part: Cells, *, strict: bool, declared: bool = False) -> Column:
     (order, seconds), *others = (part.declared_dates if declared else part.dates).items()
     if part.count and not seconds.count() and (days := _day_numbers(part)) is not None:
-        warn(f"Column {part.name!r} of {part.table.label} has numbers, which are read as dates.")
         seconds = days
+    if not declared and (counted_days := part.numbers.is_not_null() & seconds.is_not_null()).any():
+        warn(
+            f"Column {part.name!r} has numbers beside dates, such as {part.first(counted_days)}. "
+            "They are read as dates: as a spreadsheet's day numbers, or as digits like 20240131."
+        )
     if others:
         doubt = (
             f"In column {part.name!r}, {part.first(seconds.ne_missing(others[0][1]))}, may have "
@@ -337,7 +352,7 @@ def _read_dates(part: Cells, *, strict: bool, declared: bool = False) -> Column:
 
 def _day_numbers(part: Cells) -> pl.Series | None:
     seconds = numbers_as_dates(part.numbers)
-    return seconds if seconds.count() == part.count else None
+    return seconds if 10 * seconds.count() >= 9 * part.count else None
 
 
 def _warn_unread(part: Cells, reading: pl.Series, kind: str) -> None:

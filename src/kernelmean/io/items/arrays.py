@@ -9,15 +9,16 @@ from numpy.lib import format as npy
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
+from kernelmean.data.sample import unpadded
 from kernelmean.io.items.collection import Collection
 from kernelmean.io.text import File
 
 
 def read_npy(path: Path, encoding: str | None = None) -> Collection:
-    """Read numbers or strings (one axis), vectors (two), or series (series, steps, channels)."""
+    """Read numbers or strings (one axis), vectors (two), series (three) or images (four)."""
     array = _load(path)
     padded = array.ndim == 3 and array.dtype.kind == "f" and np.isnan(array[:, -1]).all(1).any()
-    return Collection([_unpadded(series) for series in array] if padded else array)
+    return Collection([unpadded(series) for series in array] if padded else array)
 
 
 def read_npy_series(path: Path, encoding: str | None = None) -> Collection:
@@ -25,7 +26,7 @@ def read_npy_series(path: Path, encoding: str | None = None) -> Collection:
     array = _load(path)
     if array.ndim == 1 or array.dtype.kind == "U":
         raise InputError(f"{path} holds no series. Save an array with a row of numbers for each.")
-    return Collection([_unpadded(series) for series in np.atleast_3d(array)])
+    return Collection([unpadded(series) for series in np.atleast_3d(array)])
 
 
 def _load(path: Path) -> Array:
@@ -40,8 +41,8 @@ def _load(path: Path) -> Array:
         if dtype.kind not in "biufU":
             found = "pickled objects, which are never loaded" if dtype.hasobject else dtype
             raise InputError(f"{path} holds {found}. Save an array of real numbers or of strings.")
-        if not 1 <= len(shape) <= 3 or min(shape) < 1 or not dtype.itemsize:
-            raise InputError(f"{path} has shape {shape}. It needs 1 to 3 axes, none of them empty.")
+        if not 1 <= len(shape) <= 4 or min(shape) < 1 or not dtype.itemsize:
+            raise InputError(f"{path} has shape {shape}. It needs 1 to 4 axes, none of them empty.")
         start, size = stream.tell(), math.prod(shape) * dtype.itemsize
         if size != (held := stream.seek(0, os.SEEK_END) - start):
             raise InputError(
@@ -51,8 +52,3 @@ def _load(path: Path) -> Array:
         stream.seek(0)
         array = np.load(stream, allow_pickle=False)
     return array.astype(array.dtype.newbyteorder("="), copy=False)
-
-
-def _unpadded(series: Array) -> Array:
-    """Drop the final steps that are all NaN, with which tslearn pads shorter series."""
-    return series[: len(series) - np.isnan(series[::-1]).all(axis=1).argmin()]

@@ -1,4 +1,8 @@
-"""Kernels on vectors. A 1-D sample is n scalars; a dataframe's columns are matched by name."""
+"""Kernels on vectors.
+
+A 1-D sample is n scalars, and a dataframe's columns are matched by name. In an array with four or
+more axes, such as a stack of images, each item is flattened. Three axes mean time series.
+"""
 
 from __future__ import annotations
 
@@ -38,11 +42,15 @@ class VectorKernel(Kernel):
                 raise InputError(
                     f"{type(self).__name__} needs rows of numbers, but {_flaw(sample, name)}"
                 )
-            elif sample.ndim > 2 or not sample.size:
+            elif sample.ndim == 3 or not sample.size:
                 raise InputError(
                     f"{type(self).__name__} needs rows of numbers, but {name} has shape "
                     f"{sample.shape}. Reshape it to (rows, columns)."
                 )
+        shapes = {name: s.shape[1:] for name, s in samples.items() if is_numeric(s)}
+        if len(set(shapes.values())) > 1 and max(map(len, shapes.values())) > 1:
+            found = " but ".join(f"{name} has {shape}" for name, shape in shapes.items())
+            raise InputError(f"The items need one shape, but {found}. Resize or transpose them.")
         widths = {name: s[0].size for name, s in samples.items() if is_numeric(s)}
         if len(set(widths.values())) > 1:
             found = " but ".join(f"{name} has {counted(w, 'column')}" for name, w in widths.items())
