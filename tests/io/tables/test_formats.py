@@ -98,6 +98,13 @@ def test_decimal_option_leaves_a_sheets_numbers_alone(tmp_path):
     assert read(path, decimal=",")[0] == {"x": [1.234, 2], "y": [1234, 2]}
 
 
+def test_numbers_typed_as_text_in_a_sheet_take_the_decimal_mark_of_the_others(tmp_path):
+    rows = [["x", "n", "y"], ["58,67", "4.366", 1.234], ["83,6", 705, 2.5]]
+    table, notes = read(save_book(tmp_path / "t.xlsx", Data=rows))
+    assert table == {"x": [58.67, 83.6], "n": [4366, 705], "y": [1.234, 2.5]}
+    assert "is read as 4366" in notes
+
+
 def test_workbooks_that_would_fill_memory_are_refused(tmp_path, monkeypatch):
     path = tmp_path / "t.xlsx"
     with xlsxwriter.Workbook(path) as book:

@@ -6,7 +6,7 @@ row had). Bare numbers are converted block by block, so a large file is never he
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import dropwhile
 
@@ -46,6 +46,7 @@ class Body:
     label: str
     unit: str
     delimiter: str | None = None  # None for a sheet, whose numbers have a decimal point
+    spelled: Collection[str] = ()  # a sheet's columns with text such as 1.234, of either mark
     _reported: bool = False
 
     def source(self) -> Source:
@@ -56,7 +57,8 @@ class Body:
     def _load(self, names: Mapping[int, str], text: set[str]) -> RawTable:
         """Read the columns, and then read again as text any that `_read` had to drop."""
         keys = [str(j) for j in names]
-        table = self._read(keys, [str(j) for j, name in names.items() if name not in text])
+        convertible = [str(j) for j, name in names.items() if name not in text]
+        table = self._read(keys, [key for key in convertible if key not in self.spelled])
         for note in () if self._reported else self.layout.notes + self._notes(table.lines):
             warn(note)
         self._reported = True

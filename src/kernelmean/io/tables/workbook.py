@@ -31,7 +31,7 @@ def open_workbook(file: File, options: ReadOptions, asked: Collection[str]) -> S
         book = fastexcel.read_excel(file.content)
         name = _choose_sheet(book, options.sheet, file.label)
         sheet = sheets.get(name) or Sheet([], [], [], set())
-        grid = _grid(book, name, sheet.time_columns, options.decimal == ",")
+        grid, spelled = _grid(book, name, sheet.time_columns, options.decimal == ",")
     except _UNREADABLE as e:
         raise InputError(
             f"Cannot read {file.label} as a workbook ({str(e).splitlines()[0]}). Save it again "
@@ -48,7 +48,8 @@ def open_workbook(file: File, options: ReadOptions, asked: Collection[str]) -> S
         for *cells, line, _ in top.head(HEAD_ROWS).iter_rows()
     ]
     layout = find_layout(head, options, asked, label, "row")
-    return Body(lambda: iter([grid.slice(layout.start)]), layout, options, label, "row").source()
+    rows = grid.slice(layout.start)
+    return Body(lambda: iter([rows]), layout, options, label, "row", spelled=spelled).source()
 
 
 def _warn_of_cells(sheet: Sheet, label: str) -> None:
@@ -92,8 +93,10 @@ def _choose_sheet(book: ExcelReader, wanted: str | None, label: str) -> str:
     return name
 
 
-def _grid(book: ExcelReader, name: str, time_columns: set[int], comma: bool) -> pl.DataFrame:
-    """Every cell of a sheet as text.
+def _grid(
+    book: ExcelReader, name: str, time_columns: set[int], comma: bool
+) -> tuple[pl.DataFrame, list[str]]:
+    """Every cell of a sheet as text, and the columns in which fractions were typed as text.
 
     fastexcel's own text keeps only nine decimals, so numbers are read separately. That reading
     also converts text, so a third, as booleans, tells which cells really are numbers.
@@ -101,13 +104,18 @@ def _grid(book: ExcelReader, name: str, time_columns: set[int], comma: bool) -> 
     load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
     sheets = load(dtypes="string"), load(dtypes="float"), load(dtypes="boolean")
     columns = zip(*(sheet.to_polars() for sheet in sheets), strict=True)
-    written = [_written(*map(pl.lit, cells), comma=comma) for cells in columns]
+    written, spelled = [], []
+    for j, (text, number, truth) in enumerate(columns):
+        real = truth.is_not_null() & ~text.is_in(["true", "false"])
+        if mixed := text.filter(~real).str.contains("[0-9][.,][0-9]").any():
+            spelled.append(str(j))
+        written.append(_written(*map(pl.lit, (text, number, real)), mixed=comma or mixed))
     if time_columns:
         times = load(dtypes="duration")
         for column, spans in zip(times.selected_columns, times.to_polars(), strict=True):
             if column.absolute_index in time_columns:
                 written[column.index] = _times(spans).fill_null(written[column.index])
-    return pl.select(cells.alias(str(j)) for j, cells in enumerate(written))
+    return pl.select(cells.alias(str(j)) for j, cells in enumerate(written)), spelled
 
 
 def _times(spans: pl.Series) -> pl.Expr:
@@ -119,12 +127,11 @@ def _times(spans: pl.Series) -> pl.Expr:
     return _unambiguous(seconds.cast(pl.String).str.strip_suffix(".0"))
 
 
-def _written(text: pl.Expr, number: pl.Expr, truth: pl.Expr, *, comma: bool) -> pl.Expr:
-    real = truth.is_not_null() & ~text.is_in(["true", "false"])
+def _written(text: pl.Expr, number: pl.Expr, real: pl.Expr, *, mixed: bool) -> pl.Expr:
+    """A column as text. It is `mixed` if it may also hold text such as 2,5."""
     exact = number.cast(pl.String).str.strip_suffix(".0")
-    mixed = comma | (~real & text.str.contains("[0-9][.,][0-9]")).any()
     dated = text.str.replace(r"^1899-12-31 |^([0-9-]{10}) 00:00:00$", "$1")
-    return pl.when(real & mixed).then(_unambiguous(exact)).when(real).then(exact).otherwise(dated)
+    return pl.when(real).then(_unambiguous(exact) if mixed else exact).otherwise(dated)
 
 
 def _unambiguous(numbers: pl.Expr) -> pl.Expr:
