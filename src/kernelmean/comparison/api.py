@@ -9,6 +9,7 @@ import numpy as np
 from kernelmean.comparison.explain.changes import find_changes
 from kernelmean.comparison.explain.distance import WitnessValues, distances
 from kernelmean.comparison.explain.rows import outlying_rows, typical_row
+from kernelmean.comparison.inputs.files import warn_of_files
 from kernelmean.comparison.inputs.order import warn_of_order
 from kernelmean.comparison.inputs.sources import sources_of
 from kernelmean.comparison.inputs.study import Study
@@ -84,6 +85,7 @@ def compare(
             sources, wanted, kernel, shares, groups=groups, paired=paired, run_length=run_length
         )
         tested, design = study.tested, study.design
+        warn_of_files(sources, design)
         if groups is None:
             warn_of_order(tested, run_length, design.paired)
         verdict = Verdict.of(study, options)

@@ -53,7 +53,7 @@ class Contents:
     Attributes:
         name: The file's name in messages.
         values: Its table or items.
-        keys: The key columns of its rows. Those of items are 'class' and 'id', if they have them.
+        keys: The key columns of its rows. Those of items may be 'class', 'id' and 'file'.
         places: Where each row is in the file, if that is a table.
         types: The wanted types, by the names that the files use, except for keys and columns that
             were not read. A name that no file has is kept, for the caller to check.
@@ -164,7 +164,7 @@ def _strings(table: Frame, name: str) -> Collection:
 
 
 def _keys(collection: Collection, wanted: Sequence[str], name: str) -> Frame:
-    offered = {"class": collection.classes, "id": collection.ids}
+    offered = {"class": collection.classes, "id": collection.ids, "file": collection.files}
     keys = {key: Column.of_text(cells) for key, cells in offered.items() if cells is not None}
     if wanted and not keys:
         raise InputError(f"{name} carries no {wanted[0]!r} for its items. Give two files.")

@@ -27,11 +27,11 @@ _OPTIONS = ("columns", "ignore", "no_header", *(field.name for field in fields(R
 
 
 class Items(list[Item]):
-    """A list of items, with the `ids` and `classes` that their file gives them, or None."""
+    """A list of items, with their `ids`, `classes` and `files`, each of which may be None."""
 
     def __init__(self, collection: Collection) -> None:
         super().__init__(collection.items)
-        self.ids, self.classes = collection.ids, collection.classes
+        self.ids, self.classes, self.files = collection.ids, collection.classes, collection.files
 
 
 def read(
@@ -61,7 +61,8 @@ def read(
     Returns:
         A Polars DataFrame for a table, a NumPy array for a `.npy` file, and otherwise a list of
         items. The list has the attributes `ids` and `classes`, each of which holds a string for
-        every item, or is None if the file has none.
+        every item, or is None if the file has none. For a folder of trees or of GraphML, `files`
+        holds each item's file.
 
     Raises:
         InputError: If an option is unknown, or the file is missing, malformed or ambiguous.

@@ -14,8 +14,12 @@ Item: TypeAlias = str | Array | StoredGraph | Tree | Ranking
 
 @dataclass(frozen=True, eq=False)
 class Collection:
-    """The items of a file in its order, with their names and classes if the format has them."""
+    """The items of a file in its order, with their names and classes if the format has them.
+
+    The items of a folder also have `files`. Those are whole paths, so two folders share none.
+    """
 
     items: Sequence[Item] | Array
     ids: Sequence[str] | None = None
     classes: Sequence[str] | None = None
+    files: Sequence[str] | None = None

@@ -28,7 +28,7 @@ def read_trees(path: Path, encoding: str | None = None) -> Collection:
     Newick is recognised by its extension or its punctuation. Other text is read as bracketed.
     """
     files = tree_files(path) if path.is_dir() else [path]
-    trees, ids, lengths = [], [], False
+    trees, ids, origins, lengths = [], [], [], False
     for file in files:
         text = _COMMENT.sub("", read_text(file, encoding))
         newick = extension(file) in _NEWICK or is_newick(text)
@@ -39,9 +39,10 @@ def read_trees(path: Path, encoding: str | None = None) -> Collection:
         lengths |= newick and has_lengths(text)
         trees += found
         ids += [f"{file.relative_to(path).as_posix()}:{i + 1}" for i in range(len(found))]
+        origins += [str(file)] * len(found)
     if not trees:
         advice = f"Its files must end in {', '.join(EXTENSIONS)}." if path.is_dir() else "Check it."
         raise InputError(f"{path} holds no trees. {advice}")
     if lengths:
         warn(f"The branch lengths in {path} are left out: trees are compared by shape and labels.")
-    return Collection(trees, ids if path.is_dir() else None)
+    return Collection(trees, ids, files=origins) if path.is_dir() else Collection(trees)
