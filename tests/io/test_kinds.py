@@ -1,3 +1,4 @@
+import gzip
 import io
 import sys
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import kernelmean as km
 from kernelmean import InputError
 from kernelmean.io.kinds import formats_of, read_collections
 
@@ -70,3 +72,30 @@ def test_kind_series_reads_the_rows_of_an_array(read):
 def test_two_files_must_agree_on_the_column_of_classes(read):
     with pytest.warns(match="first column of a holds classes, but that of b is a step"):
         read({"a": "1,2,3\n2,2,3", "b": "0.5,2,3\n2,2,3"}, "series")
+
+
+@pytest.mark.parametrize("start", ["[&R] ", "[&U]", "[&W 1/2] [&R] ", "[tree 1]\n"])
+def test_newick_may_start_with_comments(read, start):
+    tree = "((a,b),c);\n"
+    assert read({"a.txt": (start + tree) * 3}) == read({"a.nwk": tree * 3})
+
+
+@pytest.mark.parametrize("name", ["a.xml", "a.txt"])
+def test_graphml_is_found_under_other_names(read, name):
+    text = "<!--" + "a licence\n" * 9 + '--><graphml><graph><node id="a"/></graph></graphml>'
+    assert read({name: text}) == read({"a.graphml": text})
+
+
+def test_a_ts_line_without_a_class_may_end_with_a_colon(read):
+    found = read({"a.ts": "@classLabel false\n@data\n1,2:3,4:\n5,6:7,8\n"})
+    np.testing.assert_array_equal(found, [[[1, 3], [2, 4]], [[5, 7], [6, 8]]])
+
+
+def test_files_from_bgzip_are_read(tmp_path):
+    for name, blocks in {
+        "a.fa.bgz": [b">a\nAC", b"GT\n"],
+        "a.tsv.BGZ": [b"u\tv\n1", b"\t2\n"],
+    }.items():
+        (tmp_path / name).write_bytes(b"".join(map(gzip.compress, [*blocks, b""])))
+    assert km.read(tmp_path / "a.fa.bgz") == ["ACGT"]
+    assert km.read(tmp_path / "a.tsv.BGZ").rows() == [(1, 2)]

@@ -29,7 +29,7 @@ FORMATS = {
     "ucr": Format("series", series.read_series),
     "ts": Format("series", series.read_ts, (".ts",)),
     "npy series": Format("series", arrays.read_npy_series),
-    "graphml": Format("graphs", graphml.read_graphml, (".graphml",)),
+    "graphml": Format("graphs", graphml.read_graphml, (".graphml", ".xml")),
     "tu": Format("graphs", tu.read_tu),
     "trees": Format("trees", trees.read_trees, trees.EXTENSIONS),
     "preflib": Format("rankings", rankings.read_preflib, (".soc", ".soi", ".toc", ".toi")),
@@ -42,6 +42,7 @@ _PLAIN_TEXT = ("", ".txt", ".text", ".seq")
 _DOCUMENTS = (*_PLAIN_TEXT, ".md", ".rst", ".log")
 _TABLES_ONLY = (".csv", ".parquet", ".pq", ".xlsx", ".xlsm", ".jsonl", ".ndjson")
 _NUMBER = re.compile(r"[-+]?([\d.,]+(e[-+]?\d+)?|nan)", re.IGNORECASE)
+_NEWICK_COMMENTS = re.compile(r"^(\[[^\]]*\]\s*)+")  # such as [&R], for a rooted tree
 
 
 def formats_of(
@@ -174,9 +175,10 @@ def _by_content(path: Path, lines: list[str], by: str | None, columns: bool) -> 
         return "ts"
     if first.startswith("@") and any(line.startswith("+") for line in lines):
         return "fastq"
-    if first.startswith("(") and sum(line[0] == "(" for line in lines) > len(lines) / 2:
+    starts = [start for line in lines if (start := _NEWICK_COMMENTS.sub("", line)[:1])]
+    if _NEWICK_COMMENTS.sub("", first)[:1] in ("(", "") and starts.count("(") > len(starts) / 2:
         return "trees"
-    if any("<graphml" in line for line in lines[:5]):
+    if graphml.is_graphml(lines):
         return "graphml"
     if any(line.upper().startswith("# NUMBER ALTERNATIVES") for line in lines):
         return "preflib"

@@ -15,6 +15,8 @@ from kernelmean.core.errors import InputError
 MOST_BYTES = 4 * 2**30
 MOST_TEXT_BYTES = 2**30  # for text that is parsed in Python, which takes several times its size
 
+GZIPPED = (".gz", ".bgz")  # bgzip writes gzip, in blocks
+
 
 class File:
     """A file that can be read repeatedly. The path '-' is standard input.
@@ -26,7 +28,7 @@ class File:
         self.label = "standard input" if str(path) == "-" else str(path)
         self.content: Path | bytes = path.absolute()
         with _opened(path) as stream:
-            if str(path) != "-" and path.suffix.lower() != ".gz" and path.is_file():
+            if str(path) != "-" and path.suffix.lower() not in GZIPPED and path.is_file():
                 size = path.stat().st_size
             else:
                 buffer = io.BytesIO()
@@ -56,8 +58,8 @@ class File:
 
 
 def extension(path: Path) -> str:
-    """The extension in lower case, ignoring a final .gz."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """The extension in lower case, ignoring a final .gz or .bgz."""
+    return Path(path.stem if path.suffix.lower() in GZIPPED else path.name).suffix.lower()
 
 
 def read_text(
@@ -98,7 +100,7 @@ def _codec(encoding: str | None) -> str:
 def _opened(path: Path) -> Iterator[BinaryIO | io.BufferedIOBase]:
     try:
         with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-            yield gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
+            yield gzip.GzipFile(fileobj=file) if path.suffix.lower() in GZIPPED else file
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {reason}. Check the path and the file.") from None

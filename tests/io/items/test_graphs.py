@@ -135,7 +135,8 @@ def test_a_list_of_edges_that_is_cut_short_gets_a_warning(tmp_path):
 
 
 def test_mutag(data):
-    found = read_tu(data / "graphs" / "MUTAG")
+    with pytest.warns(KernelMeanWarning, match="MUTAG_edge_labels.txt"):
+        found = read_tu(data / "graphs" / "MUTAG")
     assert (len(found.items), found.classes.count("1")) == (188, 125)
     assert sum(len(graph.labels) for graph in found.items) == 3371
 
@@ -195,6 +196,8 @@ def test_entities_are_refused(tmp_path):
     ("change", "message"),
     [
         (lambda graph: graph.add_node(0, element="C"), "'element' but no attribute 'label'"),
+        (lambda graph: graph.add_node(0, label="a", element="C"), "also have 'element'"),
+        (lambda graph: graph.add_edge(0, 2, label="double"), "edges in .* have 'label'"),
         (lambda graph: graph.add_edge(0, 2, weight=2.5), "edge weights"),
         (lambda graph: graph.add_edge(1, 0), "parallel edges"),
         (lambda graph: graph.graph.update({"class": "a"}), "Only 1 of the graphs"),
@@ -215,6 +218,26 @@ def test_forms_that_networkx_alone_would_refuse_or_retype(tmp_path):
     <graph><node id="a" yfiles.foldertype="group"><data key="Label"> 07 </data><port name="p"/>
     </node><node id="b"><data key="self">x</data></node><node id="c"/>
     <edge source="a" target="b"/><edge source="b" target="c" directed="true"/></graph></graphml>"""
-    found = read_graphml(save(tmp_path / "x.graphml", text))
+    with pytest.warns(KernelMeanWarning, match="also have 'self'"):
+        found = read_graphml(save(tmp_path / "x.graphml", text))
     assert found.items == [stored(["07", None, None], [(0, 1)], [(1, 2)])]
     assert found.classes == ["inactive"]
+
+
+@pytest.mark.parametrize("role", ["node_attributes", "edge_labels", "edge_attributes"])
+def test_tu_files_that_are_left_unread_are_named(tmp_path, role):
+    with pytest.warns(KernelMeanWarning, match=f"Ignored 'X_{role}.txt'"):
+        read_tu(write_tu(tmp_path, TU | {role: "1\n"}))
+
+
+def test_equal_numbers_are_equal_labels(tmp_path):
+    for name, labels in {"a": [1, 10, 0], "b": [1.0, 10.0, 0.0], "c": ["1.00", "10", "0."]}.items():
+        graph = nx.path_graph(3)
+        nx.set_node_attributes(graph, dict(enumerate(labels)), "label")
+        nx.write_graphml(graph, tmp_path / f"{name}.xml")
+    save(tmp_path / "notes.xml", "<notes/>")
+    found = read_graphml(tmp_path)
+    assert [graph.labels for graph in found.items] == [("1", "10", "0")] * 3
+    assert found.files == [str(tmp_path / f"{name}.xml") for name in "abc"]
+    floats = read_tu(write_tu(tmp_path, TU | {"node_labels": "0.0\n1.0\n0\n0\n2\n"}))
+    assert floats.items[0].labels == ("0", "1")

@@ -105,3 +105,15 @@ def test_a_folder_names_trees_by_file(tmp_path):
 def test_real_files(data):
     ids = read_trees(data / "trees/gum").ids
     assert [sum(genre in name for name in ids) for genre in ("_news_", "_academic_")] == [765, 633]
+
+
+@pytest.mark.parametrize(
+    "support", ["'[pp1=0.9]'", "'[q1=0.5;pp1=1.0]'", "'0.9'", "'pp=0.9,bs=80'", "80.5/NA", "95%"]
+)
+def test_support_values_are_not_labels(read, support):
+    assert read(f"((a,b){support},c);") == read("((a,b),c);")
+
+
+def test_names_beside_support_values_are_kept(read):
+    assert read("((a,b)'100.0:Aves',c);") == read("((a,b)Aves,c);") != read("((a,b),c);")
+    assert read("((a,b)NA,'[c]');") != read("((a,b),'[c]');") != read("((a,b),);")

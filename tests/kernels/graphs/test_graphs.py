@@ -243,3 +243,19 @@ def test_networkx_is_not_imported():
         "sys.exit(g.is_graph('a') or 'networkx' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.MultiDiGraph])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda graph: graph.add_node(2, element="C"), "have 'element' but no attribute 'label'"),
+        (lambda graph: graph.add_edge(2, 0, bond=2), "edges in these graphs have 'bond'"),
+        (lambda graph: graph.add_edge(2, 3, weight=2), "edge weights"),
+    ],
+)
+def test_attributes_that_are_not_read_are_named(kind, change, message):
+    graphs = [nx.path_graph(3, kind), nx.path_graph(3, kind)]
+    change(graphs[1])
+    with pytest.warns(KernelMeanWarning, match=message):
+        WeisfeilerLehman()(graphs)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import re
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 import numpy as np
 
-from kernelmean.core.errors import InputError, counted
+from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array, Matrix, Sparse
 from kernelmean.data.missing import is_missing
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 Labels: TypeAlias = Sequence[Hashable] | Mapping[int, Hashable]
 
 GRAPH_FORMS = "a NetworkX graph, a square adjacency matrix or an (adjacency, labels) pair"
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]*")
 
 
 def is_graph(item: object) -> bool:
@@ -139,12 +141,43 @@ def _is_pair(item: object) -> TypeGuard[tuple[Matrix, Labels | None]]:
     return getattr(first, "ndim", 0) == 2
 
 
-def has_weights(graph: nx.Graph) -> bool:
-    """Whether there are parallel edges or weights. If the first edge has none, no edge has."""
+def label_text(text: str) -> str:
+    """A label from a file. Zeros that end a decimal are dropped, so that 1.0 equals 1."""
+    return text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else text
+
+
+def attribute_names(graph: nx.Graph) -> tuple[set[Hashable], set[Hashable]]:
+    """The names of the attributes that any node has, and of those that any edge has."""
+    edges = chain.from_iterable(row.values() for _, row in graph.adjacency())
     if graph.is_multigraph():
-        return any(len(edges) > 1 for _, row in graph.adjacency() for edges in row.values())
-    edges = (data for _, row in graph.adjacency() for data in row.values())
-    return "weight" in next(edges, {}) and any(w != 1 for *_, w in graph.edges.data("weight", 1))
+        edges = chain.from_iterable(parallel.values() for parallel in edges)
+    nodes = (data for _, data in graph.nodes(data=True))
+    return set().union(*nodes), set().union(*filter(None, edges))
+
+
+def has_weights(graph: nx.Graph, edge_attributes: Set[Hashable]) -> bool:
+    """Whether there are parallel edges, or weights other than 1."""
+    rows = graph.adjacency() if graph.is_multigraph() else ()
+    if any(len(edges) > 1 for _, row in rows for edges in row.values()):
+        return True
+    return "weight" in edge_attributes and any(w != 1 for *_, w in graph.edges.data("weight", 1))
+
+
+def warn_of_attributes(where: str, of_nodes: Set[Hashable], of_edges: Set[Hashable]) -> None:
+    """Name the attributes that no kernel reads. Weights have a warning of their own."""
+    names = listing(sorted(map(str, of_nodes - {"label"})))
+    if names and "label" not in of_nodes:
+        warn(
+            f"The nodes in {where} have {names} but no attribute 'label', so only the graphs' "
+            "shapes are compared. Rename an attribute to 'label' to use it."
+        )
+    elif names:
+        warn(
+            f"The nodes in {where} also have {names}, but only 'label' is compared. To use "
+            "another attribute, make it part of the label."
+        )
+    if names := listing(sorted(map(str, of_edges - {"weight"}))):
+        warn(f"The edges in {where} have {names}, but the attributes of edges are not compared.")
 
 
 def _matrix(item: object) -> Matrix:

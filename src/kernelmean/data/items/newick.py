@@ -8,7 +8,9 @@ from typing import Generic, NamedTuple
 from kernelmean.data.items.brackets import MOST_NODES, Node, located
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
-_SUPPORT = re.compile(rf"{_NUMBER}(?:/{_NUMBER})*")
+# Support values, as in 95, 80.5/NA, 95%, '[pp1=0.9;f1=12]' and 'pp=0.9', or '100:Aves' with a name.
+_VALUE = rf"(?:\w+=)?{_NUMBER}%?"
+_SUPPORT = re.compile(rf"\[.*\]|{_VALUE}(?:[/;,](?:{_VALUE}|NA|[-*]))*(?::(?P<name>.*))?")
 _TOKEN = re.compile(
     rf"(?P<comment>\[[^\]]*\])|(?P<length>:\s*(?:\[[^\]]*\]\s*)?{_NUMBER})"
     r"|(?P<label>'(?:[^']|'')*+'|[^\s()\[\]':;,]+)|\S"
@@ -75,8 +77,9 @@ def parse_newick(text: str, node: Callable[[str, list[Node]], Node]) -> Iterator
 def _clade(
     label: str, children: list[_Clade[Node]], node: Callable[[str, list[Node]], Node]
 ) -> _Clade[Node]:
-    label = "" if children and _SUPPORT.fullmatch(label) else label.replace(" ", "_")
-    children = sorted(children, key=lambda clade: clade[:2])
+    if children and (support := _SUPPORT.fullmatch(label)):
+        label = support["name"] or ""
+    label, children = label.replace(" ", "_"), sorted(children, key=lambda clade: clade[:2])
     parts = [blake2b(label.encode(errors="replace")).digest(), *(c.digest for c in children)]
     tree = node(label, [clade.tree for clade in children])
     first_leaf = children[0].first_leaf if children else label

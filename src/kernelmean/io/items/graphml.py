@@ -5,6 +5,8 @@ would expand entities, give no line numbers, and invent the nodes of a mistyped 
 """
 
 import codecs
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, TreeBuilder
@@ -12,10 +14,10 @@ from xml.parsers import expat
 
 import numpy as np
 
-from kernelmean.core.errors import InputError, listing, warn
-from kernelmean.data.items.graphs import StoredGraph
+from kernelmean.core.errors import InputError, warn
+from kernelmean.data.items.graphs import StoredGraph, label_text, warn_of_attributes
 from kernelmean.io.items.collection import Collection
-from kernelmean.io.text import MOST_TEXT_BYTES, File, extension, read_text
+from kernelmean.io.text import MOST_TEXT_BYTES, File, extension, first_lines, read_text
 
 MOST_DEPTH = 100  # of XML elements
 
@@ -29,18 +31,31 @@ class _Graph(NamedTuple):
     id: str | None
     class_name: str | None
     node_attributes: set[str]
+    edge_attributes: set[str]
     weighted: bool
 
 
+def is_graphml(lines: list[str]) -> bool:
+    """Whether a file with these first lines is XML that has a <graphml> element."""
+    text = "\n".join(lines)
+    return text.startswith("<") and bool(re.search(r"<(\w+:)?graphml\b", text))
+
+
 def graphml_files(folder: Path) -> list[Path]:
-    """The .graphml files in a folder, in order of name."""
-    return sorted(file for file in folder.glob("[!.]*") if extension(file) == ".graphml")
+    """The .graphml files in a folder, and the .xml files that hold GraphML, in order of name."""
+    return [
+        file
+        for file in sorted(folder.glob("[!.]*"))
+        if extension(file) == ".graphml"
+        or (extension(file) == ".xml" and is_graphml(first_lines(file, None)))
+    ]
 
 
 def read_graphml(path: Path, encoding: str | None = None) -> Collection:
     """Read the graphs, with the node attribute `label` and the graph attribute `class`."""
     graphs: list[_Graph] = []
     ids: list[str] = []
+    files: list[str] = []
     for file in graphml_files(path) if path.is_dir() else [path]:
         found = _Parser(file).parse(encoding)
         names = [graph.id or str(number) for number, graph in enumerate(found, 1)]
@@ -48,21 +63,22 @@ def read_graphml(path: Path, encoding: str | None = None) -> Collection:
             names = [file.name] if len(found) == 1 else [f"{file.name}:{name}" for name in names]
         graphs += found
         ids += names
+        files += [str(file)] * len(found)
     if not graphs:
         raise InputError(f"{path} holds no .graphml files. Check the path.")
-    others = set().union(*(graph.node_attributes for graph in graphs))
-    if others and "label" not in others:
-        warn(
-            f"The nodes in {path} have {listing(sorted(others))} but no attribute 'label', so only "
-            "the graphs' shapes are compared. Rename an attribute to 'label' to use it."
-        )
+    warn_of_attributes(
+        str(path),
+        {name for graph in graphs for name in graph.node_attributes},
+        {name for graph in graphs for name in graph.edge_attributes},
+    )
     if any(graph.weighted for graph in graphs):
         warn(f"{path} has edge weights or parallel edges. They are ignored.")
     classes = [graph.class_name for graph in graphs if graph.class_name is not None]
     if 0 < len(classes) < len(graphs):
         warn(f"Only {len(classes):,} of the graphs in {path} have a 'class', so it is not used.")
     items = [graph.stored for graph in graphs]
-    return Collection(items, ids, classes if len(classes) == len(graphs) else None)
+    complete = len(classes) == len(graphs)
+    return Collection(items, ids, classes if complete else None, files if path.is_dir() else None)
 
 
 class _Parser:
@@ -167,11 +183,19 @@ def _convert(element: Element, key_elements: Element) -> _Graph:
     pairs = np.array([(position[u], position[v]) for u, v in graph.edges()], int).reshape(-1, 2)
     edges, arrows = (pairs[:0], pairs) if graph.is_directed() else (pairs, pairs[:0])
     weights = {weight for *_, weight in graph.edges(data="@weight", default="1")}
+    labels = [own and label_text(own) for _, own in graph.nodes("@label", default=label)]
+
+    def attributes(part: str, owners: Iterable[tuple]) -> set[str]:
+        """The names that have a value. A drawing program's shapes have been emptied."""
+        given = {name for *_, data in owners for name, value in data.items() if value}
+        return {name[1:] for name in given | {name for owner, name in default if owner == part}}
+
     return _Graph(
-        StoredGraph.of([own for _, own in graph.nodes("@label", default=label)], edges, arrows),
+        StoredGraph.of(labels, edges, arrows),
         element.get("id"),
         graph.graph.get("@class", class_name),
-        {name[1:] for _, attributes in graph.nodes(data=True) for name in attributes},
+        attributes("node", graph.nodes(data=True)),
+        attributes("edge", graph.edges(data=True)),
         not weights <= {"1", "1.0"} or len(np.unique(pairs, axis=0)) < len(pairs),
     )
 

@@ -37,7 +37,8 @@ def _ts(lines: list[tuple[int, str]], path: Path) -> Collection:
     for number, line in lines:
         if line[0] == "@" and not series:
             continue
-        where, fields = f"{path}, line {number}", line.split(":")
+        where = f"{path}, line {number}"
+        fields = (line if has_last else line.removesuffix(":")).split(":")
         if has_last:
             classes.append(fields.pop().strip())
         if not fields or (declared and classes[-1].lower() not in declared):

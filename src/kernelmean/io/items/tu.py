@@ -8,12 +8,13 @@ import numpy as np
 
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array
-from kernelmean.data.items.graphs import StoredGraph
+from kernelmean.data.items.graphs import StoredGraph, label_text
 from kernelmean.io.items.collection import Collection
 from kernelmean.io.text import numbered_lines, read_text
 
 _ROLES = "a|graph_indicator|(?:graph|node|edge)_(?:labels|attributes)"
-_FILE = re.compile(rf"(.+)_({_ROLES})\.txt(?:\.gz)?", re.IGNORECASE)
+_FILE = re.compile(rf"(.+)_({_ROLES})\.txt(?:\.b?gz)?", re.IGNORECASE)
+_UNREAD = ("node_attributes", "edge_labels", "edge_attributes")
 
 
 def is_tu(path: Path) -> bool:
@@ -30,9 +31,15 @@ def read_tu(path: Path, encoding: str | None = None) -> Collection:
     _check_whole(files["a"], owners[edges[:, 0]], count)
     labels, classes = np.full(len(owners), None), None
     if "node_labels" in files:
-        labels[:] = _Lines(files["node_labels"], encoding).words(len(owners), "node")
+        words = _Lines(files["node_labels"], encoding).words(len(owners), "node")
+        labels[:] = list(map(label_text, words))
     if "graph_labels" in files:
         classes = _Lines(files["graph_labels"], encoding).words(count, "graph")
+    if unread := [files[role].name for role in _UNREAD if role in files]:
+        warn(
+            f"Ignored {listing(unread)} in {files['a'].parent}: graphs are compared by their edges "
+            "and node labels, so a difference in edge labels or in attributes is not seen."
+        )
 
     members, positions = _grouped(owners, count), np.empty(len(owners), np.int64)
     for nodes in members:

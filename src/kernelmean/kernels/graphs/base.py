@@ -1,18 +1,20 @@
 """The base class of the graph kernels."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import ClassVar
 
 from kernelmean.core.errors import InputError, warn
 from kernelmean.core.types import Array
 from kernelmean.data.items.graphs import (
     StoredGraph,
+    attribute_names,
     checked_matrix,
     has_weights,
     is_networkx,
     is_sparse,
     node_labels,
+    warn_of_attributes,
 )
 from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import Sample
@@ -29,9 +31,14 @@ class GraphKernel(Kernel[Array, Prepared]):
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
         first: dict[str, str] = {}  # where each trait was first seen
+        of_nodes, of_edges = set[Hashable](), set[Hashable]()
         for where, item in each_item(self, samples):
-            for trait in self._traits(item, where):
+            nodes, edges = attribute_names(item) if is_networkx(item) else (set(), set())
+            of_nodes |= nodes
+            of_edges |= edges
+            for trait in self._traits(item, where, edges):
                 first.setdefault(trait, where)
+        warn_of_attributes("these graphs", of_nodes, of_edges)
         kernel = type(self).__name__
         if "weighted" in first:
             warn(
@@ -44,10 +51,10 @@ class GraphKernel(Kernel[Array, Prepared]):
                 f"none, so {kernel} takes them for different nodes. Label every node, or none."
             )
 
-    def _traits(self, item: object, where: str) -> list[str]:
+    def _traits(self, item: object, where: str, edge_attributes: set[Hashable]) -> list[str]:
         kernel = type(self).__name__
         if is_networkx(item):
-            weighted, directed = has_weights(item), item.is_directed()
+            weighted, directed = has_weights(item, edge_attributes), item.is_directed()
         elif isinstance(item, StoredGraph):
             weighted, directed = False, item.directed
         else:
