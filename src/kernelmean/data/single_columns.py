@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 _LOOKED_AT = 200
 _NEED_TYPING = (Decimal, date, time, timedelta, np.datetime64, np.timedelta64)
-_VALUES = (Real, np.bool_, str, *_NEED_TYPING)
 
 
 def as_columns(data: Mapping[str, Data]) -> Mapping[str, Data]:
@@ -31,10 +30,10 @@ def as_columns(data: Mapping[str, Data]) -> Mapping[str, Data]:
     """
     columns = {name: own for name in data if (own := _column(data[name])) is not None}
     cells = [cell for own in columns.values() for cell in _first_cells(own)]
-    if len(columns) < len(data) or not all(isinstance(cell, _VALUES) for cell in cells):
+    if len(columns) < len(data) or not all(map(_is_value, cells)):
         return data
     series = [own for own in columns.values() if not isinstance(own, np.ndarray)]
-    if not any(isinstance(cell, _NEED_TYPING) for cell in cells) and not (
+    if not any(map(_needs_typing, cells)) and not (
         series and (any(own.null_count() for own in series) or _spell_values(cells))
     ):
         return data
@@ -45,6 +44,16 @@ def as_columns(data: Mapping[str, Data]) -> Mapping[str, Data]:
     return {name: from_column(own, title, name) for name, own in columns.items()}
 
 
+def _is_value(cell: object) -> bool:
+    return isinstance(cell, Real | np.bool_ | str) or _needs_typing(cell)
+
+
+def _needs_typing(cell: object) -> bool:
+    """Whether the cell is a single value that no array of numbers can hold."""
+    too_long = isinstance(cell, int) and cell.bit_length() > 64
+    return too_long or isinstance(cell, _NEED_TYPING) or type(cell).__name__ == "Period"
+
+
 def _column(data: Data) -> nw.Series[IntoSeries] | Array | None:
     """A Series, or a list or a 1-D array as an array. Anything else gives None."""
     if isinstance(data, list | tuple):
@@ -53,6 +62,8 @@ def _column(data: Data) -> nw.Series[IntoSeries] | Array | None:
         return data if data.ndim == 1 else None
     import narwhals as nw
 
+    if nw.dependencies.is_pandas_index(data) and data.nlevels == 1:
+        data = data.to_series()
     return nw.from_native(data, series_only=True) if nw.dependencies.is_into_series(data) else None
 
 

@@ -15,6 +15,7 @@ from kernelmean.core.errors import warn
 from kernelmean.core.types import Array
 from kernelmean.data.sample import (
     Sample,
+    array_of,
     as_sample,
     from_tensor,
     is_numeric,
@@ -96,11 +97,19 @@ def _without_tensors(arrays: dict[str, Array], kernel: object) -> dict[str, Arra
     if not all(isinstance(p, VectorKernel) or _is_for_series(p) for p in _parts(kernel)):
         return arrays
     return {
-        name: np.asarray(as_sample([from_tensor(i) if is_tensor(i) else i for i in own], name))
-        if is_tensor(own[0])
-        else own
+        name: array_of(as_sample(_as_arrays(list(own)), name)) if _has_tensor(own[0]) else own
         for name, own in arrays.items()
     }
+
+
+def _has_tensor(item: object) -> bool:
+    return _has_tensor(item[0]) if isinstance(item, list | tuple) and item else is_tensor(item)
+
+
+def _as_arrays(item: object) -> object:
+    if isinstance(item, list | tuple):
+        return list(map(_as_arrays, item))
+    return from_tensor(item) if is_tensor(item) else item
 
 
 def _without_padding(arrays: dict[str, Array], kernel: object) -> dict[str, Array]:

@@ -204,5 +204,6 @@ def _normalised(cells: pl.Series) -> pl.Series:
     elif not dtype.is_numeric():
         return as_text(cells)
     numbers = cells.cast(pl.Float64).fill_nan(None)
-    too_long = dtype.is_integer() and (numbers.abs() >= EXACT_INTEGERS).any()
+    whole = dtype.is_integer() or (isinstance(dtype, pl.Decimal) and dtype.scale == 0)
+    too_long = whole and (numbers.abs() >= EXACT_INTEGERS).any()
     return as_text(cells) if too_long else numbers

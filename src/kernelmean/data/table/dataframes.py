@@ -42,9 +42,7 @@ def from_column(data: nw.Series[IntoSeries] | Array, title: str, name: str) -> F
     """Convert a Series, or a 1-D array of single values, to a table with one column."""
     if not isinstance(data, np.ndarray):
         return UntypedFrame.of(name, {title: _stored(data)})
-    if data.dtype.kind in "mM":  # finer units would become plain integers
-        data = data.astype(f"{data.dtype.kind}8[us]")
-    cells = data.tolist()
+    cells = list(map(_python_value, data))
     missing = np.fromiter(map(is_missing, cells), dtype=bool)
     return UntypedFrame.of(name, {title: _objects(list(compress(cells, ~missing)), missing)})
 
@@ -60,8 +58,8 @@ def _stored(series: nw.Series[IntoSeries]) -> Stored:
     dtype, missing = series.dtype, np.asarray(series.is_null().to_numpy(), dtype=bool)
     if dtype.is_numeric():
         numbers = series.drop_nulls().cast(nw.Float64).to_numpy()
-        if dtype.is_integer() and floats_blur(numbers):
-            return Stored(_text(series.drop_nulls().to_list(), missing), "text")
+        if not dtype.is_float() and floats_blur(numbers):
+            return _objects(series.drop_nulls().to_list(), missing)
         return _values("number", numbers, missing)
     if dtype in (nw.Date, nw.Datetime):
         return _values("date", series.drop_nulls().dt.timestamp("us").to_numpy() / 1e6, missing)
@@ -80,8 +78,9 @@ def _objects(cells: list[Any], missing: Array) -> Stored:
         return Stored(Column("number", np.full(len(missing), np.nan)), "nested")
     if _storage(types) == "numbers":
         numbers = np.array(cells, dtype=float)
-        if all(issubclass(kind, Integral) for kind in types) and floats_blur(numbers):
-            return Stored(_text(cells, missing), "text")
+        exact = all(issubclass(kind, Integral | Decimal) for kind in types)
+        if exact and floats_blur(numbers) and np.isfinite(numbers).all():
+            return Stored(_text([int(cell) for cell in cells], missing), "text")
         return _values("number", numbers, missing)
     if _storage(types) == "dates":
         return _values("date", np.array(list(map(_seconds, cells))), missing)
@@ -96,6 +95,12 @@ def _objects(cells: list[Any], missing: Array) -> Stored:
     return Stored(
         column, "declared" if all(map(_WHOLE_NUMBER.fullmatch, column.levels)) else "text"
     )
+
+
+def _python_value(cell: object) -> object:
+    if isinstance(cell, np.datetime64 | np.timedelta64):  # a finer unit would give a plain integer
+        return cell.astype(f"{cell.dtype.kind}8[us]").item()
+    return cell
 
 
 def _values(kind: Kind, present: Array, missing: Array) -> Stored:

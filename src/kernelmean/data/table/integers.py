@@ -23,6 +23,7 @@ _FEWEST_STEPS = 1000  # the floats that must lie between the quartiles, for roun
 
 def floats_blur(integers: Array) -> bool:
     """Whether integers, given as floats, are too long and too close to stay apart as floats."""
+    integers = integers[np.isfinite(integers)]
     if not len(integers) or np.abs(integers).max() < EXACT_INTEGERS:
         return False
     low, high = np.quantile(integers, [0.25, 0.75], method="lower")

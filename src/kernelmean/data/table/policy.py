@@ -19,6 +19,7 @@ from kernelmean.data.table.cells import Cells, RawTable, as_text, storage_of
 from kernelmean.data.table.dates import numbers_as_dates
 from kernelmean.data.table.declared import KINDS, NO_TYPES, Types, kept_as_written
 from kernelmean.data.table.frame import EXACT_INTEGERS, Column, Kind, Notation
+from kernelmean.data.table.integers import floats_blur
 from kernelmean.data.table.spellings import are_truths, spelled_alike
 
 _MOST_CODES = 12  # whole numbers with more distinct values than this are measurements
@@ -148,6 +149,13 @@ def _declared(parts: list[Cells], declared: str) -> list[_Group]:
         raise InputError(
             f"Column {name!r} is declared a {kind}, but hardly any of its cells can be read as "
             f"one: see {part.first(part.unread(reading))}. Declare another type, or leave it out."
+        )
+    if kind == "number" and any(
+        floats_blur(own.drop_nulls().to_numpy()) for own in readings.values()
+    ):
+        warn(
+            f"Column {name!r} is declared a number, so its long integers are rounded to floats, "
+            "which blurs them. To compare them exactly, declare no type."
         )
     if kind == "number" and len(units := _units(parts)) > 1:
         warn(f"Column {name!r} mixes the units {listing(units)}. Its numbers are not converted.")
