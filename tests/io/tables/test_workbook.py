@@ -51,6 +51,12 @@ def test_times_of_day_are_read_as_in_a_text_file(tmp_path, date_1904):
     assert read(path) == read(tmp_path / "t.csv")
 
 
+def test_durations_match_whether_or_not_any_reaches_a_day(tmp_path):
+    short = save_days(tmp_path / "a.xlsx", "[h]:mm", [0.25, 0.5])
+    a, b, notes = read(short, save_days(tmp_path / "b.xlsx", "[h]:mm", [0.25, 1.5]))
+    assert (a["t"], b["t"], notes) == ([21_600, 43_200], [21_600, 129_600], "")
+
+
 @pytest.mark.parametrize(
     ("shown", "day", "expected"),
     [

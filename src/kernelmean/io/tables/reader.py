@@ -11,6 +11,7 @@ import polars as pl
 
 from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.data.table.cells import RawTable
+from kernelmean.data.table.dates import looks_like_time
 from kernelmean.data.table.declared import NO_TYPES, Types, kept_as_written
 from kernelmean.data.table.frame import Frame, Notation
 from kernelmean.data.table.policy import type_tables
@@ -150,13 +151,24 @@ def _load(
 ) -> list[RawTable]:
     tables = [source.load(own, as_written) for source, own in zip(sources, positions, strict=True)]
     # A column that is text in one file may turn out to be categories, and then 01 is not 1.
-    texts = {n for table in tables for n, c in table.columns.items() if c.dtype == pl.String}
+    # Beside times, numbers are seconds.
+    texts = {
+        name
+        for table in tables
+        for name, cells in table.columns.items()
+        if cells.dtype == pl.String and not _are_times(cells)
+    }
     for source, own, table in zip(sources, positions, tables, strict=True):
         converted = {n for n, c in table.columns.items() if n in texts and c.dtype != pl.String}
         if converted and table.storage == "text":
             again = {j: name for j, name in own.items() if name in converted}
             table.columns |= source.load(again, converted).columns
     return tables
+
+
+def _are_times(cells: pl.Series) -> bool:
+    first = cells.drop_nulls().head(20)
+    return 2 * sum(map(looks_like_time, first)) > len(first)
 
 
 def _check_totals(frame: Frame, label: str) -> None:
