@@ -2,19 +2,27 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from kernelmean.cli.console import show_json
+from kernelmean.cli.console import say, show_json
 from kernelmean.cli.options import names, option, with_shared_options
 from kernelmean.core import checks
-from kernelmean.core.errors import InputError, warn
+from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.io.options import ReadOptions
+
+if TYPE_CHECKING:
+    from kernelmean.comparison.result import Comparison
 
 _what, _test, _output = (partial(option, p) for p in ("What to compare", "The test", "Output"))
 _KINDS = "table, sequences, text, series, graphs, trees, rankings or array; by default inferred."
 _KERNELS = "Such as laplace or 'gaussian(bandwidth=2)'; by default adaptive."
+_TYPES = "Set the types of columns: number, category, date, text or id."
+_FAIL_ON = (
+    "Exit with 1 on a finding of these kinds: schema, rows, duplicates, missing, levels, values, "
+    "shared. 'all' is every kind but shared."
+)
 _Text = str | None
 _File = Path | None
 
@@ -30,6 +38,7 @@ def compare(
     levels: Annotated[_Text, _what("a,b", "The two values of --by to compare.")] = None,
     columns: Annotated[_Text, _what("a,b", "Use only these columns.")] = None,
     ignore: Annotated[_Text, _what("a,b", "Leave these columns out.")] = None,
+    types: Annotated[_Text, _what("a=TYPE,...", _TYPES)] = None,
     id_column: Annotated[_Text, _what("COL", "The column that names each row.", "--id")] = None,
     kind: Annotated[_Text, _what("KIND", _KINDS, "--kind")] = None,
     kernel: Annotated[_Text, _test("SPEC", _KERNELS)] = None,
@@ -49,8 +58,10 @@ def compare(
     check: Annotated[
         bool, _output(None, "Exit with 1 if the verdict is 'different'.", "--check")
     ] = False,
+    fail_on: Annotated[_Text, _output("KIND,...", _FAIL_ON)] = None,
     min_effect: Annotated[
-        float | None, _output("E", "With --check, ignore effects below this (0 to 1).")
+        float | None,
+        _output("E", "With --check or --fail-on values, ignore effects below this (0 to 1)."),
     ] = None,
 ) -> None:
     """Do two data sets really differ, or is it a few bad rows? Where, and by how much?"""
@@ -59,20 +70,23 @@ def compare(
     from kernelmean.cli.kernel_spec import parse_kernel
     from kernelmean.comparison import api
     from kernelmean.comparison.inputs.arrangement import read_arranged
-    from kernelmean.comparison.inputs.sources import columns_as_read
+    from kernelmean.comparison.inputs.sources import as_read
     from kernelmean.io.contents import Wanted
     from kernelmean.io.writing import check_outputs
 
     if sum(unit is not None for unit in (groups, paired, run_length)) > 1:
         raise InputError("Give only one of --groups, --paired and --run-length.")
-    if min_effect is not None and not check:
-        warn("--min-effect changes nothing without --check.")
+    failing = _finding_kinds(fail_on)
+    if min_effect is not None and not check and "values" not in failing:
+        warn("--min-effect changes nothing without --check or --fail-on values.")
     if not 0 <= (least_effect := min_effect or 0) <= 1:
         raise InputError(f"--min-effect must be from 0 to 1, as effects are; got {min_effect}.")
     checks.whole(seed, "--seed", least=0)
     check_outputs({"--report": report, "--outliers": outliers}, files)
     chosen = None if kernel is None else parse_kernel(kernel)
-    wanted = Wanted(kind=kind, columns=names(columns), ignore=names(ignore), by=by)
+    wanted = Wanted(
+        kind=kind, columns=names(columns), ignore=names(ignore), by=by, types=_types(types)
+    )
     (a, b), group_labels = read_arranged(
         files,
         wanted,
@@ -82,13 +96,15 @@ def compare(
         groups=groups,
         paired=paired,
     )
+    wanted = as_read([a, b], wanted)
     result = api.compare(
         a,
         b,
         chosen,
         contamination=contamination,
         alpha=alpha,
-        columns=columns_as_read(b, wanted),
+        columns=wanted.columns,
+        types=wanted.types,
         groups=group_labels,
         paired=paired is not None,
         run_length=run_length,
@@ -102,7 +118,44 @@ def compare(
         show_json(result.to_dict())
     else:
         show_comparison(result)
-    if check and result.too_small:
-        raise InputError("--check cannot pass or fail: the samples are too small to tell.")
-    if check and result.verdict == "different" and result.effect >= least_effect:
+    if _fails(result, check, failing, least_effect):
         raise typer.Exit(1)
+
+
+def _fails(result: "Comparison", check: bool, kinds: set[str], least_effect: float) -> bool:
+    """Whether --check or --fail-on fails. Neither passes on samples that are too small to tell."""
+    failed = [
+        finding.kind
+        for finding in result.findings
+        if finding.kind in kinds
+        and (finding.kind != "values" or (finding.effect or 0) >= least_effect)
+    ]
+    if failed:
+        say(f"Failed on findings of these kinds: {', '.join(dict.fromkeys(failed))}.", err=True)
+        return True
+    if result.too_small and (check or "values" in kinds):
+        flag = "--check" if check else "--fail-on"
+        raise InputError(f"{flag} cannot pass or fail: the samples are too small to tell.")
+    return check and result.verdict == "different" and result.effect >= least_effect
+
+
+def _finding_kinds(text: str | None) -> set[str]:
+    from kernelmean.comparison.result import FindingKind
+
+    known, given = get_args(FindingKind), {name.lower() for name in names(text) or () if name}
+    if text is not None and not (given and given <= {*known, "all"}):
+        raise InputError(f"--fail-on takes 'all' or some of {listing(known)}; got {text!r}.")
+    return given | (set(known) - {"shared"} if "all" in given else set())
+
+
+def _types(text: str | None) -> dict[str, str]:
+    from kernelmean.data.table.declared import checked_types
+
+    types: dict[str, str] = {}
+    for entry in filter(None, names(text) or ()):
+        name, _, word = (part.strip() for part in entry.rpartition("="))
+        if not name or types.setdefault(name, word) != word:
+            raise InputError(
+                f"--types gives each column one type, as in zip=category,day=date; got {entry!r}."
+            )
+    return checked_types(types)

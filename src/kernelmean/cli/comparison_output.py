@@ -10,11 +10,14 @@ from kernelmean.core import phrases
 from kernelmean.core.errors import counted
 from kernelmean.io.writing import write_csv
 
-_COLUMNS_SHOWN, _OUTLIERS_SHOWN, _TYPICAL_SHOWN = 15, 5, 2
+_COLUMNS_SHOWN, _OUTLIERS_SHOWN, _TYPICAL_SHOWN, _FINDINGS_SHOWN = 15, 5, 2, 12
 
 
 def show_comparison(result: Comparison) -> None:
     say(result.summary)
+    if result.findings:
+        _heading("Findings:")
+        show_table(None, wording.first_findings(result, _FINDINGS_SHOWN))
     say()
     for label, value in wording.figures(result):
         say(f"  {label:<18}{value}")
@@ -22,9 +25,15 @@ def show_comparison(result: Comparison) -> None:
     if result.pairs:
         _heading("Columns that changed together:")
         rows = [
-            (" with ".join(p.columns), phrases.pvalue(p.pvalue), p.summary) for p in result.pairs
+            (
+                " with ".join(pair.columns),
+                f"{pair.effect:.2f}",
+                phrases.pvalue(pair.pvalue),
+                pair.summary,
+            )
+            for pair in result.pairs
         ]
-        show_table(("columns", "p", "what changed"), rows, right=[1])
+        show_table(("columns", "effect", "p", "what changed"), rows, right=[1, 2])
     if result.typical:
         _heading("Rows most typical of the difference:")
         sides = [[row for row in result.typical if row.sample == side] for side in "ab"]
@@ -52,7 +61,7 @@ def _show_columns(result: Comparison) -> None:
             _heading(f"No single column shows a change ({total} compared).")
         return
     _heading(f"{len(changed):,} of {total} changed ({' → '.join(result.names)}):")
-    rows = [(c.name, f"{c.effect:.2f}", phrases.pvalue(c.pvalue), c.summary) for c in changed]
+    rows = [(c.name, wording.effect_of(c), phrases.pvalue(c.pvalue), c.summary) for c in changed]
     show_table(("column", "effect", "p", "what changed"), rows[:_COLUMNS_SHOWN], right=[1, 2])
     if len(rows) > _COLUMNS_SHOWN:
         say(f"  and {len(rows) - _COLUMNS_SHOWN:,} more; --json lists them all")

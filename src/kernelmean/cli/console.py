@@ -46,14 +46,14 @@ def say(text: str = "", *, err: bool = False) -> None:
 
 
 def show_table(
-    header: Sequence[str], rows: Iterable[Sequence[str]], right: Sequence[int] = ()
+    header: Sequence[str] | None, rows: Iterable[Sequence[str]], right: Sequence[int] = ()
 ) -> None:
-    """Print rows of plain text under a header. The columns in `right` are right-aligned."""
+    """Print rows of plain text under any header. The columns in `right` are right-aligned."""
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=None, padding=(0, 0, 0, 2))
-    for i, title in enumerate(header):
+    table = Table(box=None, padding=(0, 0, 0, 2), show_header=header is not None)
+    for i, title in enumerate(header or ()):
         heading = Text(printable(title))
         table.add_column(heading, justify="right" if i in right else "left", overflow="fold")
     for row in rows:

@@ -1,14 +1,17 @@
 """`compare`, which runs both tests and then describes what they found."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 
-from kernelmean.comparison.explain.changes import find_changes
+from kernelmean.comparison.explain.columns import column_changes
 from kernelmean.comparison.explain.distance import WitnessValues, distances
+from kernelmean.comparison.explain.overall import overall_effect, overall_paired_effect
+from kernelmean.comparison.explain.pairs import changed_pairs
 from kernelmean.comparison.explain.rows import outlying_rows, typical_row
+from kernelmean.comparison.findings.collect import findings_of
 from kernelmean.comparison.inputs.files import warn_of_files
 from kernelmean.comparison.inputs.order import warn_of_order
 from kernelmean.comparison.inputs.sources import sources_of
@@ -18,6 +21,7 @@ from kernelmean.comparison.verdict import Verdict
 from kernelmean.core import checks
 from kernelmean.core.errors import collected_notes
 from kernelmean.core.types import Data, Seed
+from kernelmean.data.table.declared import checked_types
 from kernelmean.inference.homogeneity.options import Options, contamination_shares
 from kernelmean.io.contents import Wanted
 from kernelmean.io.read import as_strings
@@ -36,6 +40,7 @@ def compare(
     alpha: float = 0.05,
     columns: str | int | Iterable[str | int] | None = None,
     ignore: str | int | Iterable[str | int] | None = None,
+    types: Mapping[str, str] | None = None,
     groups: Sequence[Data] | None = None,
     paired: bool = False,
     run_length: int | None = None,
@@ -58,6 +63,8 @@ def compare(
         columns: The names of the columns to compare or, for arrays, their positions. By default
             all are used except ids, row numbers, free text and dates.
         ignore: Columns to leave out.
+        types: The types of some columns of a table, in place of those that would be inferred:
+            "number", "category", "date", "text" or "id", as in `{"zip": "category"}`.
         groups: A pair of arrays, with a group label for each row of x and of y. Rows in one group
             may be dependent, and count as one unit.
         paired: Whether row i of x and row i of y are two measurements of one thing.
@@ -65,7 +72,7 @@ def compare(
         rng: A seed or a NumPy Generator.
 
     Returns:
-        A `Comparison` with the verdict, p-values, effect sizes, changed columns and outliers.
+        A `Comparison` with the verdict, findings, effect sizes, changed columns and outliers.
 
     Examples:
         >>> x, y = np.random.default_rng(0).normal(size=(2, 200, 3))
@@ -75,11 +82,13 @@ def compare(
         ('different', ['1'])
     """
     shares, alpha = contamination_shares(contamination), checks.fraction(alpha, "alpha")
-    for_tests, for_pairs, for_distances, for_rows = checks.generator(rng).spawn(4)
+    for_tests, for_pairs, for_distances, for_rows, for_findings = checks.generator(rng).spawn(5)
     n_resamples = int(np.clip(5 / alpha, 1000, 20_000)) - 1  # enough for p-values to reach alpha
     options = Options(alpha=alpha, n_resamples=n_resamples, contamination=shares, rng=for_tests)
     with collected_notes() as notes:
-        wanted = Wanted(columns=as_strings(columns), ignore=as_strings(ignore))
+        wanted = Wanted(
+            columns=as_strings(columns), ignore=as_strings(ignore), types=checked_types(types)
+        )
         sources, wanted = sources_of(x, y, wanted)
         study = Study.of(
             sources, wanted, kernel, shares, groups=groups, paired=paired, run_length=run_length
@@ -89,27 +98,33 @@ def compare(
         if groups is None:
             warn_of_order(tested, run_length, design.paired)
         verdict = Verdict.of(study, options)
-        changes, pairs = find_changes(study, verdict, replace(options, rng=for_pairs))
+        changes = column_changes(study, verdict.column_pvalues(), alpha)
+        changed = {change.name: change.effect for change in changes if change.changed}
+        tested_pairs = changed_pairs(study, verdict, changed, replace(options, rng=for_pairs))
+        pairs = tuple(pair.change for pair in tested_pairs)
         each = (sample.take(np.isin(sample.rows, tested.rows)) for sample in study.centred)
         trimmed = np.concatenate([flagged_rows(sample, for_distances) for sample in each])
         mmd, robust_mmd, mmd_exact = distances(tested, trimmed, for_distances)
-        witness = WitnessValues.of(tested.take(~trimmed), for_rows)
+        witness = WitnessValues.of(*study.for_holdout(without=tested.rows[trimmed]), for_rows)
         outliers, tail_rows = outlying_rows(study, for_rows)
+        effect = overall_effect(study, verdict, changes, pairs, witness)
+        findings, shared_rows = findings_of(
+            study, verdict, tested_pairs, effect, replace(options, rng=for_findings)
+        )
 
-    changed = [change.name for change in changes if change.changed]
-    effects, typical = [change.effect for change in changes], []
-    if witness and not changed:
-        # A difference that survives a share of bad rows is at least as large as that share.
-        effects += [witness.effect(), 0.0 if paired else verdict.tolerated_contamination or 0.0]
+    typical = []
     # Pairs can reveal a shift that is far too small to make any row typical of its sample.
     if witness and verdict.either_rejects and (not paired or witness.effect()):
-        shown = changed or list(dict.fromkeys(name for pair in pairs for name in pair.columns))
+        shown = [*dict.fromkeys(changed or (name for pair in pairs for name in pair.columns))]
         typical = [typical_row(study, *row, shown) for row in witness.extremes(_TYPICAL_ROWS)]
     outliers_x, outliers_y = tested.positions(np.array(sorted(outliers), dtype=int))
     return Comparison(
         verdict=verdict.word,
         too_small=verdict.too_small,
-        names=(sources[0].name, sources[1].name),
+        findings=findings,
+        shared_rows=shared_rows,
+        names=study.names,
+        files=(sources[0].file, sources[1].file),
         sizes=tested.given_sizes,
         rows_used=tested.sizes,
         unit=design.unit,
@@ -120,7 +135,8 @@ def compare(
         alpha=alpha,
         contamination=shares[0] if shares[0] == shares[1] else shares,
         tolerated_contamination=verdict.tolerated_contamination,
-        effect=max(effects, default=0.0),
+        effect=effect,
+        paired_effect=overall_paired_effect(changes, witness) if paired else None,
         mmd=mmd,
         robust_mmd=robust_mmd,
         mmd_exact=mmd_exact,

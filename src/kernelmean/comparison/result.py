@@ -144,7 +144,7 @@ class Row(Record):
     id: str | None
     score: float
     cells: tuple[Cell, ...]
-    place: str | None = None
+    place: str | None = field(default=None, metadata=_NOT_IN_JSON)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -6,11 +6,40 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from kernelmean.comparison.inputs.study import Study
+from kernelmean.design.design import Design
+from kernelmean.design.relabellings import Relabellings
+from kernelmean.embedding.samples import Samples
+from kernelmean.inference.homogeneity.allowance import Allowance
+from kernelmean.inference.homogeneity.columns.bad_rows import BadUnits
 from kernelmean.inference.homogeneity.columns.evidence import ColumnTests
+from kernelmean.inference.homogeneity.family import Family
 from kernelmean.inference.homogeneity.options import Options
 from kernelmean.inference.homogeneity.ordinary import OrdinaryTest
 from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.inference.homogeneity.witness.procedure import witness_test
+
+
+@dataclass(frozen=True)
+class View:
+    """Rows on which single columns are tested, with their relabellings.
+
+    Attributes:
+        columns: The evidence on each column, if the rows have any.
+        bad_units: The units of each sample that a bad row may spoil. It spoils its whole pair.
+    """
+
+    samples: Samples
+    design: Design
+    relabellings: Relabellings
+    columns: ColumnTests | None
+    bad_units: BadUnits
+
+    @classmethod
+    def of(cls, test: OrdinaryTest, design: Design) -> View:
+        samples, shares = test.family.samples, test.options.contamination
+        a, b = Allowance.of(samples, design, shares).left(shares)
+        bad = (a + b, a + b) if design.paired else (a, b)
+        return cls(samples, design, test.relabellings, test.columns, bad)
 
 
 @dataclass(frozen=True)
@@ -20,13 +49,15 @@ class Verdict:
     Attributes:
         decisive: The test that decides the verdict. It is the witness test unless
             `contamination` is 0.
-        columns: The ordinary test's evidence on single columns, if the rows have any.
+        views: The tested rows and, if copies were merged, all the rows as well. Copies inflate the
+            evidence, and merging them unevenly shifts every column. So a column has changed only
+            if it has in each view.
     """
 
     ordinary: TwoSampleResult
     witness: TwoSampleResult
     decisive: TwoSampleResult
-    columns: ColumnTests | None
+    views: list[View]
 
     @classmethod
     def of(cls, study: Study, options: Options) -> Verdict:
@@ -34,7 +65,16 @@ class Verdict:
         test = OrdinaryTest(study.family, study.design, first)
         ordinary, witness = test.result(), witness_test(study.family, study.design, second)
         decisive = witness if any(options.contamination) else ordinary
-        return cls(ordinary, witness, decisive, test.columns)
+        views = [View.of(test, study.design)]
+        if study.has_merged_copies:
+            family, design = Family([study.usable], study.family.adaptive), study.unmerged_design
+            views.append(View.of(OrdinaryTest(family, design, first), design))
+        return cls(ordinary, witness, decisive, views)
+
+    def column_pvalues(self) -> dict[str, float]:
+        """Each column's adjusted p-value, which trusts every row."""
+        each = [view.columns.pvalues() for view in self.views if view.columns]
+        return {name: max(own[name] for own in each) for name in (each[0] if each else ())}
 
     @property
     def either_rejects(self) -> bool:

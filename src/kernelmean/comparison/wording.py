@@ -26,6 +26,12 @@ def summary(result: Comparison) -> str:
             f"Inconclusive: {both} look different, but bad {units} ({allowance(result)}) "
             "are not ruled out as the cause."
         )
+    if result.findings:
+        verb = "is" if len(result.findings) == 1 else "are"
+        return (
+            f"Not detected: the tests found no difference in the compared values of {both}, "
+            f"but there {verb} {counted(len(result.findings), 'finding')}."
+        )
     return f"Not detected: the tests found no difference between {both}."
 
 
@@ -100,7 +106,10 @@ def cells(row: Row) -> str:
 
 def figures(result: Comparison) -> list[tuple[str, str]]:
     """The headline figures, each with its label."""
-    sizes = (f"{size:,} in {name}" for size, name in zip(result.sizes, result.names, strict=True))
+    sizes = (
+        f"{size:,} in {name} ({side})"
+        for size, name, side in zip(result.sizes, result.names, "ab", strict=True)
+    )
     robust = f"{phrases.pvalue(result.robust_pvalue)} (bad {result.unit}s: {allowance(result)})"
     mmd = phrases.number(result.mmd) + ("" if result.mmd_exact else " (approximate)")
     if trimmed := sum(result.trimmed):

@@ -31,6 +31,14 @@ def percent(share: float, *, down: bool = False) -> str:
     return ">99%" if 0.995 <= share < 1 else f"{number(100 * share, 2)}%"
 
 
+def shares(pair: tuple[float, float]) -> str:
+    """The change from one share to another, as in '8.5% → 60%'."""
+    texts = [percent(share) for share in pair]
+    if texts[0] == texts[1]:
+        texts = [f"{text}%" for text in told_apart(100 * pair[0], 100 * pair[1])]
+    return " → ".join(texts)
+
+
 def pvalue(value: float) -> str:
     return "<1e-15" if value < 1e-15 else f"{value:.2g}"
 

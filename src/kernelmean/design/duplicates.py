@@ -4,19 +4,22 @@ Values that repeat by chance, as in discrete data, fall in both samples as often
 rows at random would put them there. The copies of a record stay together in one sample.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import bdtr
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.data.equality import equality_codes
-from kernelmean.data.sample import is_numeric
+from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.data.table.frame import Frame
+from kernelmean.design.repeats import MOST_COPIES, Repeats
 from kernelmean.embedding.samples import Samples
 
 _CHANCE = 0.002  # the level of the test that repeated rows are copies
 _FEWEST = 5  # repeated values; fewer suggest a stuck sensor or a code for a missing value
-_MOST_COPIES, _COMMON = 20, 0.01  # a value that exceeds both this count and this share is common
+_COMMON = 0.01  # a value that exceeds both this share and `MOST_COPIES` rows is common
 _MANY_VALUES = 100
 _FEWEST_RECORDS, _LOOKED_AT = 20, 2000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -27,19 +30,19 @@ def hidden_copies(samples: Samples) -> Array | None:
     """A mask of the rows to keep if the samples hold duplicated records, and otherwise None.
 
     Repeated rows are copies if the data are not discrete, and the repeated values occur in both
-    samples at most half as often as chance would give, and significantly less often. The mask keeps
+    samples significantly less often than chance would give. They must also do so at most half as
+    often, unless one sample repeats far more rows than the other, as after a join. The mask keeps
     the first of each set of identical rows within each sample. A common value, such as the zero
     of a sparse column, is part of the distribution: it is not counted, and keeps all its rows.
     """
-    keys = _keys(samples)
+    keys = sample_keys(samples)
     if keys is None:
         return None
     ordered = np.sort(keys)
     if np.count_nonzero(ordered[1:] == ordered[:-1]) < _FEWEST:
         return None
-    values, codes = np.unique(keys, return_inverse=True)
-    sides = samples.split(codes)
-    in_x, in_y = (np.bincount(side, minlength=len(values)) for side in sides)
+    repeats = Repeats.of(samples.split(keys))
+    sides, (in_x, in_y) = repeats.codes, repeats.counts
     if (_discrete(in_x) or _discrete(in_y)) and not _measured(samples, sides):
         return None
     common = _common(in_x) | _common(in_y)
@@ -49,9 +52,11 @@ def hidden_copies(samples: Samples) -> Array | None:
     copies, share = (in_x + in_y)[repeated], in_x[~common].sum() / (in_x + in_y)[~common].sum()
     chance = np.mean(1 - share**copies - (1 - share) ** copies)
     in_both = np.count_nonzero(repeated & (in_x > 0) & (in_y > 0))
-    if in_both > chance * len(copies) / 2 or bdtr(in_both, len(copies), chance) > _CHANCE:
+    if bdtr(in_both, len(copies), chance) > _CHANCE:
         return None
-    keep = common[codes]
+    if in_both > chance * len(copies) / 2 and repeats.change_pvalue() > _CHANCE:
+        return None
+    keep = common[np.concatenate(sides)]
     for start, side in zip((0, samples.sizes[0]), sides, strict=True):
         keep[start + np.unique(side, return_index=True)[1]] = True
     return keep
@@ -63,7 +68,7 @@ def _discrete(counts: Array) -> bool:
     return bool(distinct <= counts.sum() / (10 if distinct >= _MANY_VALUES else 2))
 
 
-def _measured(samples: Samples, sides: list[Array]) -> bool:
+def _measured(samples: Samples, sides: Sequence[Array]) -> bool:
     """Whether each sample's distinct rows look like measurements, however often each occurs.
 
     They do if there are many, and two columns each have mostly distinct, fractional values.
@@ -82,23 +87,31 @@ def _measured(samples: Samples, sides: list[Array]) -> bool:
 
 
 def _common(counts: Array) -> Array:
-    return counts > max(_MOST_COPIES, _COMMON * counts.sum())
+    return counts > max(MOST_COPIES, _COMMON * counts.sum())
 
 
 def _columns(samples: Samples) -> list[Array] | None:
     """The columns of a table or an array, or None for other items."""
     sample = samples.local
-    if isinstance(sample, Frame):  # copies differ in the ids and dates that the kernel leaves out
+    if isinstance(sample, Frame):
         return [sample[name].values for name in sorted(sample.columns.keys() - samples.unread)]
     return list(sample.reshape(len(sample), -1).T) if is_numeric(sample) else None
 
 
-def _keys(samples: Samples) -> Array | None:
-    """Integers that are equal where rows are, or None if rows cannot be matched."""
+def sample_keys(samples: Samples) -> Array | None:
+    """The `row_keys` of what the kernel reads."""
     sample = samples.local
-    wide = is_numeric(sample) and sample[0].size > len(sample)
-    if not wide and (columns := _columns(samples)):
-        return _hashes(columns)
+    if isinstance(sample, Frame):  # copies differ in the ids and dates that the kernel leaves out
+        sample = sample.select(sorted(sample.columns.keys() - samples.unread))
+    return row_keys(sample)
+
+
+def row_keys(sample: Sample) -> Array | None:
+    """Integers that are equal where rows are, or None if rows cannot be matched."""
+    if isinstance(sample, Frame):
+        return _hashes([column.values for column in sample.columns.values()])
+    if is_numeric(sample) and sample[0].size <= len(sample):
+        return _hashes(list(sample.reshape(len(sample), -1).T))
     try:
         return equality_codes(sample)
     except (InputError, TypeError, ValueError, RecursionError):

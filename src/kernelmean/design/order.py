@@ -5,8 +5,9 @@ would pick the same quantiles of every data set, and an unlucky seed would alway
 sorted units are therefore shuffled, with a seed that is computed from all the rows.
 """
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from operator import itemgetter, methodcaller
 from typing import Any
 
@@ -23,17 +24,19 @@ from kernelmean.embedding.samples import Samples
 
 
 def in_canonical_order(
-    samples: Samples, design: Design, ignored: Container[str] = ()
+    samples: Samples, design: Design, ignored: Container[str] = (), ties: Iterable[Array] = ()
 ) -> tuple[Samples, Design]:
     """Reorder the rows of each sample, and renumber the units and pairs, by their content alone.
 
     The rows of a group stay together, and both samples list their pairs in one order. Runs are
     defined by the user's order, so they keep it. The `ignored` columns of a table, such as row
-    numbers, must be ones that no statistic reads.
+    numbers, must be ones that no statistic reads. `ties` are further columns, with a value for
+    each given row, that order the rows which are otherwise equal.
     """
     if design.unit == "run":
         return samples, design
-    codes = row_codes(_columns(samples.values, ignored), len(samples))
+    columns = chain(_columns(samples.values, ignored), (own[samples.rows] for own in ties))
+    codes = row_codes(columns, len(samples))
     hashes = _hashes(samples, design, codes)
     places = _shuffled_places(hashes, design.owners[samples.unusable])[design.owners]
     labels = np.repeat(np.arange(len(samples.names)), samples.given_sizes)

@@ -1,4 +1,5 @@
 import itertools
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -7,12 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kernelmean as km
-from kernelmean.comparison.explain.columns import column_change
 from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.explain.histograms import number_histogram
 from kernelmean.comparison.explain.outliers import table_outliers
 from kernelmean.core import phrases
-from kernelmean.data.table.frame import Column, Frame
+from kernelmean.data.table.frame import Frame
 
 
 def tables(rng, rows, width):
@@ -183,8 +183,9 @@ def test_a_wild_value_in_a_constant_column_is_found_and_a_rare_flag_is_not(usual
 
 
 def summary(a, b, paired=False):
-    part = [Column("number", np.asarray(values, dtype=float)) for values in (a, b)]
-    return column_change("c", part, part, 0.001, 0.05, paired=paired).summary
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", km.KernelMeanWarning)  # sorted values look like a series
+        return km.compare(a, b, paired=paired, rng=0).columns[0].summary
 
 
 def test_flags_sparse_columns_and_pairs_are_told_in_their_own_terms(rng):

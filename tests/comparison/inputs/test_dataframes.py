@@ -11,6 +11,7 @@ import pytest
 import kernelmean as km
 from kernelmean.comparison.inputs.columns import select
 from kernelmean.data.sample import as_sample
+from kernelmean.io.contents import Wanted
 
 DAYS = pd.date_range("2024-01-01", periods=4).repeat(10)
 
@@ -19,7 +20,7 @@ def selected(x, y, columns=None):
     """The column c of both tables as compared, or None where it is left out."""
     tables = (pd.DataFrame({"c": cells, "v": np.arange(len(cells)) / 7}) for cells in (x, y))
     samples = {name: as_sample(table, name) for name, table in zip("xy", tables, strict=True)}
-    values = select(samples, None, columns, None).values
+    values = select(samples, None, Wanted(columns=columns)).values
     return [frame.columns.get("c") for frame in (values[: len(x)], values[len(x) :])]
 
 
@@ -50,7 +51,7 @@ def test_dates_are_left_out_however_they_are_stored(cells):
 )
 def test_numbers_are_dates_only_by_both_name_and_size(name, start, kept, recwarn):
     table = as_sample(pd.DataFrame({name: start + np.arange(40) % 9, "v": 0.5}), "x")
-    assert (name in select({"x": table, "y": table}, None, None, None).values.columns) == kept
+    assert (name in select({"x": table, "y": table}, None, Wanted()).values.columns) == kept
     assert bool(recwarn) != kept
 
 
@@ -95,4 +96,4 @@ def test_a_column_takes_the_type_of_the_other_table_s_numbers(kind, note):
         x, y = selected(flags.astype(kind), flags)
     assert list(x.values) == list(y.values)
     with pytest.raises(km.InputError, match="a category in x but a number in y"):
-        selected(["low", "high"] * 15, flags)
+        selected(["low", "high"] * 15, flags, columns=["c"])

@@ -63,7 +63,7 @@ def test_many_levels_and_measured_integers_are_kept(rows, rng):
 def test_a_declared_type_settles_whether_a_column_is_compared(recwarn):
     frame = Frame({name: table(name, values)[name] for name, (values, _) in COLUMNS.items()})
     types = {"customer_id": "number", "comment": "category", "booking": "text", "line": "id"}
-    assert measured_columns(frame, types) == ["customer_id", "comment"]
+    assert measured_columns(frame, left_out(frame, types)) == ["customer_id", "comment"]
     assert "'booking' (free text)" in str(recwarn[0].message)
     assert left_out(frame, types)["line"] == "ids"
     assert [n for n in frame.columns if is_free_text(n, frame[n], types)] == ["booking"]

@@ -54,7 +54,7 @@ def _approximate_mmd(samples: Samples, rng: np.random.Generator) -> float:
 class WitnessValues:
     """The witness function μₓ − μᵧ at rows of each sample, by two-fold cross-fitting.
 
-    The rows are split into halves, and each half is scored by the witness function of the other.
+    The units are split into halves, and each half is scored by the witness function of the other.
 
     Attributes:
         rows: For each sample, the pooled positions of the rows that were scored.
@@ -65,12 +65,15 @@ class WitnessValues:
     values: list[Array]
 
     @classmethod
-    def of(cls, samples: Samples, rng: np.random.Generator) -> WitnessValues | None:
-        """Score the rows, or return None if a sample has too few to split."""
-        if min(samples.sizes) < 2:
+    def of(cls, samples: Samples, design: Design, rng: np.random.Generator) -> WitnessValues | None:
+        """Score the rows, or return None if a sample has too few units to split."""
+        units = np.array(design.population_sizes(samples))
+        if units.min() < 2 or min(samples.sizes) < 2:
             return None
-        sizes = np.minimum(samples.sizes, max(2, samples.affordable_rows(_SCORED_ROWS)))
-        parts = Design.of_rows(samples).holdout(samples, [sizes // 2, sizes - sizes // 2], rng)
+        share = samples.affordable_rows(_SCORED_ROWS) / np.array(samples.sizes)[: len(units)]
+        sizes = np.clip(np.round(share * units).astype(int), 2, units)
+        parts = design.holdout(samples, [sizes // 2, sizes - sizes // 2], rng)
+        parts = [part.shortened(max(2, samples.affordable_rows(_SCORED_ROWS))) for part in parts]
         folds, values = [samples.take(np.sort(part.rows)) for part in parts[:2]], []
         for scored, known in folds, folds[::-1]:
             contrast, kernel = Blocks.column(known.contrast()), samples.kernel
@@ -81,6 +84,10 @@ class WitnessValues:
 
     def effect(self) -> float:
         return Counts.of_numbers(*(np.sort(values) for values in self.values)).effect()
+
+    def paired_effect(self) -> float:
+        """For pairs, the net share in which the row of x has the higher value."""
+        return max(0.0, float(np.mean(np.sign(self.values[0] - self.values[1]))))
 
     def histogram(self) -> Histogram:
         return number_histogram(*self.values)

@@ -8,6 +8,7 @@ distance: the largest difference between the samples in the share of rows within
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import xlogy
 
 from kernelmean.core.types import Array
 from kernelmean.data.binning import Intervals, present
@@ -15,6 +16,9 @@ from kernelmean.data.table.frame import Column
 
 _QUANTILES = 256
 _PERMUTATIONS = 40
+# A clump is this many times as common in one sample, and this many standard errors from equal.
+_CLUMP_RATIO, _CLUMP_Z = 4, 3.5
+_LARGEST_TAIL = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,25 +59,59 @@ class Counts:
     def shares(self) -> tuple[Array, Array]:
         return self.a / self.a.sum(), self.b / self.b.sum()
 
+    @property
+    def raw_distance(self) -> float:
+        return float(self._distance(np.subtract(*self.shares)))
+
+    def noise(self, quantile: float = 0.9) -> float:
+        """A quantile of the distance under permutation."""
+        pooled, n, m = self.a + self.b, self.a.sum(), self.b.sum()
+        # Sorted counts and a fixed seed keep the noise independent of category names and of `rng`.
+        pooled = np.sort(pooled) if self.edges is None else pooled
+        used, rng = np.flatnonzero(pooled), np.random.default_rng(0)
+        drawn = np.zeros((_PERMUTATIONS, len(pooled)))
+        drawn[:, used] = rng.multivariate_hypergeometric(pooled[used], n, _PERMUTATIONS)
+        return float(np.quantile(self._distance(drawn / n - (pooled - drawn) / m), quantile))
+
     def effect(self, changed: bool = False) -> float:
         """The distance between the samples, corrected for sampling noise.
 
         Even samples from one distribution are some distance apart, so the effect is defined by
         effect² = (raw² − noise²) / (1 − noise²). Here noise is a quantile of the distance under
         permutation: the median if a test found that the column `changed`, or else the 0.9 quantile.
+
+        That noise comes from the bulk of the rows, and would hide a change in a few of them. So
+        the effect of a changed column is at least the difference in the share of its `clump`.
         """
-        pooled, n, m = self.a + self.b, self.a.sum(), self.b.sum()
-        raw = self._distance(np.subtract(*self.shares))
-        # Sorted counts and a fixed seed keep the noise independent of category names and of `rng`.
-        pooled = np.sort(pooled) if self.edges is None else pooled
-        used, rng = np.flatnonzero(pooled), np.random.default_rng(0)
-        drawn = np.zeros((_PERMUTATIONS, len(pooled)))
-        drawn[:, used] = rng.multivariate_hypergeometric(pooled[used], n, _PERMUTATIONS)
-        permuted = self._distance(drawn / n - (pooled - drawn) / m)
-        noise = np.quantile(permuted, 0.5 if changed else 0.9)
+        raw, noise, least = self.raw_distance, self.noise(0.5 if changed else 0.9), 0.0
+        if changed and (bins := self.clump()):
+            least = float(abs(np.subtract(*self.shares)[bins].sum()))
         if raw <= noise + 1e-12:
-            return 0.0
-        return float(min(1.0, np.sqrt((raw**2 - noise**2) / (1 - noise**2))))
+            return least
+        return max(least, float(min(1.0, np.sqrt((raw**2 - noise**2) / (1 - noise**2)))))
+
+    def clump(self) -> slice | None:
+        """The bins of the single value or tail that most clearly belongs to one sample, if any."""
+        count = len(self.a)
+        starts = np.arange(count) if self.edges is None else np.arange(1, count, 2)
+        stops, single = starts + 1, len(starts)
+        if self.edges is not None:  # tails that start or end just beyond an edge
+            beyond = np.arange(2, count - 1, 2)
+            starts = np.concatenate([starts, beyond, 0 * beyond])
+            stops = np.concatenate([stops, 0 * beyond + count - 1, beyond - 1])
+        sums = np.pad(np.cumsum([self.a, self.b], axis=1), ((0, 0), (1, 0)))
+        inside, sizes = sums[:, stops] - sums[:, starts], sums[:, -1:]
+        low, high = np.sort(inside / sizes, axis=0)
+        deviance = 2 * sum(
+            xlogy(own, own / np.maximum(own.sum(axis=0) * sizes / sizes.sum(), 1e-9)).sum(axis=0)
+            for own in (inside, sizes - inside)
+        )
+        scores = deviance * (high >= _CLUMP_RATIO * low) * (deviance > _CLUMP_Z**2)
+        scores[:single] *= 1.1  # a value is preferred to a tail that holds little else
+        if high[scores.argmax()] > _LARGEST_TAIL:  # that is a shift of the bulk, and not a tail
+            scores[single:] = 0
+        best = int(np.argmax(scores))
+        return slice(int(starts[best]), int(stops[best])) if scores[best] else None
 
     def widest_gap(self) -> tuple[float, float, float, float]:
         """The ends of the interval in which the samples differ most, and each one's share in it."""

@@ -46,7 +46,8 @@ def _named(study: Study, row: int, score: float, cells: Sequence[Cell]) -> Row:
     label, position = study.usable.locate(row)
     source = study.sources[label]
     name = None if source.ids is None else source.ids[position]
-    return Row(sample="ab"[label], row=source.row(position), id=name, score=score, cells=(*cells,))
+    number, place = source.row(position), source.place(position)
+    return Row(sample="ab"[label], row=number, id=name, score=score, cells=(*cells,), place=place)
 
 
 def _far_items(sample: Samples, rng: np.random.Generator) -> tuple[list[Outlier], set[int]]:

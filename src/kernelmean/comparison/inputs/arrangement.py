@@ -34,7 +34,7 @@ def read_arranged(
     keys = [key for key in (by, id_column, groups, paired) if key is not None]
     sources = read_sources(paths, replace(wanted, keys=keys), options)
     if id_column is not None:
-        sources = [replace(source, ids=_key(source, id_column).texts()) for source in sources]
+        sources = [_with_ids(source, id_column) for source in sources]
     if by is not None:
         sources = _split(sources[0], by, levels)
     if paired is not None:
@@ -42,10 +42,18 @@ def read_arranged(
     return sources, None if groups is None else [_labels(source, groups) for source in sources]
 
 
+def _with_ids(source: Source, name: str) -> Source:
+    return replace(source, ids=_key(source, name).texts(), id_column=_key_name(source, name))
+
+
 def _key(source: Source, name: str) -> Column:
+    return source.keys[_key_name(source, name)]
+
+
+def _key_name(source: Source, name: str) -> str:
     from kernelmean.io.tables.reader import find_column  # Polars is slow to import
 
-    return source.keys[find_column(source.keys, name, source.name)]
+    return find_column(source.keys, name, source.name)
 
 
 def _labels(source: Source, name: str) -> Array:

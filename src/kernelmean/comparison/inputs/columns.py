@@ -1,17 +1,19 @@
 """Chooses the columns that a comparison uses, and stacks the samples."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, listing, warn
+from kernelmean.data.precision import without_noise
 from kernelmean.data.sample import Sample, is_numeric, objects, stack
 from kernelmean.data.table.column_types import typed_alike
 from kernelmean.data.table.frame import Frame, shared_columns, stack_frames
-from kernelmean.data.table.identifiers import is_free_text, measured_columns
+from kernelmean.data.table.identifiers import is_free_text, left_out, measured_columns
 from kernelmean.inference.homogeneity.family import kernel_list
+from kernelmean.io.contents import Wanted
 from kernelmean.io.items.sequences import case_folded
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.default import resolve_kernel
@@ -20,64 +22,110 @@ from kernelmean.kernels.vectors.table import Table
 Names = Sequence[str] | None
 
 
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """All the wanted columns of two named tables, including those that are not compared.
+
+    Attributes:
+        unshared: For each table, the columns that the other lacks.
+        shared: For each table, the columns that both have, typed alike where they can be.
+        left_out: The pooled columns that hold ids, row numbers, dates or free text.
+        reasons: Which of those each of them holds.
+    """
+
+    unshared: Mapping[str, Frame]
+    shared: Mapping[str, Frame]
+    left_out: Frame
+    reasons: Mapping[str, str]
+
+
 class Selection(NamedTuple):
     """The selected columns of the samples, and the kernel to use on them."""
 
     values: Sample  # one sample after the other
     kernel: Kernel  # the user's first kernel or the default, not yet fitted
     column_names: tuple[str, ...] | None  # when the input is an array
+    tables: Tables | None  # when the input is two tables
 
 
 def select(
-    samples: dict[str, Sample],
-    kernel: Kernel | Sequence[Kernel] | None,
-    columns: Names,
-    ignore: Names,
+    samples: dict[str, Sample], kernel: Kernel | Sequence[Kernel] | None, wanted: Wanted
 ) -> Selection:
-    """Apply `columns` and `ignore` to the named samples, and check that the kernel suits them."""
-    given, names, values = kernel_list(kernel), None, None
+    """Take the wanted columns of the named samples, and check that the kernel suits them."""
+    given, names, values, tables = kernel_list(kernel), None, None, None
     first = given[0] if given else None
     frames = {name: sample for name, sample in samples.items() if isinstance(sample, Frame)}
     if len(frames) == len(samples):
         table = kernel if isinstance(kernel, Table) else None
-        samples, values = _table_columns(frames, table, columns, ignore)
+        samples, values, tables = _table_columns(frames, table, wanted)
         if isinstance(values, Frame) and (kernel is None or (table and table.columns is None)):
             first = replace(table or Table(), columns=list(values.columns))
-    elif columns is not None or ignore is not None:
-        samples, names = _array_columns(samples, columns, ignore)
+    elif wanted.types:
+        raise InputError("types applies only to two tables. Convert the samples to dataframes.")
+    elif wanted.columns is not None or wanted.ignore is not None:
+        samples, names = _array_columns(samples, wanted.columns, wanted.ignore)
     first = resolve_kernel(first, next(iter(samples.values())))
     first.validate(samples)
-    return Selection(stack(samples) if values is None else values, first, names)
+    sizes = [len(sample) for sample in samples.values()]
+    stacked = without_noise(stack(samples) if values is None else values, sizes)
+    return Selection(stacked, first, names, tables)
 
 
 def _table_columns(
-    frames: dict[str, Frame], table: Table | None, columns: Names, ignore: Names
-) -> tuple[dict[str, Sample], Frame | None]:
-    """Type the selected columns, and return each table and the stacked one.
+    frames: dict[str, Frame], table: Table | None, wanted: Wanted
+) -> tuple[dict[str, Sample], Frame | None, Tables]:
+    """Type the selected columns, and return those to compare in each table and stacked.
 
     If the only column is free text, each sample becomes its strings and no table is returned.
     """
-    if columns is None and table:
-        columns = table.columns
-    kept = _wanted({name: list(frame.columns) for name, frame in frames.items()}, columns, ignore)
-    frames = {name: frame.select(kept[name]) for name, frame in frames.items()}
-    names = shared_columns(frames)
+    columns = table.columns if wanted.columns is None and table else wanted.columns
+    titles, types = {name: list(frame.columns) for name, frame in frames.items()}, wanted.types
+    everything = dict.fromkeys(title for own in titles.values() for title in own)
+    if absent := [title for title in types if title not in everything]:
+        raise InputError(
+            f"Cannot set the type of {listing(absent)}: the columns are {listing(everything)}."
+        )
+    kept = _wanted(titles, columns, wanted.ignore)
+    names = shared_columns({name: frame.select(kept[name]) for name, frame in frames.items()})
+    unshared = {
+        name: frame.select(title for title in kept[name] if title not in names)
+        for name, frame in frames.items()
+    }
     categories = table._fitted_categories() if table else ()
-    frames = typed_alike({name: frame.select(names) for name, frame in frames.items()}, categories)
-    pooled = stack_frames(frames)
-    texts = [name for name in names if is_free_text(name, pooled[name])]
-    if texts == names and len(names) == 1 and not table:
-        warn(f"Comparing {names[0]!r} as text, letter by letter: its values rarely repeat.")
-        cells = {name: frame[names[0]].texts(missing="") for name, frame in frames.items()}
-        return {name: objects(case_folded(own)) for name, own in cells.items()}, None
-    if columns is None:
-        names = measured_columns(pooled)
-    elif texts:
+    frames = {name: frame.select(names) for name, frame in frames.items()}
+    frames = typed_alike(frames, categories, types=types)
+    if columns is None:  # a column that was asked for by name must be compared, or refused
+        names = _of_one_kind(frames)
+    pooled = stack_frames({name: frame.select(names) for name, frame in frames.items()})
+    texts = [name for name in pooled.columns if is_free_text(name, pooled[name], types)]
+    if texts == list(pooled.columns) and len(texts) == 1 and not table:
+        warn(f"Comparing {texts[0]!r} as text, letter by letter: its values rarely repeat.")
+        cells = {name: frame[texts[0]].texts(missing="") for name, frame in frames.items()}
+        strings: dict[str, Sample] = {n: objects(case_folded(own)) for n, own in cells.items()}
+        return strings, None, Tables(unshared, frames, Frame({}), {})
+    reasons = {} if columns is not None else left_out(pooled, types)
+    names = measured_columns(pooled, reasons)
+    if columns is not None and texts:
         warn(
             f"Comparing {listing(texts)} as categories, though few values repeat. To compare "
             "a column as text, name it alone."
         )
-    return {name: frame.select(names) for name, frame in frames.items()}, pooled.select(names)
+    tables = Tables(unshared, frames, pooled.select(reasons), reasons)
+    return {n: frame.select(names) for n, frame in frames.items()}, pooled.select(names), tables
+
+
+def _of_one_kind(frames: Mapping[str, Frame]) -> list[str]:
+    """The columns whose type is the same in each table, or all of them if there are none."""
+    names = list(next(iter(frames.values())).columns)
+    mixed = [
+        name
+        for name in names
+        if len({own[name].kind for own in frames.values() if not own[name].missing.all()}) > 1
+    ]
+    if not mixed or mixed == names:
+        return names
+    warn(f"Left out {listing(mixed)}: the type differs between the tables. See types= (--types).")
+    return [name for name in names if name not in mixed]
 
 
 def _array_columns(

@@ -10,9 +10,11 @@ import numpy as np
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample, as_sample
+from kernelmean.data.table.declared import Types
 from kernelmean.data.table.frame import Frame
 from kernelmean.io.contents import Wanted, read_contents, read_item_files
 from kernelmean.io.options import ReadOptions
+from kernelmean.io.places import Places
 from kernelmean.io.read import flags_as_keywords
 
 
@@ -25,6 +27,10 @@ class Source:
         rows: Each item's position in its file, from 0, if that differs from its position here.
         ids: Each item's own name, if it has one.
         keys: Columns that identify or group the items, and are not compared.
+        id_column: The key that the `ids` of a table come from.
+        file: The name of the file that it was read from.
+        places: Where each row is in that file, if it is a table.
+        types: The declared types of its columns, by the names that the file uses.
     """
 
     name: str
@@ -32,16 +38,25 @@ class Source:
     rows: Array | None = None
     ids: Sequence[str | None] | Array | None = None
     keys: Frame = field(default_factory=lambda: Frame({}))
+    id_column: str | None = None
+    file: str | None = None
+    places: Places | None = None
+    types: Types = field(default_factory=dict)
 
     def take(self, positions: Array, name: str | None = None) -> "Source":
         """The items at these positions, which keep their rows, ids and keys."""
         rows = positions if self.rows is None else self.rows[positions]
         ids = None if self.ids is None else np.asarray(self.ids, dtype=object)[positions]
-        return Source(name or self.name, self.sample[positions], rows, ids, self.keys[positions])
+        sample, keys = self.sample[positions], self.keys[positions]
+        return replace(self, name=name or self.name, sample=sample, rows=rows, ids=ids, keys=keys)
 
     def row(self, position: int) -> int:
         """The item's row in its file, counted from 1."""
         return 1 + int(position if self.rows is None else self.rows[position])
+
+    def place(self, position: int) -> str | None:
+        """Where the row is in its file, as in 'line 14'."""
+        return self.places.of(self.row(position) - 1) if self.places else None
 
 
 def sources_of(x: Data, y: Data, wanted: Wanted) -> tuple[list[Source], Wanted]:
@@ -52,7 +67,7 @@ def sources_of(x: Data, y: Data, wanted: Wanted) -> tuple[list[Source], Wanted]:
     with flags_as_keywords():
         if isinstance(x, PathLike) and isinstance(y, PathLike):
             sources = read_sources([Path(x), Path(y)], wanted, ReadOptions())
-            return sources, Wanted(columns=columns_as_read(sources[1], wanted))
+            return sources, as_read(sources, wanted)
         first, second = _source(x, "x", wanted), _source(y, "y", wanted)
     if (name := first.name) == second.name:  # a file named x or y
         first, second = replace(first, name=f"{name} (a)"), replace(second, name=f"{name} (b)")
@@ -61,27 +76,30 @@ def sources_of(x: Data, y: Data, wanted: Wanted) -> tuple[list[Source], Wanted]:
 
 def read_sources(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list[Source]:
     """Read the files together, each as one sample."""
-    return [
-        Source(file.name, file.values, keys=file.keys)
-        if isinstance(file.values, Frame)
-        else Source(
-            file.name, as_sample(file.values.items, file.name), ids=file.values.ids, keys=file.keys
-        )
-        for file in read_contents(paths, wanted, options)
-    ]
+    sources = []
+    for file in read_contents(paths, wanted, options):
+        if isinstance(file.values, Frame):
+            source = Source(file.name, file.values, places=file.places, types=file.types)
+        else:
+            source = Source(file.name, as_sample(file.values.items, file.name), ids=file.values.ids)
+        sources.append(replace(source, keys=file.keys, file=file.name))
+    return sources
 
 
-def columns_as_read(source: Source, wanted: Wanted) -> list[str] | None:
-    """The wanted columns as the files spell them, since the reader ignores letter case."""
-    table = source.sample
-    return list(table.columns) if wanted.columns is not None and isinstance(table, Frame) else None
+def as_read(sources: Sequence[Source], wanted: Wanted) -> Wanted:
+    """The wanted columns and types as the files spell them, as the reader ignores letter case."""
+    (first, second), table = sources, sources[1].sample
+    columns = (
+        list(table.columns) if wanted.columns is not None and isinstance(table, Frame) else None
+    )
+    return Wanted(columns=columns, types={**first.types, **second.types})
 
 
 def _source(data: Data, name: str, wanted: Wanted) -> Source:
     if isinstance(data, Source):  # the command has already read and arranged its files
         return data
     if isinstance(data, PathLike):
-        return read_sources([Path(data)], Wanted(columns=wanted.columns), ReadOptions())[0]
+        return read_sources([Path(data)], replace(wanted, ignore=None), ReadOptions())[0]
     data = list(data) if isinstance(data, Iterator) else data  # such as Path.glob gives
     if not isinstance(data, list | tuple) or not any(isinstance(i, PathLike) for i in data):
         return Source(name, as_sample(data, name))

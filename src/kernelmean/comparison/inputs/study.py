@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from kernelmean.comparison.inputs.columns import select
+from kernelmean.comparison.inputs.columns import Tables, select
 from kernelmean.comparison.inputs.sources import Source
 from kernelmean.core.errors import InputError, counted, warn
-from kernelmean.data.table.frame import Frame
+from kernelmean.core.types import Array
+from kernelmean.data.equality import row_codes
+from kernelmean.data.rounding import Rounding, coarser_rounding
+from kernelmean.data.table.frame import Column, Frame, stack_frames
+from kernelmean.data.table.identifiers import IDS
 from kernelmean.design.arguments import design_for
 from kernelmean.design.design import Design
-from kernelmean.design.duplicates import hidden_copies
+from kernelmean.design.duplicates import hidden_copies, sample_keys
 from kernelmean.design.order import in_canonical_order
 from kernelmean.embedding.samples import Samples, columns_of
 from kernelmean.inference.homogeneity.allowance import Allowance
@@ -37,7 +41,9 @@ class Study:
         usable: The rows that are finite and do not overflow a kernel.
         family: The rows that are tested, under each kernel. These are the usable rows without
             merged copies, and without rows whose partner in a pair is unusable.
-        design: The units and strata of the given rows.
+        design: The units and strata of the given rows, in which merged copies have no unit.
+        unmerged_design: The same with a unit for every row.
+        tables: All the wanted columns, or None unless the samples are tables.
     """
 
     sources: Sequence[Source]
@@ -45,6 +51,8 @@ class Study:
     usable: Samples
     family: Family
     design: Design
+    unmerged_design: Design
+    tables: Tables | None
 
     @classmethod
     def of(
@@ -60,15 +68,16 @@ class Study:
     ) -> Study:
         """Prepare the selected columns, and refuse a study that cannot be tested."""
         given = {source.name: source.sample for source in sources}
-        values, first, names = select(given, kernel, wanted.columns, wanted.ignore)
+        values, first, names, tables = select(given, kernel, wanted)
+        tables = tables and _with_ids(tables, sources)
         sizes = {name: len(sample) for name, sample in given.items()}
         samples = Samples.of_stacked(values, sizes, first, drop_nonfinite=True)
         family = Family.of(replace(samples, column_names=names), kernel_list(kernel))
         largest = np.max([member.diagonal() for member in family.members], axis=0)
         family = family.on_rows_of(family.samples.without_unusable(~(largest <= _LARGEST_VALUE)))
         design = design_for(samples, groups=groups, paired=paired, run_length=run_length)
-        usable, design = in_canonical_order(family.samples, design)
-        tested = usable
+        usable, design = in_canonical_order(family.samples, design, ties=_tie_breaks(tables))
+        tested, unmerged = usable, design
         if design.independent_rows and (firsts := hidden_copies(usable)) is not None:
             warn(
                 f"Merged {counted(int(np.sum(~firsts)), 'duplicate row')} into the first of each: "
@@ -84,21 +93,104 @@ class Study:
         Allowance.of(usable, design, contamination, describe_row)  # fail before any long work
         tested = design.intact(tested) if design.paired else tested
         cells = columns_of(values, usable.kernel, names)
-        return cls(sources, cells, usable, family.on_rows_of(tested), design)
+        return cls(sources, cells, usable, family.on_rows_of(tested), design, unmerged, tables)
 
     @property
     def tested(self) -> Samples:
         return self.family.samples
 
     @property
+    def names(self) -> tuple[str, str]:
+        return self.sources[0].name, self.sources[1].name
+
+    @property
+    def has_merged_copies(self) -> bool:
+        return self.design is not self.unmerged_design
+
+    @property
     def described(self) -> Samples:
-        """The rows whose medians and shares are reported, which include any merged copies."""
-        return self.usable if self.design.independent_rows else self.tested
+        """The rows whose effects, medians and shares are reported. They include merged copies."""
+        return self.usable if self.has_merged_copies else self.tested
+
+    @cached_property
+    def described_rows(self) -> list[Array]:
+        """The given rows of those in each sample, in the user's order, which aligns any pairs."""
+        return [np.sort(rows) for rows in self.described.split(self.described.rows)]
+
+    @property
+    def left_out(self) -> Mapping[str, str]:
+        """The shared columns that are not compared, each with the reason."""
+        return self.tables.reasons if self.tables else {}
+
+    @cached_property
+    def pooled(self) -> Frame | None:
+        """The `cells` together with the columns that are `left_out`."""
+        if self.cells is None or self.tables is None:
+            return self.cells
+        return Frame({**self.cells.columns, **self.tables.left_out.columns})
+
+    @cached_property
+    def roundings(self) -> dict[str, Rounding]:
+        """The compared columns that are rounded more coarsely in one sample."""
+        found = {
+            name: coarser_rounding(*(side.values for side in self.sides(column)))
+            for name, column in (self.cells.columns if self.cells else {}).items()
+            if column.kind == "number"
+        }
+        return {name: rounding for name, rounding in found.items() if rounding}
+
+    def sides(self, column: Column, *, known: bool = False) -> tuple[Column, Column]:
+        """Each sample's described part of a pooled column, or with `known` its complete cells."""
+        a, b = (column.take(rows) for rows in self.described_rows)
+        if known and self.design.paired:
+            return a.take(both := ~(a.missing | b.missing)), b.take(both)
+        return (a.take(~a.missing), b.take(~b.missing)) if known else (a, b)
+
+    def bad_rows(self, contamination: Shares) -> tuple[int, int]:
+        """The most rows of each sample that may be bad, which are those of its longest units."""
+        design = self.unmerged_design
+        units = Allowance.of(self.usable, design, contamination).left(contamination)
+        a, b = (
+            int(np.sort(np.bincount(design.units[rows]))[::-1][:count].sum())
+            for rows, count in zip(self.described_rows, units, strict=True)
+        )
+        return a, b
+
+    def for_holdout(self, without: Array) -> tuple[Samples, Design]:
+        """The described rows but for these given ones, and a design that keeps copies together."""
+        samples, design = self.described, self.unmerged_design
+        if self.has_merged_copies and (keys := sample_keys(samples)) is not None:
+            copies = row_codes([samples.labels, keys], len(samples))
+            firsts = samples.rows[np.unique(copies, return_index=True)[1][copies]]
+            units, merged = design.units.copy(), self.design.units[samples.rows] < 0
+            units[samples.rows[merged]] = units[firsts[merged]]
+            design = replace(design, units=units, unit="group")
+        dropped = np.isin(samples.rows, without)
+        # The partner of an unusable row is left out with it.
+        return samples.without_unusable(dropped) if design.paired else samples.take(
+            ~dropped
+        ), design
 
     @cached_property
     def centred(self) -> list[Samples]:
         """The usable rows of each sample, prepared for measuring the distances within it."""
         return [recentred(sample) for sample in self.usable.each]
+
+
+def _with_ids(tables: Tables, sources: Sequence[Source]) -> Tables:
+    """Count the column that names the rows among those that are left out."""
+    if (name := sources[0].id_column) is None or sources[1].id_column != name:
+        return tables
+    ids = stack_frames({source.name: source.keys.select([name]) for source in sources})
+    left_out = Frame({**tables.left_out.columns, **ids.columns})
+    return replace(tables, left_out=left_out, reasons={**tables.reasons, name: "ids"})
+
+
+def _tie_breaks(tables: Tables | None) -> Iterator[Array]:
+    """What findings read in the left-out columns. Ids may be renumbered when a file is sorted."""
+    if tables is not None:
+        for name, column in sorted(tables.left_out.columns.items()):
+            yield column.missing if tables.reasons[name] in IDS else column.values
 
 
 def _require_two_units(samples: Samples, design: Design) -> None:

@@ -6,6 +6,7 @@ in one of the tables, such as ids repeated by a join, or text cut to a few lette
 """
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.core.types import Array
 from kernelmean.data.table.declared import NO_TYPES, Types
 from kernelmean.data.table.frame import Column, Frame
+
+IDS = "ids", "row numbers"  # the reasons of the columns that only name their rows
 
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|index|row[\W_]?(names?|number|num|no)?|unnamed: 0|)"
@@ -41,9 +44,8 @@ def left_out(frame: Frame, types: Types = NO_TYPES) -> dict[str, str]:
     return {name: why for name, why in reasons.items() if why and why not in kept}
 
 
-def measured_columns(frame: Frame, types: Types = NO_TYPES) -> list[str]:
-    """The columns of a pooled table that are compared by default. Warns of the rest."""
-    reasons = left_out(frame, types)
+def measured_columns(frame: Frame, reasons: Mapping[str, str]) -> list[str]:
+    """The columns of a pooled table that are not `left_out` for these reasons. Warns of those."""
     if len(reasons) == len(frame.columns):
         raise InputError(
             f"Every column looks like an id or a date: {listing(reasons)}. "

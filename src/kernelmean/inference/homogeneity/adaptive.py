@@ -138,7 +138,7 @@ def column_members(tests: ColumnTests, rng: np.random.Generator) -> Iterator[Mem
         covariance = shifts.T @ shifts / len(shifts) + 0.01 * np.eye(len(columns))
         distances = (shifts * np.linalg.solve(covariance, shifts.T).T).sum(axis=1)
         yield Member("Hotelling", Permuted(distances))
-    owners, sums = pair_sums(columns, relabellings, _PAIRED_SCORES, rng)
-    if len(owners):
+    sums = pair_sums(columns, relabellings, _PAIRED_SCORES, rng).sums
+    if sums.size:
         pairs = normal_evidence(np.hstack(list(pair_scores(sums, relabellings))))
         yield Member("any pair", Permuted(log_mean_exp(pairs)))

@@ -10,7 +10,7 @@ from kernelmean.core.errors import InputError, counted, listing
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
 from kernelmean.data.table.frame import Frame
-from kernelmean.data.table.identifiers import measured_columns
+from kernelmean.data.table.identifiers import left_out, measured_columns
 from kernelmean.engine.items import Bundle
 from kernelmean.kernels.vectors.distances import Profile, median_distance, points, spread_rows
 from kernelmean.kernels.vectors.kernels import Radial
@@ -82,7 +82,7 @@ class Table(Radial):
         if self.fitted:
             return self
         assert isinstance(sample, Frame)
-        names = self.columns or measured_columns(sample)
+        names = self.columns or measured_columns(sample, left_out(sample))
         scales = {n: sample[n].centre_and_scale for n in names if sample[n].kind != "category"}
         kernel = replace(self, columns=names, _scales=scales)
         if self.bandwidth is not None:

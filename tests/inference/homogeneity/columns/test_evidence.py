@@ -6,7 +6,7 @@ from kernelmean import kernels
 from kernelmean.data.table.frame import Frame
 from kernelmean.design.arguments import design_for
 from kernelmean.inference.homogeneity.columns.evidence import ColumnTests
-from kernelmean.inference.homogeneity.columns.pairs import pair_pvalues
+from kernelmean.inference.homogeneity.columns.pairs import PairTests
 from kernelmean.inference.homogeneity.options import Options
 from tests.level import simulate_level
 from tests.pooling import pool, relabel
@@ -26,7 +26,8 @@ def by_pair(x, y, n_resamples=999, **design):
     samples, tests = column_tests(x, y, n_resamples, **design)
     rng = np.random.default_rng(0)
     options = Options(alpha=0.05, n_resamples=n_resamples, contamination=(0, 0), rng=rng)
-    return pair_pvalues(tests.scores, samples, design_for(samples, **design), options)
+    pairs = PairTests(tests.scores, samples, design_for(samples, **design), options)
+    return [(*names, pairs.pvalue(names)) for names in list(pairs.strongest)[:10]]
 
 
 def named(pvalues):

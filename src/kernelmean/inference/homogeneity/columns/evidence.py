@@ -1,10 +1,18 @@
 """Which single columns differ between two samples."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from scipy import sparse
 
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Frame
 from kernelmean.design.relabellings import Relabellings
+from kernelmean.inference.homogeneity.columns.bad_rows import (
+    BadUnits,
+    cell_counts,
+    surviving_share,
+)
 from kernelmean.inference.homogeneity.columns.scores import ColumnScores, score_columns
 from kernelmean.inference.resampling import (
     log_mean_exp,
@@ -28,31 +36,75 @@ class ColumnTests:
     def __init__(self, frame: Frame, relabellings: Relabellings, rng: np.random.Generator) -> None:
         self.frame, self.relabellings = frame, relabellings
         self.scores = score_columns(frame, rng)
-        columns, step = list(self.scores.values()), max(1, _BATCH // len(relabellings))
-        self.evidence, self.shifts = np.empty((2, len(columns), len(relabellings))).swapaxes(1, 2)
-        for start in range(0, len(columns), step):
-            batch = columns[start : start + step]
-            sums = [self._bin_sums(column) for column in batch]
-            ends = np.cumsum([own.shape[1] for own in sums])
-            each = np.split(z_scores(relabellings, np.hstack(sums)), ends[:-1], axis=1)
-            for j, (column, z) in enumerate(zip(batch, each, strict=True), start):
-                self.evidence[:, j], self.shifts[:, j] = _evidence(column, z), z[:, 0]
+        self.evidence, self.shifts = column_evidence(list(self.scores.values()), relabellings)
 
     def pvalues(self) -> dict[str, float]:
         """Each column's p-value, adjusted to control the family-wise error rate."""
         adjusted = zip(self.scores, step_down_pvalues(self.evidence).tolist(), strict=True)
         return dict.fromkeys(self.frame.columns, 1.0) | dict(adjusted)
 
-    def _bin_sums(self, column: ColumnScores) -> Array:
-        bins, cells = self.relabellings.bins, len(column.scores)
-        table = np.bincount(bins.labels * cells + column.cells, bins.weights, bins.count * cells)
-        return table.reshape(bins.count, cells) @ column.scores
+
+def column_evidence(
+    columns: Sequence[ColumnScores], relabellings: Relabellings, bad: BadUnits = (0, 0)
+) -> tuple[Array, Array]:
+    """The `evidence` and `shifts` of `ColumnTests`. What was observed allows for `bad` units."""
+    step = max(1, _BATCH // len(relabellings))
+    evidence, shifts = np.empty((2, len(columns), len(relabellings))).swapaxes(1, 2)
+    for start in range(0, len(columns), step):
+        batch = columns[start : start + step]
+        sums = [_bin_sums(column, relabellings) for column in batch]
+        ends = np.cumsum([own.shape[1] for own in sums])
+        each = np.split(z_scores(relabellings, np.hstack(sums)), ends[:-1], axis=1)
+        for j, (column, z) in enumerate(zip(batch, each, strict=True), start):
+            evidence[:, j], shifts[:, j] = _evidence(column, z, relabellings, bad), z[:, 0]
+    return evidence, shifts
 
 
-def _evidence(column: ColumnScores, z: Array) -> Array:
-    singles = normal_evidence(z[:, : len(column.weights) - 1])
-    joint = _chi_squared_evidence(z**2 @ column.joint, column.joint.sum())
-    return log_mean_exp(np.column_stack([singles, joint]), column.weights)
+def _bin_sums(column: ColumnScores, relabellings: Relabellings) -> Array:
+    bins, cells = relabellings.bins, len(column.scores)
+    table = np.bincount(bins.labels * cells + column.cells, bins.weights, bins.count * cells)
+    return table.reshape(bins.count, cells) @ column.scores
+
+
+def _evidence(column: ColumnScores, z: Array, relabellings: Relabellings, bad: BadUnits) -> Array:
+    """Combine the tests of single scores, their joint test, and any test of all the levels."""
+    count = len(column.weights) - 1
+    singles, squares = z[:, :count].copy(), z**2 @ column.joint
+    if any(bad):
+        counts = cell_counts(column.cells, len(column.scores), relabellings)
+        deviations = np.sqrt(counts.sum(axis=0) @ column.scores**2).clip(1e-9)
+        # The joint statistic is the squared z-score of this combination of the scores.
+        best = column.scores @ (column.joint * z[0] / deviations)
+        kept = surviving_share(np.column_stack([column.scores[:, :count], best]), counts, bad)
+        singles[0] *= kept[:-1]
+        squares[0] *= kept[-1] ** 2
+    members = [normal_evidence(singles), _chi_squared_evidence(squares, column.joint.sum())]
+    if column.codes is None:
+        return log_mean_exp(np.column_stack(members), column.weights)
+    members.append(_level_evidence(column.codes, relabellings, bad))
+    return log_mean_exp(np.column_stack(members), np.append(column.weights, column.weights[-1]))
+
+
+def _level_evidence(codes: Array, relabellings: Relabellings, bad: BadUnits) -> Array:
+    """The evidence of Pearson's χ² over every level, which sees changes among the rare ones."""
+    bins, known = relabellings.bins, codes >= 0
+    weights = np.ones(len(codes)) if bins.weights is None else bins.weights
+    shape = bins.count, codes.max() + 1
+    table = sparse.csr_array((weights[known], (bins.labels[known], codes[known])), shape)
+    of_levels, of_bins = table.sum(axis=0).clip(1e-9), table.sum(axis=1)
+    gram = ((table / of_levels) @ table.T).toarray() - np.outer(of_bins, of_bins) / of_levels.sum()
+    squares = relabellings.squares(gram)
+    # Small counts are far from χ², so its scale and degrees of freedom come from the permutations.
+    bulk = np.minimum(squares, np.quantile(squares, 0.99))
+    if bulk.std() <= 1e-6 * max(bulk.mean(), 1):
+        return np.zeros(len(squares))
+    if any(bad):
+        counts = cell_counts(codes + 1, shape[1] + 1, relabellings)
+        a, b = counts[:, 1:]
+        best = np.append(0, a / (a + b).clip(1e-9) - a.sum() / of_levels.sum())
+        squares[0] *= surviving_share(best[:, None], counts, bad)[0] ** 2
+    degrees = 2 * bulk.mean() ** 2 / bulk.var()
+    return _chi_squared_evidence(squares / bulk.mean() * degrees, degrees)
 
 
 def _chi_squared_evidence(squares: Array, degrees: float) -> Array:

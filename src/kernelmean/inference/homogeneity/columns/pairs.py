@@ -5,6 +5,7 @@ or indicators of missing values. A change in the columns themselves can show up 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,64 +14,99 @@ from kernelmean.design.design import Design
 from kernelmean.design.permutations import subset
 from kernelmean.design.relabellings import BINS, Relabellings
 from kernelmean.embedding.samples import Samples
+from kernelmean.inference.homogeneity.columns.bad_rows import BadUnits, cell_counts, surviving_share
 from kernelmean.inference.homogeneity.columns.scores import ColumnScores
 from kernelmean.inference.homogeneity.options import Options
 from kernelmean.inference.resampling import permutation_pvalue, z_scores
 
-_MOST_SCORES = 512  # whose pairs `pair_pvalues` examines
-_MOST_PAIRS = 10  # that it reports
+_MOST_SCORES = 512  # whose pairs `PairTests` examines
+_MOST_PAIRS = 300  # of columns, that it gives p-values for
 _SCREENING_CELLS = 2**21  # rows times scores, for the pooled correlations
 _BLOCK = 2**20  # numbers held at once
 
 
-def pair_pvalues(
-    columns: Mapping[str, ColumnScores], samples: Samples, design: Design, options: Options
-) -> list[tuple[str, str, float]]:
-    """The ten pairs of columns whose relation changed most, with max-T adjusted p-values."""
-    bins = BINS if len(columns) <= 200 else BINS // 3  # each bin holds a sum for each pair
-    relabellings = design.relabellings(samples, options.n_resamples, options.rng, bins)
-    owners, sums = pair_sums(list(columns.values()), relabellings, _MOST_SCORES, options.rng)
-    if not len(owners):
-        return []
-    largest, observed = np.zeros(len(relabellings)), []
-    for scores in pair_scores(sums, relabellings):
-        largest = np.maximum(largest, scores.max(axis=1))
-        observed.append(scores[0].copy())
-    strengths, names = np.concatenate(observed), list(columns)
-    pvalues: dict[tuple[int, int], float] = {}
-    for position in np.argsort(-strengths, kind="stable"):
-        pvalues.setdefault(
-            tuple(owners[position]), permutation_pvalue(largest, strengths[position])
-        )
-        if len(pvalues) == _MOST_PAIRS:
-            break
-    return [(names[i], names[j], pvalue) for (i, j), pvalue in pvalues.items()]
+class PairSums(NamedTuple):
+    """Pairs of scores a and b. Each field but the last has a row for each pair."""
+
+    columns: Array  # the positions of the two columns
+    scores: Array  # the position of each score in its column's `pairing`
+    correlations: Array  # ρ, over the pooled rows
+    sums: Array  # of ab − ρ(a² + b²)/2, with a row for each bin and a column for each pair
+
+
+class PairTests:
+    """Tests of every pair of columns, with max-T adjusted p-values.
+
+    Attributes:
+        strongest: For the pairs of names whose relation changed most, in that order, the position
+            of their most changed pair of scores.
+    """
+
+    def __init__(
+        self,
+        columns: Mapping[str, ColumnScores],
+        samples: Samples,
+        design: Design,
+        options: Options,
+    ) -> None:
+        bins = BINS if len(columns) <= 200 else BINS // 3  # each bin holds a sum for each pair
+        self.columns, names = columns, list(columns)
+        self.relabellings = design.relabellings(samples, options.n_resamples, options.rng, bins)
+        self.pairs = pair_sums(list(columns.values()), self.relabellings, _MOST_SCORES, options.rng)
+        self.largest, self.observed = np.zeros(len(self.relabellings)), np.empty(0)
+        for scores in pair_scores(self.pairs.sums, self.relabellings):
+            self.largest = np.maximum(self.largest, scores.max(axis=1))
+            self.observed = np.append(self.observed, scores[0])
+        self.strongest: dict[tuple[str, str], int] = {}
+        for position in np.argsort(-self.observed, kind="stable").tolist():
+            i, j = self.pairs.columns[position]
+            self.strongest.setdefault((names[i], names[j]), position)
+            if len(self.strongest) == _MOST_PAIRS:
+                break
+
+    def pvalue(self, names: tuple[str, str], bad: BadUnits = (0, 0)) -> float:
+        """The p-value of one pair of columns, if this many units may be bad."""
+        if (position := self.strongest.get(names)) is None:
+            return 1.0
+        observed = self.observed[position]
+        if any(bad):
+            first, second = (self.columns[name] for name in names)
+            i, j = self.pairs.scores[position]
+            a, b = first.pairing[:, i, None], second.pairing[:, j]
+            table = a * b - self.pairs.correlations[position] * (a * a + b * b) / 2
+            cells = first.cells.astype(int) * len(b) + second.cells
+            counts = cell_counts(cells, table.size, self.relabellings)
+            observed *= surviving_share(table.reshape(-1, 1), counts, bad)[0]
+        return permutation_pvalue(self.largest, observed)
 
 
 def pair_sums(
     columns: Sequence[ColumnScores], relabellings: Relabellings, most: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """For each pair of scores a and b, their two columns and each bin's sum of ab − ρ(a² + b²)/2.
+) -> PairSums:
+    """For each pair of scores a and b of two columns, each bin's sum of ab − ρ(a² + b²)/2.
 
     That is the influence of a row on the correlation, where ρ is the pooled correlation. Unlike
     ab alone, it also shows small changes in a correlation near 1. At most `most` scores are used.
     """
     if len(columns) < 2:
-        return np.empty((0, 2), dtype=int), np.empty((relabellings.bins.count, 0))
+        none = np.empty((0, 2), dtype=int)
+        return PairSums(none, none, np.empty(0), np.empty((relabellings.bins.count, 0)))
     owners = np.repeat(np.arange(len(columns)), [c.pairing.shape[1] for c in columns])
     scores = [(column.cells, table) for column in columns for table in column.pairing.T]
     rows = subset(relabellings.movable_rows(), max(1000, _SCREENING_CELLS // len(owners)), rng)
     sample = np.array([table[cells[rows]] for cells, table in scores])
     sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), 1e-9)
     kept = _most_dependent(sample, owners, most)
+    places = (np.arange(len(owners)) - np.searchsorted(owners, owners))[kept]
     owners, correlations = owners[kept], sample[kept] @ sample[kept].T
-    i, j = np.nonzero(owners[:, None] < owners)
+    pairs = np.argwhere(owners[:, None] < owners)
+    i, j = pairs.T
     halves = correlations[i, j] / 2
     sums = np.zeros((relabellings.bins.count, len(i)), dtype=np.float32)
     for own, gram in enumerate(_bin_grams([scores[k] for k in kept], relabellings)):
         squares = gram.diagonal()
         sums[own] = np.round(gram[i, j] - halves * (squares[i] + squares[j]), 7)
-    return np.column_stack([owners[i], owners[j]]), sums
+    return PairSums(owners[pairs], places[pairs], correlations[i, j], sums)
 
 
 def pair_scores(sums: Array, relabellings: Relabellings) -> Iterator[Array]:

@@ -6,7 +6,7 @@ labels, units of measurement, wild values and the names of categories.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -36,6 +36,7 @@ class ColumnScores:
         joint: The weight of each score in the joint test's sum of squares. That sum is χ², and its
             degrees of freedom are the total of these weights.
         pairing: Scores of variance 1 whose products with other columns' measure dependence.
+        codes: Each row's level, or −1 for none, if there are so many that levels share cells.
     """
 
     cells: Array
@@ -43,6 +44,7 @@ class ColumnScores:
     weights: Array
     joint: Array
     pairing: Array
+    codes: Array | None = None
 
 
 def score_columns(frame: Frame, rng: np.random.Generator) -> dict[str, ColumnScores]:
@@ -53,13 +55,26 @@ def score_columns(frame: Frame, rng: np.random.Generator) -> dict[str, ColumnSco
     found: list[ColumnScores | None] = []
 
     def cut(name: str) -> ColumnScores | None:
-        column = frame[name]
-        return (
-            _score_categories(column, lots) if column.kind == "category" else _score_numbers(column)
-        )
+        return _score(frame[name], lots)
 
     run_tasks(cut, names, found.append, description="Columns", threaded=len(frame) > 10_000)
     return {name: cells for name, cells in zip(names, found, strict=True) if cells}
+
+
+def score_known(column: Column, rng: np.random.Generator) -> ColumnScores | None:
+    """Scores that compare only the cells that are not missing. A missing cell scores 0."""
+    known = ~column.missing
+    if not known.any() or not (own := _score(column.take(known), rng.random(known.sum()))):
+        return None
+    cells = np.full(len(known), len(own.scores), dtype=np.uint8)
+    cells[known] = own.cells
+    scores, pairing = (np.pad(table, ((0, 1), (0, 0))) for table in (own.scores, own.pairing))
+    codes = None if own.codes is None else column.values
+    return replace(own, cells=cells, scores=scores, pairing=pairing, codes=codes)
+
+
+def _score(column: Column, lots: Array) -> ColumnScores | None:
+    return _score_categories(column, lots) if column.kind == "category" else _score_numbers(column)
 
 
 def _score_numbers(column: Column) -> ColumnScores | None:
@@ -118,7 +133,9 @@ def _score_categories(column: Column, lots: Array) -> ColumnScores | None:
     indicators = np.eye(len(shares)) - shares
     pairing = indicators[:, : 1 if len(shares) == 2 else _PAIRED_LEVELS]
     weights = np.append(np.ones(len(shares)), len(shares))
-    return ColumnScores(cells, indicators, weights, 1 - shares, _standardised(pairing, shares))
+    codes = column.values if len(shares) == _OWN_CELLS + _SHARED_CELLS else None
+    pairing = _standardised(pairing, shares)
+    return ColumnScores(cells, indicators, weights, 1 - shares, pairing, codes)
 
 
 def _standardised(scores: Array, shares: Array) -> Array:

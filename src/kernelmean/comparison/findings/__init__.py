@@ -1,0 +1,1 @@
+"""Findings: everything about two samples that a person would want to be told."""

@@ -1,0 +1,109 @@
+"""Runs the tests behind the findings, which share one significance level among them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+
+from kernelmean.comparison.explain.pairs import ChangedPair
+from kernelmean.comparison.findings.aspects import Aspect, aspects_of
+from kernelmean.comparison.findings.repeats import (
+    duplicates_findings,
+    repeated_contents,
+    shared_finding,
+)
+from kernelmean.comparison.findings.schema import schema_findings, size_findings
+from kernelmean.comparison.inputs.study import Study
+from kernelmean.comparison.result import Finding, FindingKind
+from kernelmean.comparison.verdict import Verdict, View
+from kernelmean.core.types import Array
+from kernelmean.inference.homogeneity.columns.evidence import column_evidence
+from kernelmean.inference.homogeneity.columns.scores import score_known
+from kernelmean.inference.homogeneity.options import Options
+from kernelmean.inference.resampling import step_down_pvalues
+
+# Each family of tests has a share of alpha. Those that cannot apply give theirs to the others.
+_WEIGHTS = {"aspects": 10, "pairs": 4, "whole": 4, "duplicates": 1, "shared": 1}
+
+
+def findings_of(
+    study: Study, verdict: Verdict, pairs: Sequence[ChangedPair], effect: float, options: Options
+) -> tuple[tuple[Finding, ...], int]:
+    """The findings in order of kind and then of effect, and the number of shared rows."""
+    bad_rows = study.bad_rows(options.contamination)
+    aspects = list(aspects_of(study, bad_rows))
+    contents = repeated_contents(study)
+    width = 0 if study.cells is None else len(study.cells.columns)
+    applies = {"aspects": bool(aspects), "pairs": width > 1, "whole": width != 1}
+    weights = {family: weight * applies.get(family, True) for family, weight in _WEIGHTS.items()}
+
+    def significant(family: str, findings: Iterable[Finding]) -> Iterator[Finding]:
+        for finding in findings if weights[family] else ():
+            assert finding.pvalue is not None
+            pvalue = float(f"{finding.pvalue * sum(weights.values()) / weights[family]:.12g}")
+            if pvalue <= options.alpha:
+                yield replace(finding, pvalue=pvalue)
+
+    found = [*significant("aspects", _changed_aspects(aspects, verdict, options))]
+    found += significant("pairs", _changed_pairs(pairs))
+    named = {name for finding in found for name in finding.columns}
+    if named <= study.left_out.keys():
+        found += significant("whole", _whole(study, verdict, effect))
+    duplicates = [*significant("duplicates", duplicates_findings(study, named, bad_rows))]
+    found += {finding.columns: finding for finding in reversed(duplicates)}.values()
+    if contents and not study.design.paired:  # the two rows of a pair may well be identical
+        pvalue = contents.sharing_pvalue(sum(bad_rows))
+        found += significant("shared", [shared_finding(contents, study.names, pvalue)])
+    found += size_findings(study.names, study.usable.given_sizes)
+    if study.tables:
+        found += schema_findings(study.tables)
+    kinds = get_args(FindingKind)
+    found.sort(key=lambda own: (kinds.index(own.kind), -(own.effect or 0), own.columns))
+    return tuple(found), contents.shared_rows if contents else 0
+
+
+def _changed_aspects(
+    aspects: Sequence[Aspect], verdict: Verdict, options: Options
+) -> Iterator[Finding]:
+    """The findings of each aspect that changed. Aspects of one column can give the same one."""
+    pvalues = np.max([_aspect_pvalues(aspects, view, options) for view in verdict.views], axis=0)
+    seen = set()
+    for position in np.argsort(pvalues, kind="stable"):
+        findings, pvalue = aspects[position].findings, float(pvalues[position])
+        if pvalue <= options.alpha and findings not in seen:
+            seen.add(findings)
+            yield from (replace(finding, pvalue=pvalue) for finding in findings())
+
+
+def _aspect_pvalues(aspects: Sequence[Aspect], view: View, options: Options) -> Array:
+    known = view.columns.scores if view.columns else {}
+    scores = [
+        known.get(aspect.name or "")
+        or score_known(aspect.column.take(view.samples.rows), options.rng)
+        for aspect in aspects
+    ]
+    varying = [own for own in scores if own]
+    evidence, _ = column_evidence(varying, view.relabellings, view.bad_units)
+    pvalues = np.ones(len(aspects))
+    pvalues[np.array([bool(own) for own in scores], dtype=bool)] = step_down_pvalues(evidence)
+    return pvalues
+
+
+def _changed_pairs(pairs: Sequence[ChangedPair]) -> Iterator[Finding]:
+    """One shuffled column changes many pairs, so a column is in at most one finding."""
+    named: set[str] = set()
+    for change, pvalue in sorted(pairs, key=lambda own: (own.robust_pvalue, -own.change.effect)):
+        if named.isdisjoint(change.columns):
+            named.update(change.columns)
+            message = "The relation between {!r} and {!r} changed".format(*change.columns)
+            message += f": {change.summary}." if change.correlation else "."
+            yield Finding("values", change.columns, message, change.effect, pvalue)
+
+
+def _whole(study: Study, verdict: Verdict, effect: float) -> Iterator[Finding]:
+    """The verdict as a finding, for a difference that no column or pair accounts for."""
+    message = "The samples differ."
+    if study.cells is not None:
+        message = "The rows differ as wholes, in a way that no single column or pair accounts for."
+    yield Finding("values", (), message, effect, verdict.decisive.pvalue)
