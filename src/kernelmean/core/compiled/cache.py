@@ -7,7 +7,7 @@ calls. It also trusts whatever it reads, and passes on any error from the disk.
 import hashlib
 import pickle
 from contextlib import suppress
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from numba.core.base import BaseContext
@@ -20,7 +20,9 @@ def source_key(package: Path) -> bytes:
     """Hash the package's version and every file that has compiled code."""
     sources = (path.read_bytes() for path in sorted(package.rglob("*.py")) if path.is_file())
     compiled = [source for source in sources if b"kernelmean.core.compiled" in source]
-    return hashlib.sha256(b"".join([version("kernelmean").encode(), *compiled])).digest()
+    with suppress(PackageNotFoundError):  # a clone that is not installed has no version
+        compiled.append(version("kernelmean").encode())
+    return hashlib.sha256(b"".join(compiled)).digest()
 
 
 _KEY = source_key(Path(__file__).parents[2])

@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from kernelmean.core import checks
-from kernelmean.core.compiled.jit import jit
+from kernelmean.core.compiled.jit import jit, stopped
 from kernelmean.core.types import Array
 from kernelmean.data.items.graphs import Graphs
-from kernelmean.engine.threads import run_tasks
+from kernelmean.engine.threads import interruptible, run_tasks
 from kernelmean.kernels.graphs.base import GraphKernel
 from kernelmean.kernels.shared.counts import (
     CountKernel,
@@ -107,7 +107,7 @@ class ShortestPath(GraphKernel, CountKernel):
             first, last = sources
             room, base = graphs.sizes[owners[first:last]].sum(), graphs.starts[owners[first]]
             arrays = graphs.pointers, graphs.neighbours, graphs.labels
-            nodes, keys, counts = _paths(arrays, kinds, first, last, base, room)
+            nodes, keys, counts = interruptible(_paths, arrays, kinds, first, last, base, room)
             keys, columns = np.unique(keys, return_inverse=True)
             cells, cell = np.unique(owners[nodes] * len(keys) + columns, return_inverse=True)
             return cells // len(keys), keys[cells % len(keys)], np.bincount(cell, counts)
@@ -124,7 +124,7 @@ class ShortestPath(GraphKernel, CountKernel):
 
 @jit
 def _paths(
-    graphs: tuple[Array, ...], kinds: int, first: int, last: int, base: int, room: int
+    graphs: tuple[Array, ...], kinds: int, first: int, last: int, base: int, room: int, stop: int
 ) -> Array:
     """Count (distance, label, label) triples by breadth-first search from each source node.
 
@@ -136,6 +136,8 @@ def _paths(
     queue, slots = np.empty(room, np.int64), np.zeros(kinds, np.int64)
     seen = np.zeros(room, np.int64)
     for source in range(first, last):
+        if stopped(stop):
+            break
         queue[0], seen[source - base] = source, source + 1
         head, tail, distance = 0, 1, 0
         while head < tail:

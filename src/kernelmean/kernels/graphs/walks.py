@@ -10,11 +10,12 @@ from typing import ClassVar, Self
 import numpy as np
 
 from kernelmean.core import checks
-from kernelmean.core.compiled.jit import jit_reduction
+from kernelmean.core.compiled.jit import jit_reduction, stopped
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Matrix
 from kernelmean.data.items.graphs import Graphs
 from kernelmean.data.sample import Sample, array_of
+from kernelmean.engine.threads import interruptible
 from kernelmean.kernels.graphs.base import GraphKernel
 from kernelmean.kernels.shared.paired import tile_of_pairs
 
@@ -106,7 +107,8 @@ class RandomWalk(GraphKernel):
 
     def _paired(self, a: Graphs, b: Graphs) -> Array:
         nodes = a.pointers, a.neighbours, a.labels
-        return _solve(nodes, (a.starts, a.sizes, b.starts, b.sizes), float(self.decay or 0))
+        pairs = a.starts, a.sizes, b.starts, b.sizes
+        return interruptible(_solve, nodes, pairs, float(self.decay or 0))
 
 
 def _largest_growth(graphs: Graphs, floor: float) -> tuple[float, int]:
@@ -126,7 +128,7 @@ def _largest_growth(graphs: Graphs, floor: float) -> tuple[float, int]:
 
 
 @jit_reduction
-def _solve(nodes: tuple[Array, ...], pairs: tuple[Array, ...], decay: float) -> Array:
+def _solve(nodes: tuple[Array, ...], pairs: tuple[Array, ...], decay: float, stop: int) -> Array:
     """Compute the kernel for each pair of graphs by conjugate gradients on their product graph."""
     (pointers, neighbours, labels), (a_starts, a_sizes, b_starts, b_sizes) = nodes, pairs
     out = np.empty(len(a_starts))
@@ -143,6 +145,8 @@ def _solve(nodes: tuple[Array, ...], pairs: tuple[Array, ...], decay: float) -> 
         while square > 1e-15:
             curvature = 0.0
             for i in range(n):
+                if stopped(stop):
+                    return out
                 for j in range(m):
                     row[j] = 0.0
                 for edge in range(pointers[a + i], pointers[a + i + 1]):
