@@ -45,13 +45,13 @@ def test_level(null, rng):
 
 
 def test_one_column_gets_its_share_of_the_exact_pvalue():
-    """One row of each sample is deleted, and the column has 16/17 of the member's 85%."""
+    """One row of each sample is deleted, and the column has 20/21 of the member's 85%."""
     result = robust(np.arange(10), np.arange(10) + 20)
-    assert result.pvalue == pytest.approx(2 / comb(18, 9) / 0.8)
+    assert result.pvalue == pytest.approx(2 / comb(18, 9) / (0.85 * 20 / 21))
     assert result.smallest_pvalue == pytest.approx(result.pvalue)
     assert result.tolerated_contamination == 0.5 - 0.1
     pairs = robust(np.arange(14), 2.0 * np.arange(14) + 1, paired=True)
-    assert pairs.pvalue == pytest.approx(2 * 0.5**12 / 0.8)
+    assert pairs.pvalue == pytest.approx(2 * 0.5**12 / (0.85 * 20 / 21))
 
 
 def number(rng):
@@ -92,6 +92,11 @@ def spread(rng):
     return x, 3 * y, {}
 
 
+def correlation(rng):
+    x, y = rng.normal(size=(2, 15, 2))
+    return x[:, :1] * [1, 1] + x / 5, y[:, :1] * [1, -1] + y / 5, {}
+
+
 def groups(rng):
     x, y = rng.normal(size=(2, 60, 2))
     y[:, 0] += 3
@@ -107,7 +112,18 @@ def strings(rng):
 
 @pytest.mark.parametrize(
     "problem",
-    [number, beside_constants, category, emptied, beside_gaps, ratings, spread, groups, strings],
+    [
+        number,
+        beside_constants,
+        category,
+        emptied,
+        beside_gaps,
+        ratings,
+        spread,
+        correlation,
+        groups,
+        strings,
+    ],
 )
 def test_a_clear_change_in_few_rows_is_found_with_every_seed(problem, rng):
     x, y, options = problem(rng)

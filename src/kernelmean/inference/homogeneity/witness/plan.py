@@ -5,15 +5,14 @@ Nothing here sees the data, apart from the numbers of units and of columns.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 from kernelmean.inference.homogeneity.witness.level import SMALLEST
 from kernelmean.inference.homogeneity.witness.split import Split, separated_pvalue
 from kernelmean.inference.homogeneity.witness.unsplit import Weights
 
-_MOST_SHARE, _SMALL = 0.85, 25  # the unsplit member's share, up to this many units a sample
-_LARGE = 1000  # with more units in both samples, half of them are enough to learn from
+_MOST_SHARE, _SMALL = 0.85, 35  # the unsplit member's share, up to this many units a sample
+_LARGE = 600  # with more units in both samples, half of them are enough to learn from
 _MOST_UNITS, _MOST_CELLS = 10_000, 2_000_000  # with more, ranking every column is too slow
 
 
@@ -22,7 +21,7 @@ def usual_share(sizes: tuple[int, int], columns: int, paired: bool) -> float:
     size, total = sizes[0] if paired else min(sizes), sum(sizes)
     if not 0 < size <= _LARGE or total > _MOST_UNITS or total * columns > _MOST_CELLS:
         return 0.0
-    return _MOST_SHARE * min(1, math.sqrt(_SMALL / size))
+    return _MOST_SHARE * min(1, _SMALL / size)
 
 
 @dataclass(frozen=True)

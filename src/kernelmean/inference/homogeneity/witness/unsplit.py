@@ -1,7 +1,7 @@
 """The witness test's unsplit member: rank tests on all the units, of scores that ignore the labels.
 
-The scores are the single columns, the mean of their ranks, and two summaries of each kernel. Each
-has a weight, which is its share of the member's level.
+The scores are the single columns, the mean and the products of their ranks, and two summaries of
+each kernel. Each has a weight, which is its share of the member's level.
 """
 
 from __future__ import annotations
@@ -26,23 +26,26 @@ from kernelmean.inference.homogeneity.witness.split import unlike_lengths
 Scores = tuple[Array, Array]
 
 _MOST_GROUPED = 20_000  # rows in all; longer groups are thinned
+_MOST_MULTIPLIED = 10  # columns of which every two are multiplied
 _RAREST_LEVEL = 0.04  # the share of the pooled rows below which a category is not tested
 
 
 @dataclass(frozen=True)
 class Weights:
-    """The weight of each column, of the mean rank, and of each kernel's two scores."""
+    """The weight of each column, of the mean rank, of all products, and of a kernel's scores."""
 
     column: float
     mean_rank: float
+    products: float
     component: float
     centrality: float
 
     @classmethod
     def of(cls, columns: int, kernels: int) -> Weights:
         """Weights that sum to 1. With one column, the mean rank and the component repeat it."""
-        totals = np.array([16 * (columns > 0), columns > 1, 2 * (columns != 1), 1])
-        return cls(*totals / totals.sum() / [max(columns, 1), 1, kernels, kernels])
+        applies = [columns > 0, columns > 1, 1 < columns <= _MOST_MULTIPLIED, columns != 1, True]
+        totals = np.multiply([20, 1, 1, 2, 1], applies)
+        return cls(*totals / totals.sum() / [max(columns, 1), 1, 1, kernels, kernels])
 
     @property
     def largest(self) -> float:
@@ -99,20 +102,25 @@ def _test(
 
 
 def _number_scores(columns: list[Column], units: Units, each: Weights) -> Iterator[Scores]:
-    """Each column and whether it is missing, which divide its weight as they divide the rows.
+    """Each column and whether it is missing, and then the scores that combine columns.
 
-    Numbers are ranked first, so that a wild row cannot move its group's mean far. Pairs keep their
-    values, because the two rows of a pair can differ by less than a rank.
+    A column's values and its gaps divide its weight as they divide the rows. Numbers are ranked
+    first, so that a wild row cannot move its group's mean far. Pairs keep their values, because
+    the two rows of a pair can differ by less than a rank.
     """
     if not columns:
         return
     values = np.array([column.values[units.rows] for column in columns])
     missing = np.isnan(values)
-    ranks, shares = count_below(values) - count_below(-values), missing.mean(axis=1)
-    yield values if units.paired else np.where(missing, np.nan, ranks), each.column * (1 - shares)
+    ranks = np.where(missing, np.nan, count_below(values) - count_below(-values))  # centred on 0
+    shares = missing.mean(axis=1)
+    yield values if units.paired else ranks, each.column * (1 - shares)
     yield missing[shares > 0], each.column * shares[shares > 0]
     if len(columns) > 1:
-        yield ranks.sum(axis=0, where=~missing, keepdims=True), np.array([each.mean_rank])
+        yield np.nansum(ranks, axis=0, keepdims=True), np.array([each.mean_rank])
+    if len(columns) > 1 and each.products:  # these show a change of correlation
+        a, b = np.triu_indices(len(columns), 1)
+        yield ranks[a] * ranks[b], np.full(len(a), each.products / len(a))
 
 
 def _level_scores(codes: Array, each: Weights) -> Scores:
