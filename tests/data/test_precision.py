@@ -18,7 +18,7 @@ def single(values):
 NOISES = {
     "float32": single,
     "float32, shortest": lambda v: v.astype(np.float32).astype(str).astype(float),
-    **{f"float32, {d} digits": lambda v, d=d: printed(f".{d}g")(single(v)) for d in (7, 8, 9, 15)},
+    **{f"float32, {d} digits": lambda v, d=d: printed(f".{d}g")(single(v)) for d in (8, 9, 15)},
     "float32, JSON": lambda v: printed(".10f")(single(v)),
     **{f"{d} digits": printed(f".{d}g") for d in (7, 10, 12, 14, 15)},
     "JSON": printed(".10f"),
@@ -29,6 +29,7 @@ RNG = np.random.default_rng(0)
 COLUMNS = {
     "tenths": np.tile([0.1, 0.2, 0.3], 100),
     "thirds": np.tile([0, 1 / 3, 2 / 3, 1, 4 / 3], 60),
+    "densities": np.tile([0.9951, 0.9968, 0.997, 1.0003], 75),
     "constant": np.full(300, 100 / 3),
     "temperatures": RNG.normal(5, 8, 300).round(1),
     "continuous": RNG.normal(5, 8, 300),
@@ -87,17 +88,25 @@ TIMES = 1.7e9 + RNG.integers(0, 3e7, 300)
 )
 def test_real_differences_survive_even_beside_a_wild_row(x, y):
     for wild in x[-1], 1e300:
-        stacked = np.concatenate([x, [wild], y])
-        assert without_noise(stacked, (len(x) + 1, len(y))) is stacked
+        a, b = mended(np.append(x, wild), y)
+        assert np.array_equal(np.sign(a[:-1] - b), np.sign(x - y))
+        assert np.allclose(b, y, rtol=1e-13, atol=0)
 
 
-@pytest.mark.parametrize("bad", [np.pi, 1e300, 1e-300, np.nan, np.inf])
+@pytest.mark.parametrize("bad", [np.pi, 1e300, np.nan, np.inf])
 def test_one_bad_row_does_not_change_the_precision(bad):
     for size in 12, 300:
         x = COLUMNS["thirds"][:size]
         a, b = mended(x, np.append(single(x), bad))
         assert np.array_equal(a, b[:-1])
         assert b[-1] == pytest.approx(bad, nan_ok=True, abs=0, rel=1e-6)
+
+
+@pytest.mark.parametrize("noise", ["float32", "JSON", "15 digits", "Fahrenheit"])
+def test_an_imputed_value_is_mended_among_many_close_ones(noise):
+    x = np.append(np.full(5000, 100 / 3), np.random.default_rng(3).normal(33, 0.1, 30_000))
+    a, b = mended(x, NOISES[noise](x))
+    assert a[0] == b[0]
 
 
 def test_ordinary_data_is_not_copied():

@@ -47,6 +47,10 @@ def test_the_finer_sample_is_put_on_the_same_grid():
         (A.round(2), (100 * B).round()),
         (np.tile([1.0, 2, 3], 99), np.tile([1.5, 2.25, 3.1], 99)),
         (A, np.full(9, np.nan)),
+        (A, B.round(10)),
+        (A.round(3), B.round(3) + 273.15 - 273.15),
+        (A, B.astype(np.float32).astype(str).astype(float)),
+        (C, to_digits(D, 7)),
     ],
 )
 def test_other_changes_are_not_rounding(a, b):

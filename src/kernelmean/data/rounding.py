@@ -1,5 +1,7 @@
 """Finds a column that is rounded more coarsely in one sample than in another."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,12 +27,37 @@ class Rounding:
     Attributes:
         sample: Which sample that is, 0 or 1.
         decimals: The decimals that it keeps (0 for whole numbers, −1 for tens), or None.
-        significant: The significant digits that it keeps, if `decimals` is None.
+        significant: The significant digits of its longest values. They define the grid if
+            `decimals` is None.
     """
 
     sample: int
     decimals: int | None
-    significant: int = 0
+    significant: int
+
+    @classmethod
+    def of(cls, sample: int, values: Array) -> Rounding | None:
+        """The coarsest grid that holds all but a few of these non-zero values, if there is one."""
+        lengths, places = digits.digits_and_places(values)
+        spared = min(max(int(_BAD * len(values)), 1), len(values) - 1)
+        length, place = int(np.sort(lengths)[-1 - spared]), int(np.sort(places)[spared])
+        if length == digits.FULL:
+            return None
+        # Either the digits or the decimals are fixed: whichever leave fewer trailing zeros.
+        by_digits = np.mean(length - lengths) < np.mean(places - place) - 2 * _BAD
+        return cls(sample, None, length) if by_digits else cls(sample, -place, length)
+
+    @property
+    def is_storage(self) -> bool:
+        """Whether the grid is so fine that it comes from a file format, and not from a choice."""
+        if self.decimals is None:
+            return self.significant >= 7
+        return self.decimals >= 10 or (self.decimals > 3 and self.significant >= 7)
+
+    def step(self, value: float) -> float:
+        """The distance between the points of the grid near this value."""
+        leading = int(digits.leading_places(np.array(value)))
+        return 10.0 ** (leading - self.significant + 1 if self.decimals is None else -self.decimals)
 
     @property
     def description(self) -> str:
@@ -52,36 +79,33 @@ def coarser_rounding(a: Array, b: Array) -> Rounding | None:
     """The rounding of one sample of a column, if the other sample is clearly finer.
 
     The grid must be fine compared with the spread, so a column that was overwritten with a few
-    values is not rounded. Nor is one that was shifted, or that changed its units.
+    values is not rounded. Nor is one that was shifted, or that changed its units. The
+    grids that storage leaves are noise, and are not reported.
     """
     picks = _picks(a), _picks(b)
     if not (len(picks[0]) and len(picks[1])):
         return None
     for sample in 0, 1:
         coarse, fine = picks[sample], picks[1 - sample]
-        rounding = _bulk_grid(sample, coarse)
-        if rounding and _is_finer(fine, coarse, rounding):
+        rounding = Rounding.of(sample, coarse)
+        if rounding and not rounding.is_storage and _is_finer(fine, coarse, rounding):
             return rounding if _is_fine_for(rounding, *((a, b), (b, a))[sample]) else None
     return None
 
 
-def _picks(values: Array) -> Array:
-    """Quantiles of the finite values, without zeros, which lie on every grid."""
+def quantiles(values: Array, count: int) -> Array:
+    """Up to `count` quantiles of the finite values, without zeros, which lie on every grid."""
     values = np.sort(values[np.isfinite(values) & (values != 0)]).astype(float, copy=False)
-    if len(values) > _PICKS:
-        values = values[(2 * np.arange(_PICKS) + 1) * len(values) // (2 * _PICKS)]
+    count = min(count, len(values))
+    return values[(2 * np.arange(count) + 1) * len(values) // max(2 * count, 1)]
+
+
+def _picks(values: Array) -> Array:
+    """The quantiles, as short decimals where only arithmetic or float32 has lengthened them."""
+    values = quantiles(values, _PICKS)
+    short = digits.to_digits(values, 8)
+    values = np.where(np.isclose(values, short, rtol=1e-10, atol=0), short, values)
     return np.where(digits.nearest_float32(values) == values, digits.to_float32(values), values)
-
-
-def _bulk_grid(sample: int, values: Array) -> Rounding | None:
-    """The coarsest grid that holds all but a few of the values, if there is one."""
-    lengths, places = digits.digits_and_places(values)
-    spared = min(max(int(_BAD * len(values)), 1), len(values) - 1)
-    length, place = int(np.sort(lengths)[-1 - spared]), int(np.sort(places)[spared])
-    if length == digits.FULL:
-        return None
-    by_digits = np.mean(places + lengths - length) > place + 2 * _BAD
-    return Rounding(sample, None, length) if by_digits else Rounding(sample, -place)
 
 
 def _is_finer(fine: Array, coarse: Array, rounding: Rounding) -> bool:
@@ -103,10 +127,8 @@ def _is_finer(fine: Array, coarse: Array, rounding: Rounding) -> bool:
 def _is_fine_for(rounding: Rounding, coarse: Array, fine: Array) -> bool:
     """Whether the grid is fine beside the spread, and the samples' spreads agree on it."""
     centre, scale = robust_scale(fine)
-    leading = int(digits.leading_places(np.array(centre)))
-    place = leading - rounding.significant + 1 if rounding.decimals is None else -rounding.decimals
     ratio = robust_scale(coarse)[1] / robust_scale(rounding.apply(fine))[1]
-    return 10.0**place <= _COARSEST * scale and 1 / _SCALE_RATIO <= ratio <= _SCALE_RATIO
+    return rounding.step(centre) <= _COARSEST * scale and 1 / _SCALE_RATIO <= ratio <= _SCALE_RATIO
 
 
 def _commonest_share(values: Array) -> float:
