@@ -21,6 +21,7 @@ from kernelmean.comparison.verdict import Verdict
 from kernelmean.core import checks
 from kernelmean.core.errors import collected_notes
 from kernelmean.core.types import Data, Seed
+from kernelmean.data.single_columns import as_columns
 from kernelmean.data.table.declared import checked_types
 from kernelmean.inference.homogeneity.options import Options, contamination_shares
 from kernelmean.io.contents import Wanted
@@ -89,6 +90,7 @@ def compare(
         wanted = Wanted(
             columns=as_strings(columns), ignore=as_strings(ignore), types=checked_types(types)
         )
+        x, y = as_columns({"x": x, "y": y}).values() if kernel is None else (x, y)
         sources, wanted = sources_of(x, y, wanted)
         study = Study.of(
             sources, wanted, kernel, shares, groups=groups, paired=paired, run_length=run_length

@@ -1,12 +1,15 @@
 """Numbers as a reader wants to see them."""
 
 import math
+import sys
 
 import numpy as np
 
 
 def number(value: float, digits: int = 3) -> str:
     """A number to about `digits` significant figures, with all of its whole part."""
+    if abs(value) >= sys.float_info.max:  # it stands for an infinity that is compared as a value
+        value = math.copysign(math.inf, value)
     if not math.isfinite(value) or not 1e-4 <= abs(value) < 1e12:
         return f"{value + 0.0:.{digits}g}"
     comma = "," if abs(value) >= 10_000 else ""  # so that a year reads as one
@@ -41,6 +44,12 @@ def shares(pair: tuple[float, float]) -> str:
 
 def pvalue(value: float) -> str:
     return "<1e-15" if value < 1e-15 else f"{value:.2g}"
+
+
+def clock(seconds: float) -> str:
+    """Seconds since midnight as a time, such as 14:05:30."""
+    minutes, second = divmod(round(seconds), 60)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{second:02}"
 
 
 def date(seconds: float) -> str:

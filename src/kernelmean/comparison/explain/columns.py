@@ -62,6 +62,8 @@ def column_change(
 
 
 def value_text(column: Column, value: float) -> str:
+    if column.notation.clock:
+        return phrases.clock(value)
     return phrases.date(value) if column.kind == "date" else phrases.number(value, 12)
 
 
@@ -176,6 +178,8 @@ def _within_pairs(column: Column, other: Column) -> Iterator[str]:
 
 def _unit(column: Column) -> tuple[int, str]:
     """The size and the name of the unit in which differences are reported."""
+    if column.notation.clock:
+        return 60, " minutes"
     return (86400, " days") if column.kind == "date" else (1, "")
 
 
@@ -214,4 +218,6 @@ def _z_scores(counts: Counts) -> Array:
 
 
 def _values_text(column: Column, a: float, b: float) -> tuple[str, str]:
-    return (phrases.date(a), phrases.date(b)) if column.kind == "date" else phrases.told_apart(a, b)
+    if column.kind == "date" or column.notation.clock:
+        return value_text(column, a), value_text(column, b)
+    return phrases.told_apart(a, b)

@@ -6,7 +6,7 @@ that normal data of any size rarely has a far row. Real columns often have heavy
 is an *outlier* only if it stands apart from the tail too.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from scipy.special import stdtrit
 from kernelmean.comparison.result import Cell
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
-from kernelmean.data.scaling import quartile_scale
+from kernelmean.data.scaling import LARGEST, quartile_scale
 from kernelmean.data.table.frame import Column, Frame
 
 _FALSE_ALARMS = 0.02  # expected outliers in a normal sample
@@ -31,6 +31,7 @@ _OUTNUMBER, _RATIO = 2, 2.0
 # In a column that is mostly one value, the other values are lumpy, so errors must lie farther out.
 _SPARSE_MARGIN = 5
 _FEW = 10  # a sample with no more far rows than this has no tail to speak of, and all are outliers
+_RARE_INFINITIES = 0.01
 _MOST_JOINT_COLUMNS = 200
 _SHRINKAGE = 0.05
 CELLS_SHOWN = 4
@@ -94,6 +95,7 @@ def table_outliers(frame: Frame) -> tuple[list[Outlier], set[int]]:
     names = sorted(name for name, column in frame.columns.items() if column.kind != "category")
     if not names:
         return [], set()
+    frame = Frame({name: _without_common_infinities(frame[name]) for name in names})
     scales = [_Scale.of(frame[name]) for name in names]
 
     def standardised(rows: slice | Array) -> Array:
@@ -126,6 +128,14 @@ def table_outliers(frame: Frame) -> tuple[list[Outlier], set[int]]:
         cells = (cell_of(frame, names[j], row, scales[j].centre) for j in worst if blame[j] > least)
         found.append(Outlier(row, float(scores[row]), tuple(cells)))
     return found, set(np.flatnonzero(far).tolist()).difference(rows.tolist())
+
+
+def _without_common_infinities(column: Column) -> Column:
+    """Infinities that are compared as values are outliers only if they are rare."""
+    infinite = np.abs(column.values) == LARGEST
+    if infinite.sum() <= max(1, _RARE_INFINITIES * len(infinite)):
+        return column
+    return replace(column, values=np.where(infinite, np.nan, column.values))
 
 
 def _tail_end(scores: Array, threshold: float) -> float:

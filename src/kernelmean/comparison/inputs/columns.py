@@ -15,6 +15,7 @@ from kernelmean.data.table.identifiers import is_free_text, left_out, measured_c
 from kernelmean.inference.homogeneity.family import kernel_list
 from kernelmean.io.contents import Wanted
 from kernelmean.io.items.sequences import case_folded
+from kernelmean.kernels.adapting import adapted, adapted_tables
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.default import resolve_kernel
 from kernelmean.kernels.vectors.table import Table
@@ -57,13 +58,15 @@ def select(
     frames = {name: sample for name, sample in samples.items() if isinstance(sample, Frame)}
     if len(frames) == len(samples):
         table = kernel if isinstance(kernel, Table) else None
-        samples, values, tables = _table_columns(frames, table, wanted)
+        samples, values, tables = _table_columns(frames, table, first, wanted)
         if isinstance(values, Frame) and (kernel is None or (table and table.columns is None)):
             first = replace(table or Table(), columns=list(values.columns))
     elif wanted.types:
         raise InputError("types applies only to two tables. Convert the samples to dataframes.")
     elif wanted.columns is not None or wanted.ignore is not None:
         samples, names = _array_columns(samples, wanted.columns, wanted.ignore)
+    if not frames:
+        samples = adapted(samples, first, infinities=True)
     first = resolve_kernel(first, next(iter(samples.values())))
     first.validate(samples)
     sizes = [len(sample) for sample in samples.values()]
@@ -72,7 +75,7 @@ def select(
 
 
 def _table_columns(
-    frames: dict[str, Frame], table: Table | None, wanted: Wanted
+    frames: dict[str, Frame], table: Table | None, kernel: Kernel | None, wanted: Wanted
 ) -> tuple[dict[str, Sample], Frame | None, Tables]:
     """Type the selected columns, and return those to compare in each table and stacked.
 
@@ -94,6 +97,7 @@ def _table_columns(
     categories = table._fitted_categories() if table else ()
     frames = {name: frame.select(names) for name, frame in frames.items()}
     frames = typed_alike(frames, categories, types=types)
+    frames = adapted_tables(frames, kernel, infinities=True, types=types)
     if columns is None:  # a column that was asked for by name must be compared, or refused
         names = _of_one_kind(frames)
     pooled = stack_frames({name: frame.select(names) for name, frame in frames.items()})
