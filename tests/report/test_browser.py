@@ -98,7 +98,7 @@ def test_right_to_left_names_do_not_reorder_their_neighbours(browser, compare):
         shown = "\n".join(page.eval_on_selector_all("h1, p, li, td", DISPLAYED))
         assert f"{hebrew[::-1]} 8.5% → 60%" in shown
         assert f"{unknown[::-1]} 1% → 2%" in shown
-        assert f"200 in {before}, 200 in {after}" in shown
+        assert f"200 in {before} (a), 200 in {after} (b)" in shown
 
     witness = next(image for image in Page(html).images if "score" in image["alt"])
     page.set_content(base64.b64decode(witness["src"].split(",")[1]).decode())

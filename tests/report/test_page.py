@@ -123,13 +123,13 @@ def test_a_solver_that_failed_heads_the_page(classes):
 
 
 def test_findings_are_straight_under_the_verdict(orders):
-    findings = [Finding("schema", (f"c{i}",), f"Column c{i} was dropped.") for i in range(8)]
+    findings = [Finding("schema", (f"c{i}",), f"Column c{i} was dropped.") for i in range(12)]
     result = replace(orders, verdict="not-detected", findings=tuple(findings))
-    lead = f"{result.summary} But there are 8 findings to check. Columns: Column c0 was dropped."
     text = Page(result.to_html()).text
-    assert text.startswith(lead)
-    assert text.index("Column c7 was dropped.") < text.index("What changed")
-    assert Page(result._repr_html_()).text.startswith(lead)
+    assert text.startswith(f"{result.summary} Column c0 was dropped. Column c1")
+    assert "Column c9 was dropped. 2 more findings." in text
+    assert "More findings Column c10 was dropped. Column c11" in text
+    assert Page(result._repr_html_()).text.startswith(f"{result.summary} • Column c0 was dropped.")
     assert "Column c0 was dropped." in result.plot().get_suptitle()
 
 
@@ -177,6 +177,14 @@ def test_values_off_the_scale_are_labelled(compare, rng):
     assert "Off the scale, at 9999: 0% (x) and 5% (y)." in page.text
     assert "Off the scale, at -900 to -600: 0% (x) and 1% (y)." in page.text
     assert page.picture("9999").count("off the") == 2
+
+
+def test_infinities_do_not_stretch_the_scale(compare, rng):
+    x, y = rng.normal(50, 8, (2, 200))
+    x[:10] = y[:80] = np.inf
+    page = Page(compare(pd.DataFrame({"v": x}), pd.DataFrame({"v": y})).to_html())
+    assert "Off the scale, at infinity: 5% (x) and 40% (y)." in page.text
+    assert "50" in page.picture("infinity")
 
 
 def test_pages_hold_no_python_and_no_long_numbers(compare, graph, rng):
@@ -238,11 +246,13 @@ def test_both_commands_write_the_page(tmp_path, monkeypatch, rng):
     monkeypatch.chdir(tmp_path)
     team = rng.integers(0, 8, 120)
     table = {"id": range(120), "team": team, "arm": team % 2, "v": rng.normal(3 * (team % 2))}
+    table["v"][6] = 99
     pd.DataFrame(table | {"yes": 1 + team, "no": 9 - team}).to_csv("t.csv", index=False)
 
     printed, page = run("compare", "t.csv", "--by", "arm", "--columns", "v", "--seed", "5")
     assert page.text.startswith(" ".join(printed.split("\n\n")[0].split()))
     assert "Seed5" in page.text
+    assert re.search(r"find it in t\.csv\..* line 8 [\d.]+ v 99 ", page.text)
     assert "arm=0" in page.picture("v")
 
     _, page = run("propagate", "t.csv", "--id", "id", "--edges", "team", "--counts", "yes,no")

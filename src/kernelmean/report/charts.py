@@ -140,7 +140,7 @@ def _scale_ticks(edges: Array, room: float, dates: bool) -> ticks.Ticks:
 
 def _range(far: OffScale, dates: bool) -> str:
     def text(value: float) -> str:
-        if np.isinf(value):
+        if abs(value) >= np.finfo(float).max:
             return "infinity" if value > 0 else "−infinity"
         return phrases.date(value).split()[0] if dates else phrases.number(value, 4)
 

@@ -28,17 +28,6 @@ GLOSSES = {
     ),
 }
 
-
-# The heading of each kind of finding.
-FINDING_KINDS = {
-    "schema": "Columns",
-    "rows": "Rows",
-    "duplicates": "Duplicates",
-    "missing": "Missing cells",
-    "levels": "Categories",
-    "values": "Values",
-    "shared": "Shared rows",
-}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -73,14 +62,6 @@ def with_powers(figure: str) -> str:
     return re.sub(
         r"(?<=\d)e([+-]\d+)", lambda e: f" × 10{str(int(e[1])).translate(_SUPERSCRIPTS)}", figure
     )
-
-
-def findings_warning(result: Comparison) -> str:
-    """What must follow a verdict that could be taken for an all-clear, if there are findings."""
-    if result.verdict == "different" or not result.findings:
-        return ""
-    count = len(result.findings)
-    return f"But there {'is' if count == 1 else 'are'} {counted(count, 'finding')} to check."
 
 
 def counting(result: Comparison) -> str:
@@ -124,7 +105,7 @@ def least_trusted(result: Propagation) -> list[tuple[object, float]]:
 
 def headline(result: Result) -> str:
     if isinstance(result, Comparison):
-        return f"{result.summary} {findings_warning(result)}".strip()
+        return result.summary
     if isinstance(result, Propagation):
         return " ".join(propagation_headline(result))
     pvalue = f"p-value {phrases.pvalue(result.pvalue)}"

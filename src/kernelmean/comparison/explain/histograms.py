@@ -53,7 +53,8 @@ def binned(edges: Array, samples: list[Array], weights: list[Array]) -> NumberHi
 
 def bulk_edges(a: Array, b: Array) -> Array:
     """Evenly spaced edges that cover both samples, except for values far beyond their quartiles."""
-    present = [values[np.isfinite(values)] for values in (a, b)]
+    # The largest float stands for an infinity that is compared as a value.
+    present = [values[np.abs(values) < np.finfo(float).max] for values in (a, b)]
     marks = np.array(
         [np.quantile(v, [0, 0.25, 0.75, 1], method="nearest") for v in present if len(v)]
         or [np.zeros(4)]
