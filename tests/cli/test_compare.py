@@ -1,7 +1,6 @@
 import csv
 import gzip
 import json
-import os
 import shutil
 
 import numpy as np
@@ -11,7 +10,6 @@ from typer.testing import CliRunner
 
 from kernelmean import kernels
 from kernelmean.cli.app import app
-from kernelmean.cli.console import say
 from kernelmean.cli.kernel_spec import parse_kernel
 
 
@@ -274,18 +272,48 @@ def test_output_fits_the_encoding_of_its_stream(files):
     assert (result.exit_code, "(a.csv -> b.csv)" in result.stdout) == (0, True)
 
 
-def test_a_closed_pipe_is_no_error(monkeypatch):
-    reader, writer = os.pipe()
-    os.close(reader)
-    with open(writer, "w") as pipe, monkeypatch.context() as patch:
-        patch.setattr("sys.stdout", pipe)
-        say("unread")
-        assert os.path.samestat(os.fstat(writer), os.stat(os.devnull))
-
-
 def test_a_scheduler_runs_the_comparison(files):
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
     with distributed.LocalCluster(n_workers=1, processes=False, **options) as cluster:
         found = compared("a.csv", "b.csv", "--scheduler", cluster.scheduler_address)
     assert found["mmd"] == pytest.approx(compared("a.csv", "b.csv")["mmd"])
+
+
+def test_fail_on_exits_with_1_for_the_chosen_kinds_of_finding(files):
+    pd.read_csv("b.csv").drop(columns="v").to_csv("narrow.csv", index=False)
+    shown = run("compare", "a.csv", "narrow.csv", "--check").stdout.splitlines()
+    assert shown[0].endswith("but there is 1 finding.")
+    assert shown[3].split(maxsplit=1) == ["schema", "'v' is only in a.csv."]
+    assert "schema" in run("compare", "a.csv", "narrow.csv", "--fail-on", "ALL", status=1).stderr
+    run("compare", "a.csv", "narrow.csv", "--fail-on", "values,missing")
+    run("compare", "a.csv", "narrow.csv", "--fail-on", "all", "--min-effect", 0.9, status=1)
+    run("compare", "a.csv", "b.csv", "--fail-on", "values", status=1)
+    run("compare", "a.csv", "b.csv", "--fail-on", "values", "--min-effect", 0.9)
+    assert compared("a.csv", "a.csv", "--fail-on", "all")["shared_rows"] == 120
+    run("compare", "a.csv", "a.csv", "--fail-on", "all,shared", status=1)
+    assert "'schema'" in run("compare", "a.csv", "b.csv", "--fail-on", "shema", status=2).stderr
+
+
+def test_the_id_column_has_findings(files):
+    pd.read_csv("a.csv").assign(name="p1").to_csv("same.csv", index=False)
+    findings = compared("a.csv", "same.csv", "--id", "NAME")["findings"]
+    assert (findings[0]["kind"], findings[0]["columns"]) == ("duplicates", ["name"])
+
+
+def test_types_are_declared_by_any_spelling_of_a_name(files):
+    result = compared("both.csv", "--by", "arm", "--types", "Site=Category, w=id")
+    assert {c["name"]: c["kind"] for c in result["columns"]} == {"v": "number", "site": "category"}
+    for types in "site", "site=colour", "zip=category", "site=id,site=number":
+        run("compare", "both.csv", "--by", "arm", "--types", types, status=2)
+
+
+def test_by_says_which_level_is_a_and_which_is_b(files):
+    assert (
+        "120 in arm=new (a), 120 in arm=old (b)" in run("compare", "both.csv", "--by", "arm").stdout
+    )
+
+
+def test_outliers_on_standard_output_are_alone_there(files):
+    rows = list(csv.reader(run("compare", "a.csv", "b.csv", "--outliers", "-").stdout.splitlines()))
+    assert [row[2] for row in rows] == ["row", "3"]

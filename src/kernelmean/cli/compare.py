@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from kernelmean.cli.console import say, show_json
+from kernelmean.cli.console import claim_outputs, say, show_json
 from kernelmean.cli.options import names, option, with_shared_options
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, listing, warn
@@ -72,7 +72,6 @@ def compare(
     from kernelmean.comparison.inputs.arrangement import read_arranged
     from kernelmean.comparison.inputs.sources import as_read
     from kernelmean.io.contents import Wanted
-    from kernelmean.io.writing import check_outputs
 
     if sum(unit is not None for unit in (groups, paired, run_length)) > 1:
         raise InputError("Give only one of --groups, --paired and --run-length.")
@@ -82,7 +81,7 @@ def compare(
     if not 0 <= (least_effect := min_effect or 0) <= 1:
         raise InputError(f"--min-effect must be from 0 to 1, as effects are; got {min_effect}.")
     checks.whole(seed, "--seed", least=0)
-    check_outputs({"--report": report, "--outliers": outliers}, files)
+    claim_outputs({"--report": report, "--outliers": outliers}, files, as_json=as_json)
     chosen = None if kernel is None else parse_kernel(kernel)
     wanted = Wanted(
         kind=kind, columns=names(columns), ignore=names(ignore), by=by, types=_types(types)

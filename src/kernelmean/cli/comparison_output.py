@@ -42,6 +42,9 @@ def show_comparison(result: Comparison) -> None:
         more = "; --outliers FILE.csv writes them all" * (len(result.outliers) > _OUTLIERS_SHOWN)
         _heading(f"{counted(len(result.outliers), 'outlying row')}{more}:")
         _show_rows(result, result.outliers[:_OUTLIERS_SHOWN], "score")
+    if result.tail_rows:
+        far = counted(result.tail_rows, "other far row" if result.outliers else "far row")
+        _heading(f"Not listed: {far} in the heavy tails of the data.")
     _heading(" ".join(result.advice))
 
 

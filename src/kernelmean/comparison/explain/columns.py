@@ -131,7 +131,7 @@ class _Clump(NamedTuple):
 
 def _clump(column: Column, counts: Counts, sides: tuple[Array, Array]) -> _Clump | None:
     """Describe the clump of a column, given each sample's sorted values without the missing."""
-    known = Counts(np.append(counts.a[:-1], 0), np.append(counts.b[:-1], 0), counts.edges)
+    known = counts.without(slice(-1, None))
     if (bins := known.clump()) is None:
         return None
     assert counts.edges is not None

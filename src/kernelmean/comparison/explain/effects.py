@@ -81,14 +81,20 @@ class Counts:
         permutation: the median if a test found that the column `changed`, or else the 0.9 quantile.
 
         That noise comes from the bulk of the rows, and would hide a change in a few of them. So
-        the effect of a changed column is at least the difference in the share of its `clump`.
+        the effect of a changed column is at least the difference in the share of its `clump`. It
+        is exactly that if the other rows are alike.
         """
-        raw, noise, least = self.raw_distance, self.noise(0.5 if changed else 0.9), 0.0
-        if changed and (bins := self.clump()):
-            least = float(abs(np.subtract(*self.shares)[bins].sum()))
-        if raw <= noise + 1e-12:
-            return least
-        return max(least, float(min(1.0, np.sqrt((raw**2 - noise**2) / (1 - noise**2)))))
+        if not changed or (bins := self.clump()) is None:
+            return self._corrected(0.5 if changed else 0.9)
+        share, rest = float(abs(np.subtract(*self.shares)[bins].sum())), self.without(bins)
+        if rest.a.any() and rest.b.any() and not rest._corrected(0.9):
+            return share
+        return max(share, self._corrected(0.5))
+
+    def without(self, bins: slice) -> "Counts":
+        a, b = self.a.copy(), self.b.copy()
+        a[bins] = b[bins] = 0
+        return Counts(a, b, self.edges)
 
     def clump(self) -> slice | None:
         """The bins of the single value or tail that most clearly belongs to one sample, if any."""
@@ -121,6 +127,12 @@ class Counts:
         low, high = np.sort(np.clip([start // 2, stop // 2 - 1], 0, len(self.edges) - 1))
         a, b = (shares[2 * low + 1 : 2 * high + 2].sum() for shares in self.shares)
         return float(self.edges[low]), float(self.edges[high]), a, b
+
+    def _corrected(self, quantile: float) -> float:
+        raw, noise = self.raw_distance, self.noise(quantile)
+        if raw <= noise + 1e-12:
+            return 0.0
+        return float(min(1.0, np.sqrt((raw**2 - noise**2) / (1 - noise**2))))
 
     def _distance(self, differences: Array) -> Array:
         """The distance, from the differences in each bin's share along the last axis.
