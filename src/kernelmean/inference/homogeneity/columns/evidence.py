@@ -69,7 +69,9 @@ def _bin_sums(column: ColumnScores, relabellings: Relabellings) -> Array:
 def _evidence(column: ColumnScores, z: Array, relabellings: Relabellings, bad: BadUnits) -> Array:
     """Combine the tests of single scores, their joint test, and any test of all the levels."""
     count = len(column.weights) - 1
-    singles, squares = z[:, :count].copy(), z**2 @ column.joint
+    excess = _excess_variance(column, relabellings) if column.known_only else 1.0
+    z = np.vstack([z[0] / np.sqrt(excess), z[1:]])
+    singles, squares = z[:, :count], z**2 @ column.joint
     if any(bad):
         counts = cell_counts(column.cells, len(column.scores), relabellings)
         deviations = np.sqrt(counts.sum(axis=0) @ column.scores**2).clip(1e-9)
@@ -81,11 +83,24 @@ def _evidence(column: ColumnScores, z: Array, relabellings: Relabellings, bad: B
     members = [normal_evidence(singles), _chi_squared_evidence(squares, column.joint.sum())]
     if column.codes is None:
         return log_mean_exp(np.column_stack(members), column.weights)
-    members.append(_level_evidence(column.codes, relabellings, bad))
+    members.append(_level_evidence(column.codes, relabellings, bad, excess))
     return log_mean_exp(np.column_stack(members), np.append(column.weights, column.weights[-1]))
 
 
-def _level_evidence(codes: Array, relabellings: Relabellings, bad: BadUnits) -> Array:
+def _excess_variance(column: ColumnScores, relabellings: Relabellings) -> float:
+    """The variance of an observed total over that of a permuted one, if that is above 1.
+
+    Relabelling spreads the missing cells evenly. If the larger sample has more of them, the known
+    cells are in fact divided more equally than in any relabelling, and their totals vary more.
+    """
+    counts = cell_counts(column.cells, len(column.scores), relabellings)
+    known, every = counts[:, :-1].sum(axis=1), counts.sum(axis=1)
+    return max(1.0, float(np.prod(known / max(known.sum(), 1e-9)) / np.prod(every / every.sum())))
+
+
+def _level_evidence(
+    codes: Array, relabellings: Relabellings, bad: BadUnits, excess_variance: float
+) -> Array:
     """The evidence of Pearson's χ² over every level, which sees changes among the rare ones."""
     bins, known = relabellings.bins, codes >= 0
     weights = np.ones(len(codes)) if bins.weights is None else bins.weights
@@ -94,6 +109,7 @@ def _level_evidence(codes: Array, relabellings: Relabellings, bad: BadUnits) -> 
     of_levels, of_bins = table.sum(axis=0).clip(1e-9), table.sum(axis=1)
     gram = ((table / of_levels) @ table.T).toarray() - np.outer(of_bins, of_bins) / of_levels.sum()
     squares = relabellings.squares(gram)
+    squares[0] /= excess_variance
     # Small counts are far from χ², so its scale and degrees of freedom come from the permutations.
     bulk = np.minimum(squares, np.quantile(squares, 0.99))
     if bulk.std() <= 1e-6 * max(bulk.mean(), 1):

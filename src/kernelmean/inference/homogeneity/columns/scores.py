@@ -37,6 +37,7 @@ class ColumnScores:
             degrees of freedom are the total of these weights.
         pairing: Scores of variance 1 whose products with other columns' measure dependence.
         codes: Each row's level, or −1 for none, if there are so many that levels share cells.
+        known_only: Whether the last cell holds missing values, which are not compared.
     """
 
     cells: Array
@@ -45,6 +46,7 @@ class ColumnScores:
     joint: Array
     pairing: Array
     codes: Array | None = None
+    known_only: bool = False
 
 
 def score_columns(frame: Frame, rng: np.random.Generator) -> dict[str, ColumnScores]:
@@ -70,7 +72,7 @@ def score_known(column: Column, rng: np.random.Generator) -> ColumnScores | None
     cells[known] = own.cells
     scores, pairing = (np.pad(table, ((0, 1), (0, 0))) for table in (own.scores, own.pairing))
     codes = None if own.codes is None else column.values
-    return replace(own, cells=cells, scores=scores, pairing=pairing, codes=codes)
+    return replace(own, cells=cells, scores=scores, pairing=pairing, codes=codes, known_only=True)
 
 
 def _score(column: Column, lots: Array) -> ColumnScores | None:
