@@ -317,3 +317,10 @@ def test_by_says_which_level_is_a_and_which_is_b(files):
 def test_outliers_on_standard_output_are_alone_there(files):
     rows = list(csv.reader(run("compare", "a.csv", "b.csv", "--outliers", "-").stdout.splitlines()))
     assert [row[2] for row in rows] == ["row", "3"]
+
+
+def test_check_does_not_pass_a_column_that_could_not_be_compared(files):
+    pd.read_csv("a.csv").assign(v="none given").to_csv("words.csv", index=False)
+    assert compared("a.csv", "words.csv")["findings"][0]["columns"] == ["v"]
+    assert "--types" in run("compare", "a.csv", "words.csv", "--check", status=2).stderr
+    run("compare", "a.csv", "words.csv", "--check", "--fail-on", "schema", status=1)

@@ -122,7 +122,7 @@ def compare(
 
 
 def _fails(result: "Comparison", check: bool, kinds: set[str], least_effect: float) -> bool:
-    """Whether --check or --fail-on fails. Neither passes on samples that are too small to tell."""
+    """Whether --check or --fail-on fails. Neither passes on data that could not be judged."""
     failed = [
         finding.kind
         for finding in result.findings
@@ -135,7 +135,15 @@ def _fails(result: "Comparison", check: bool, kinds: set[str], least_effect: flo
     if result.too_small and (check or "values" in kinds):
         flag = "--check" if check else "--fail-on"
         raise InputError(f"{flag} cannot pass or fail: the samples are too small to tell.")
-    return check and result.verdict == "different" and result.effect >= least_effect
+    if check and result.verdict == "different" and result.effect >= least_effect:
+        return True
+    retyped = [own for own in result.findings if own.kind == "schema" and own.effect]
+    if check and retyped:
+        raise InputError(
+            f"--check cannot pass: {retyped[0].message} Give it one type with --types, or leave it "
+            "out with --ignore."
+        )
+    return False
 
 
 def _finding_kinds(text: str | None) -> set[str]:

@@ -11,6 +11,8 @@ from kernelmean.core.errors import counted
 if TYPE_CHECKING:
     from kernelmean.comparison.result import ColumnChange, Comparison, Row
 
+_COLUMNS_AS_FINDINGS = 3
+
 
 def summary(result: Comparison) -> str:
     both, units = " and ".join(result.names), f"{result.unit}s"
@@ -127,9 +129,16 @@ def figures(result: Comparison) -> list[tuple[str, str]]:
 
 
 def first_findings(result: Comparison, most: int) -> list[tuple[str, str]]:
-    """The kind and message of the first `most` findings, and then a count of any others."""
-    shown: list[tuple[str, str]] = [(own.kind, own.message) for own in result.findings[:most]]
-    rest = len(result.findings) - most
+    """The kind and message of the first `most` findings, and then a count of any others.
+
+    The changed columns are listed after the findings anyway, so only a few are repeated here.
+    """
+    listed = {(column.name,) for column in result.columns if column.changed}
+    repeats = [own for own in result.findings if own.kind == "values" and own.columns in listed]
+    skipped = set(repeats[_COLUMNS_AS_FINDINGS:])
+    chosen = [own for own in result.findings if own not in skipped][:most]
+    shown: list[tuple[str, str]] = [(own.kind, own.message) for own in chosen]
+    rest = len(result.findings) - len(chosen)
     return shown + [("more", f"{counted(rest, 'other finding')}.")] * (rest > 0)
 
 

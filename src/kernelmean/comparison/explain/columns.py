@@ -15,7 +15,7 @@ from kernelmean.data.table.frame import Column
 
 _NOTABLE = 2.5  # a summary mentions a change of more than this many standard errors
 _FAR = 3  # interquartile ranges beyond the quartiles, as for Tukey's outer fences
-_COMMON = 0.05
+_COMMON, _SPIKE = 0.05, 20  # a spike holds this share of a sample, and this many times the other
 _CATEGORIES_SHOWN = 4
 
 
@@ -124,9 +124,7 @@ class _Clump(NamedTuple):
 
     clause: str
     explains_all: bool  # without it, the medians and spreads agree
-    stands_apart: (
-        bool  # it lies far out or is one common value, so a shift would not account for it
-    )
+    stands_apart: bool  # it lies far out or is a spike, so a shift would not account for it
 
 
 def _clump(column: Column, counts: Counts, sides: tuple[Array, Array]) -> _Clump | None:
@@ -151,7 +149,8 @@ def _clump(column: Column, counts: Counts, sides: tuple[Array, Array]) -> _Clump
         is_far = np.all(np.abs(middle - median) > (_FAR + 0.5) * spread)
     a, b = (float(shares[bins].sum()) for shares in counts.shares)
     clause = f"{what}: {phrases.shares((a, b))} of rows"
-    return _Clump(clause, not moved.any(), bool(is_far or (is_one_value and max(a, b) > _COMMON)))
+    is_spike = is_one_value and max(a, b) > max(_COMMON, _SPIKE * min(a, b))
+    return _Clump(clause, not moved.any(), bool(is_far or is_spike))
 
 
 def _share_of(column: Column, counts: Counts, edge: int) -> Iterator[str]:

@@ -27,8 +27,10 @@ def schema_findings(tables: Tables) -> Iterator[Finding]:
             if column not in explained:
                 yield Finding("schema", (column,), f"{column!r} is only in {name}.")
     for column in tables.shared[a].columns:
-        if change := _type_change({name: own[column] for name, own in tables.shared.items()}):
-            yield Finding("schema", (column,), f"{column!r} {change}.")
+        parts = {name: own[column] for name, own in tables.shared.items()}
+        if change := _type_change(parts):
+            disjoint = parts[a].kind != parts[b].kind  # no value of one type is of another
+            yield Finding("schema", (column,), f"{column!r} {change}.", 1.0 if disjoint else None)
 
 
 def size_findings(names: Sequence[str], sizes: Sequence[int]) -> Iterator[Finding]:
