@@ -56,6 +56,19 @@ def test_the_shortest_of_nearly_equal_values_is_kept():
     assert mended(COLUMNS["tenths"], single(COLUMNS["tenths"]))[1][:3].tolist() == [0.1, 0.2, 0.3]
 
 
+def test_float32_printed_with_seven_digits_is_noise():
+    for scale in 1e-3, 1, 9.7, 1234.5:
+        x = np.tile(np.sqrt(np.arange(1, 101)) * scale, 5)
+        y = printed(".7g")(single(x))
+        assert np.any(y != printed(".7g")(x))
+        assert np.array_equal(*mended(x, y))
+
+
+def test_sums_that_should_be_one_are_equal():
+    shares = np.random.default_rng(0).dirichlet(np.ones(50), size=(2, 300))
+    assert np.array_equal(*mended(shares[0].sum(axis=1), shares[1].cumsum(axis=1)[:, -1]))
+
+
 def test_arithmetic_in_float32_is_noise():
     x = COLUMNS["temperatures"].astype(np.float32)
     a, b = mended(x, NOISES["Fahrenheit"](x))
@@ -84,6 +97,10 @@ TIMES = 1.7e9 + RNG.integers(0, 3e7, 300)
         ((51 + Z).round(6), (51 + Z + 1e-6).round(6)),
         (np.append(0, 10 ** (-30 * Z**2)), np.append(0, 10 ** (-40 * Z**2))),
         (Z, Z.round(2)),
+        (1e12 + COUNTS / 100, 1e12 + COUNTS / 100 + 0.03),
+        (1.7e9 + COUNTS / 1e4, 1.7e9 + (COUNTS + 3) / 1e4),
+        (np.full(300, 1.7e9 + 0.001), np.full(300, 1.7e9 + 0.002)),
+        (np.append(0, 10 ** (-5 * COUNTS)), np.append(0, 10 ** (-5 * COUNTS - 60 * (COUNTS > 2)))),
     ],
 )
 def test_real_differences_survive_even_beside_a_wild_row(x, y):

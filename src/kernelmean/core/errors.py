@@ -59,9 +59,10 @@ def collected_notes() -> Iterator[list[str]]:
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:
-    """Quote values for a message, cutting a long list short."""
+    """Quote values for a message, cutting a long list short, and the middle out of a long value."""
     values = list(values)
-    shown = ", ".join(repr(str(value)[:80]) for value in values[:most])
+    texts = map(str, values[:most])
+    shown = ", ".join(repr(t if len(t) <= 80 else f"{t[:50]}...{t[-27:]}") for t in texts)
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 

@@ -47,9 +47,9 @@ def pvalue(value: float) -> str:
 
 
 def clock(seconds: float) -> str:
-    """Seconds since midnight as a time, such as 14:05:30."""
-    minutes, second = divmod(round(seconds), 60)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{second:02}"
+    """Seconds as a time of day or a duration, such as 14:05:30 or -96:29:20."""
+    minutes, second = divmod(abs(round(seconds)), 60)
+    return f"{'-' * (round(seconds) < 0)}{minutes // 60:02}:{minutes % 60:02}:{second:02}"
 
 
 def date(seconds: float) -> str:

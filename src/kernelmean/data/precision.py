@@ -22,6 +22,7 @@ _PICKS = 100  # the quantiles from which a sample's precision is judged
 _FINE = 0.01  # the largest step of a grid that is noise, as a share of the column's spread
 # The errors of a few operations, as shares of a value and of its column's spread.
 _ERRORS, _ERRORS_FLOAT32 = (1e-13, 1e-11), (3e-7, 3e-7)
+_LEAST_ERROR = 2e-15  # of a value, however narrow its column is: a few steps of a float64
 # The variants of one number are few, and far closer to each other than to any other value.
 _MOST_VARIANTS, _ISOLATION = 32, 10
 
@@ -88,28 +89,33 @@ def _mended(column: Array, sizes: Sequence[int]) -> Array:
     """Round a column to the coarsest grid that storage has left, and merge what is nearly equal."""
     samples = [quantiles(part, _PICKS) for part in np.split(column, np.cumsum(sizes)[:-1])]
     samples = [picks for picks in samples if len(picks)]
-    size, spread = _size_and_spread(samples)
-    float32 = any(map(_was_float32, samples)) and size * 2.0**-23 <= _FINE * spread
+    size, spreads = _size_and_spreads(samples)
+    coarsest = _FINE * (spreads.max() or size)
+    float32 = any(map(_was_float32, samples)) and size * 2.0**-23 <= coarsest
     if float32 and not np.array_equal(digits.nearest_float32(column), column, equal_nan=True):
         column = digits.to_float32(column)
     grids = (Rounding.of(label, picks) for label, picks in enumerate(samples))
-    stored = [own for own in grids if own and own.is_storage and own.step(size) <= _FINE * spread]
-    if stored:
-        column = max(stored, key=lambda grid: grid.step(size)).apply(column)
+    stored = [own for own in grids if own and own.is_storage and own.step(size) <= coarsest]
     of_value, of_spread = _ERRORS_FLOAT32 if float32 else _ERRORS
-    return _merged(column, of_value, of_spread * spread)
+    if stored:
+        grid = max(stored, key=lambda grid: grid.step(size))
+        column = grid.apply(column)
+        if grid.significant == 7 and len(stored) < len(samples):
+            of_value = 1e-6  # a float32 that is printed with 7 digits can be wrong in the last one
+    if spreads.min():  # the variation of every sample, around a large offset, is no error
+        of_value = min(of_value, max(_FINE * spreads.min() / size, _LEAST_ERROR))
+    return _merged(column, of_value, of_spread, spreads.max())
 
 
-def _size_and_spread(samples: list[Array]) -> tuple[float, float]:
-    """The magnitude of the picks and their range within a sample, which a bad row cannot change."""
+def _size_and_spreads(samples: list[Array]) -> tuple[float, Array]:
+    """The magnitude of the picks and their range in each sample, which a bad row cannot change."""
     most = max(map(len, samples))
     bulks = [
         np.quantile(picks, [0.1, 0.9], method="nearest")
         for picks in samples
         if len(picks) > most / 10
     ]
-    size = np.abs(bulks).max()
-    return size, np.ptp(bulks, axis=1).max() or size
+    return np.abs(bulks).max(), np.ptp(bulks, axis=1)
 
 
 def _was_float32(values: Array) -> bool:
@@ -123,12 +129,13 @@ def _was_float32(values: Array) -> bool:
     return good > bad + 1 and bad <= max(good // 10, 1)
 
 
-def _merged(column: Array, relative: float, absolute: float) -> Array:
+def _merged(column: Array, of_value: float, of_spread: float, spread: float) -> Array:
     """Give one value to each isolated chain of values that are within these errors of the next."""
     finite = np.isfinite(column)
     values, counts = np.unique(column[finite], return_counts=True)
     gaps, whole = np.diff(values), (values == np.rint(values)) & (np.abs(values) < 2**53)
-    linked = (gaps <= relative * np.abs(values[1:]) + absolute) & ~(whole[1:] & whole[:-1])
+    errors = of_value * np.abs(values[1:]) + of_spread * spread
+    linked = (gaps <= errors) & ~(whole[1:] & whole[:-1])
     if (counts[1:] + counts[:-1])[linked].sum() <= len(column) / 1000:  # too few rows to matter
         return column
     starts = np.flatnonzero(np.append(True, ~linked))
@@ -137,8 +144,10 @@ def _merged(column: Array, relative: float, absolute: float) -> Array:
     between = np.concatenate([[np.inf], gaps[~linked], [np.inf]])
     isolated = np.minimum(between[:-1], between[1:]) > _ISOLATION * (high - low)
     # Tiny values such as 1e-20 and 1e-30 are distinct, unless they are residues beside a 0.
+    # A subtraction cannot leave a residue that is far below the precision of its operands.
+    residues = np.logical_and.reduceat((values == 0) | (np.abs(values) > 1e-20 * spread), starts)
     alike = high - low <= _FINE * np.abs(low)
-    alike |= np.logical_or.reduceat(values == 0, starts)
+    alike |= np.logical_or.reduceat(values == 0, starts) & residues
     merge = np.repeat((lengths > 1) & (lengths <= _MOST_VARIANTS) & isolated & alike, lengths)
     # A chain becomes the 0 or the short decimal in it, or else one of its ends.
     chosen = digits.to_digits(np.clip(0, low, high), digits.FLOAT32_DIGITS).clip(low, high)

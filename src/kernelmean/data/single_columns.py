@@ -13,6 +13,7 @@ import numpy as np
 from kernelmean.core.types import Array, Data
 from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import objects
+from kernelmean.data.table.identifiers import is_id_name
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -40,7 +41,8 @@ def as_columns(data: Mapping[str, Data]) -> Mapping[str, Data]:
     from kernelmean.data.table.dataframes import from_column
 
     titles = {str(own.name or 0) for own in series}
-    title = titles.pop() if len(titles) == 1 else "0"
+    # A Series that was passed alone is to be compared, even under a name such as 'id'.
+    title = titles.pop() if len(titles) == 1 and not any(map(is_id_name, titles)) else "0"
     return {name: from_column(own, title, name) for name, own in columns.items()}
 
 

@@ -26,7 +26,8 @@ from kernelmean.data.sample import (
 from kernelmean.data.scaling import LARGEST
 from kernelmean.data.table.column_types import reconciled, typed_alike
 from kernelmean.data.table.declared import NO_TYPES, Types
-from kernelmean.data.table.frame import Frame
+from kernelmean.data.table.frame import Frame, stack_frames
+from kernelmean.data.table.identifiers import is_free_text
 from kernelmean.data.table.integers import counted_from_origin, floats_blur, integers_as_numbers
 from kernelmean.kernels.base import Composite
 from kernelmean.kernels.vectors.kernels import Radial, VectorKernel
@@ -45,8 +46,11 @@ def adapted(
     """
     frames = {name: own for name, own in samples.items() if isinstance(own, Frame)}
     arrays = {name: own for name, own in samples.items() if not isinstance(own, Frame)}
-    if frames:  # the caller refuses a table beside an array
-        return {**(samples if arrays else adapted_tables(frames, kernel, infinities=infinities))}
+    if frames and arrays:  # the caller refuses a table beside an array
+        return dict(samples)
+    if frames:
+        frames = adapted_tables(frames, kernel, infinities=infinities)
+        return (_lone_text(frames) if kernel is None else None) or {**frames}
     for name, own in arrays.items():
         _warn_of_file_names(own, name)
     arrays = _without_padding(_without_tensors(arrays, kernel), kernel)
@@ -67,6 +71,15 @@ def adapted_tables(
         return dict(frames)
     frames = integers_as_numbers(reconciled(typed_alike(frames)), types)
     return _tables_with_infinities(frames) if infinities else frames
+
+
+def _lone_text(frames: Mapping[str, Frame]) -> dict[str, Sample] | None:
+    """The strings of tables whose only column is free text, in which a missing cell is empty."""
+    title, *others = {title for frame in frames.values() for title in frame.columns} or [None]
+    if title is None or others or not is_free_text(title, stack_frames(frames)[title]):
+        return None
+    warn(f"Comparing {title!r} as text, letter by letter: its values rarely repeat.")
+    return {name: objects(frame[title].texts(missing="")) for name, frame in frames.items()}
 
 
 def _parts(kernel: object) -> list[object]:

@@ -267,3 +267,18 @@ def test_long_integers_stay_apart_as_decimals_and_beyond_64_bits(form):
 def test_a_declared_number_warns_that_it_blurs_long_integers():
     x = table(2**60 + SMALL[0])
     assert any("blurs them" in note for note in km.compare(x, x, types={"c": "number"}).notes)
+
+
+@pytest.mark.parametrize("name", [None, "review", "id"])
+def test_series_with_a_missing_value_are_compared_whatever_they_hold(name):
+    rng = np.random.default_rng(0)
+    texts = [["".join(rng.choice(list(own), 12)) for _ in range(60)] for own in ("abcd", "cdef")]
+    for x, y in texts, (range(60), range(40, 100)):
+        result = compared(pd.Series([*x, None], name=name), pd.Series(y, name=name))
+        assert result.verdict == "different"
+
+
+def test_a_test_names_its_own_way_to_keep_a_column():
+    x = pd.DataFrame({"id": range(40), "day": DAYS})
+    with pytest.raises(km.InputError, match=r"kernels\.Table\(columns="):
+        km.two_sample_test(x, x)

@@ -51,6 +51,21 @@ def test_times_of_day_are_read_as_in_a_text_file(tmp_path, date_1904):
     assert read(path) == read(tmp_path / "t.csv")
 
 
+@pytest.mark.parametrize(
+    ("days", "cells"),
+    [
+        ([0.25, 1, 1.5, 4.125, -0.5], ["6:00:00", "24:00:00", "36:00:00", "99:00:00", "-12:00:00"]),
+        ([0.25, 24.5 / 24, 10], ["6:00", "24:30", "240:00"]),
+        ([0.25, 1.5, -0.25], ["0 days 06:00:00", '"1 day, 12:00:00"', "-1 days +18:00:00"]),
+        ([0.25, 0.5], ["6:00", "12:00"]),
+    ],
+)
+def test_durations_match_their_export_as_text(tmp_path, days, cells):
+    (tmp_path / "t.csv").write_text("x,t\n" + "".join(f"{i},{c}\n" for i, c in enumerate(cells)))
+    a, b, _ = read(save_days(tmp_path / "t.xlsx", "[h]:mm:ss", days), tmp_path / "t.csv")
+    assert a["t"] == b["t"] == [round(day * 86_400) for day in days]
+
+
 def test_durations_match_whether_or_not_any_reaches_a_day(tmp_path):
     short = save_days(tmp_path / "a.xlsx", "[h]:mm", [0.25, 0.5])
     a, b, notes = read(short, save_days(tmp_path / "b.xlsx", "[h]:mm", [0.25, 1.5]))

@@ -21,7 +21,12 @@ _SPELLING = (
     r"(?:(?:[-/. 月]|[.,] )(?P<c>[0-9]{1,4})日?)?"
     rf"(?:(?:t|,? +| at ){_TIME})?$"
 )
-_spelling, _clock = re.compile(_SPELLING), re.compile(_TIME)
+# As spreadsheets write them (96:29:20, -0:05), and Python and pandas (4 days, 0:29:20).
+_DURATION = (
+    r"(?:(?P<days>-?[0-9]{1,5}) days?,? \+?)?(?P<minus>-)?(?P<hour>[0-9]{1,6}):"
+    r"(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?"
+)
+_spelling, _clock, _duration = map(re.compile, (_SPELLING, _TIME, _DURATION))
 _DAY = 86_400
 _SERIAL_1970 = 25_569  # a spreadsheet's number for 1 January 1970
 
@@ -31,15 +36,26 @@ def looks_like_date(cell: str) -> bool:
 
 
 def looks_like_time(cell: str) -> bool:
-    return bool(_clock.fullmatch(cell.lower()))
+    return bool(_clock.fullmatch(cell.lower()) or _duration.fullmatch(cell.lower()))
 
 
 def parse_times(cells: pl.Series) -> pl.Series:
-    """Read text such as 14:05:30 or 2:05 pm as seconds since midnight. Other cells are null."""
-    parts = cells.str.to_lowercase().str.extract_groups(f"^{_TIME}$").struct.unnest()
+    """Read times such as 2:05 pm and durations such as 96:29:20 as seconds. Others are null."""
+    cells = cells.str.to_lowercase()
+    parts = cells.str.extract_groups(f"^{_TIME}$").struct.unnest()
     ranged = (pl.col("east") == "-") & (pl.col("second").is_null())  # as in 09:00-17:00
     valid = pl.col("hour").is_not_null() & ~ranged.fill_null(False)
-    return parts.select(pl.when(valid).then(_time() % _DAY)).to_series()
+    return _durations(cells).fill_null(
+        parts.select(pl.when(valid).then(_time() % _DAY)).to_series()
+    )
+
+
+def _durations(cells: pl.Series) -> pl.Series:
+    parts = cells.str.extract_groups(f"^{_DURATION}$").struct.unnest()
+    days, hour, minute, second = map(_field, ("days", "hour", "minute", "second"))
+    sign = pl.when(pl.col("minus").is_null()).then(1).otherwise(-1)
+    seconds = days * _DAY + sign * (hour * 3600 + minute * 60 + second)
+    return parts.select(pl.when(pl.col("hour").is_not_null()).then(seconds)).to_series()
 
 
 def parse_dates(cells: pl.Series, order: str | None) -> dict[str, pl.Series]:
@@ -104,11 +120,13 @@ def _days(order: str) -> pl.Expr:
     return plausible.str.to_date("%Y-%m-%d", strict=False).cast(pl.Float64)
 
 
+def _field(name: str) -> pl.Expr:
+    return pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
+
+
 def _time() -> pl.Expr:
-    hour, minute, second, hours, minutes = (
-        pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
-        for name in ("hour", "minute", "second", "hours", "minutes")
-    )
+    names = "hour", "minute", "second", "hours", "minutes"
+    hour, minute, second, hours, minutes = map(_field, names)
     half = pl.col("half")
     clock = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     ahead = pl.when(pl.col("east") == "-").then(-1).otherwise(1) * (hours * 3600 + minutes * 60)

@@ -44,23 +44,32 @@ def left_out(frame: Frame, types: Types = NO_TYPES) -> dict[str, str]:
     return {name: why for name, why in reasons.items() if why and why not in kept}
 
 
-def measured_columns(frame: Frame, reasons: Mapping[str, str]) -> list[str]:
-    """The columns of a pooled table that are not `left_out` for these reasons. Warns of those."""
+def measured_columns(
+    frame: Frame, reasons: Mapping[str, str], argument: str = "columns= (--columns)"
+) -> list[str]:
+    """The columns of a pooled table that are not `left_out` for these reasons.
+
+    A warning lists the others, and the `argument` with which the user can keep them.
+    """
     if len(reasons) == len(frame.columns):
         raise InputError(
             f"Every column looks like an id or a date: {listing(reasons)}. "
-            "To compare them all the same, name them in columns= (--columns)."
+            f"To compare them all the same, name them in {argument}."
         )
     if named := sorted(f"{name!r} ({why})" for name, why in reasons.items()):
-        warn(f"Left out {', '.join(named)}. Name a column in columns= (--columns) to keep it.")
+        warn(f"Left out {', '.join(named)}. Name a column in {argument} to keep it.")
     return [name for name in frame.columns if name not in reasons]
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name.strip()))
 
 
 def is_free_text(name: str, column: Column, types: Types = NO_TYPES) -> bool:
     """Whether a pooled column is text that rarely repeats, and so is no use as categories."""
     if name in types:
         return types[name] == "text"
-    may_be_text = column.kind == "category" and not _ID_NAME.fullmatch(name.strip())
+    may_be_text = column.kind == "category" and not is_id_name(name)
     return may_be_text and _reason(name, column) is not None
 
 
@@ -73,7 +82,7 @@ def _reason(name: str, column: Column) -> str | None:
         return None
     distinct, counts = np.unique(values, return_counts=True)
     mostly_distinct = len(distinct) >= _DISTINCT * len(values)
-    if _ID_NAME.fullmatch(name.strip()) and len(distinct) > (2 if mostly_distinct else 50):
+    if is_id_name(name) and len(distinct) > (2 if mostly_distinct else 50):
         return "ids"
     if column.kind == "number":
         return "row numbers" if _are_row_numbers(distinct, counts) else None

@@ -128,8 +128,12 @@ def _times_as_seconds(parts: list[Cells]) -> list[Cells]:
     times = [part.as_times() or part for part in parts]
     if any(own.is_text and own.count for own in times) or are_declared_categories(parts):
         return parts
-    are_labels = all(p.is_text and p.present.n_unique() <= _MOST_CODES for p in parts)
-    return parts if are_labels else times
+    if not all(p.is_text and p.present.n_unique() <= _MOST_CODES for p in parts):
+        return times
+    # Labels would not match if one time is spelled in two ways, as 9:00 and 09:00:00 are.
+    spellings = {cell for part in parts for cell in part.present.drop_nulls().unique()}
+    seconds = {cell for own in times for cell in own.present.drop_nulls().unique()}
+    return parts if len(spellings) == len(seconds) else times
 
 
 def _declared(parts: list[Cells], declared: str) -> list[_Group]:

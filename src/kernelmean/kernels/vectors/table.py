@@ -82,7 +82,8 @@ class Table(Radial):
         if self.fitted:
             return self
         assert isinstance(sample, Frame)
-        names = self.columns or measured_columns(sample, left_out(sample))
+        argument = "kernel=kernels.Table(columns=...)"
+        names = self.columns or measured_columns(sample, left_out(sample), argument)
         scales = {n: sample[n].centre_and_scale for n in names if sample[n].kind != "category"}
         kernel = replace(self, columns=names, _scales=scales)
         if self.bandwidth is not None:
