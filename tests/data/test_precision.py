@@ -155,6 +155,11 @@ def test_tables_and_series_of_unequal_lengths():
     assert all(map(np.array_equal, found, series * 2))
 
 
+def test_lists_and_tuples_stay_what_they_are():
+    x, y = ([[(1, v)], ((2, v), (3, 0.5))] * 9 for v in (0.3, 0.1 + 0.2))
+    assert repr(without_noise(objects(x + y), (18, 18)).tolist()) == repr(x + x)
+
+
 @pytest.mark.parametrize("options", [{}, {"paired": True}, {"contamination": 0.01}])
 def test_a_test_finds_no_difference_in_noise(options):
     cases = [([0.3] * 100, [0.1 + 0.2] * 100)]

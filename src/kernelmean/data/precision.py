@@ -63,7 +63,19 @@ def _ragged_without_noise(items: Array, sizes: Sequence[int]) -> Array:
     if steps.dtype.kind != "f" or not counts.all():
         return items
     mended = without_noise(steps, counts.tolist())
-    return items if mended is steps else objects(np.split(np.asarray(mended), ends[:-1]))
+    if mended is steps:
+        return items
+    return objects(map(_like, items, np.split(np.asarray(mended), ends[:-1])))
+
+
+def _like(item: object, values: Array) -> object:
+    """The values in the item's own lists or tuples, on which a user's kernel may rely."""
+    if isinstance(item, np.ndarray):
+        return values
+    if not isinstance(item, list | tuple):
+        return item if item == values else float(values)
+    build = getattr(item, "_make", type(item))  # a named tuple has `_make`
+    return build(map(_like, item, values))
 
 
 def _changed(columns: Iterable[Array], sizes: Sequence[int]) -> Iterator[tuple[int, Array]]:

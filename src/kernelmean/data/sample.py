@@ -158,7 +158,7 @@ def is_tensor(data: object) -> TypeGuard[Tensor]:
 
 def from_tensor(tensor: Tensor) -> Array:
     """A PyTorch tensor as an array, without its gradient."""
-    tensor = tensor.detach().cpu()
+    tensor = tensor.detach().cpu().to_dense()
     return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
 
 

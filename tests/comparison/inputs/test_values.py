@@ -210,6 +210,7 @@ def test_tensors_are_arrays_even_in_a_list_and_with_gradients(shape, rng):
     tensors = [torch.tensor(own, requires_grad=True) for own in (x, y + 2)]
     assert compared(tensors[0], list(tensors[1])).verdict == "different"
     assert km.mmd(*map(list, tensors)) == km.mmd(x, y + 2)
+    assert km.mmd(tensors[0].to_sparse(), y) == km.mmd(x, y)
     if shape:
         assert km.mmd(list(map(list, tensors[0])), y) == km.mmd(x, y)
 
@@ -282,3 +283,14 @@ def test_a_test_names_its_own_way_to_keep_a_column():
     x = pd.DataFrame({"id": range(40), "day": DAYS})
     with pytest.raises(km.InputError, match=r"kernels\.Table\(columns="):
         km.two_sample_test(x, x)
+
+
+def test_a_few_words_among_durations_are_missing(tmp_path):
+    x, y = (
+        table([f"{hours + i // 6}:{i:02}:30" for i in range(58)] + ["DNF", "DNS"])
+        for hours in (20, 26)
+    )
+    for pair in (x, y), saved(tmp_path, x, y):
+        result = km.compare(*pair, rng=0)
+        assert column(result).changed
+        assert any("read as times, with 2 other cells" in note for note in result.notes)

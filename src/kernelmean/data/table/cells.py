@@ -143,12 +143,12 @@ class Cells:
         return Cells(self.name, values, self.table, self.notation) if whole else None
 
     def as_times(self) -> "Cells | None":
-        """The cells as seconds if they are all times such as 14:05:30, and otherwise None."""
-        if not self._probe or not all(map(looks_like_time, self._probe)):
+        """The cells as seconds if at least 90% are times such as 14:05:30, and otherwise None."""
+        if 2 * sum(map(looks_like_time, self._probe)) <= len(self._probe):
             return None
         seconds, notation = parse_times(self.present), replace(self.notation, clock=True)
-        whole = seconds.count() == self.count
-        return Cells(self.name, seconds, self.table, notation) if whole else None
+        enough = 10 * seconds.count() >= 9 * self.count
+        return Cells(self.name, seconds, self.table, notation) if enough else None
 
     def _nulls(self) -> pl.Series:
         return pl.Series(dtype=pl.Float64).clear(len(self.values))

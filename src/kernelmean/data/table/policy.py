@@ -16,7 +16,7 @@ from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.data.missing import ALWAYS_MISSING
 from kernelmean.data.table.categories import are_declared_categories, read_categories
 from kernelmean.data.table.cells import Cells, RawTable, as_text, storage_of
-from kernelmean.data.table.dates import numbers_as_dates
+from kernelmean.data.table.dates import numbers_as_dates, parse_times
 from kernelmean.data.table.declared import KINDS, NO_TYPES, Types, kept_as_written
 from kernelmean.data.table.frame import EXACT_INTEGERS, Column, Kind, Notation
 from kernelmean.data.table.integers import floats_blur
@@ -101,7 +101,7 @@ def type_like(known: Mapping[str, Column], table: RawTable) -> dict[str, Column]
         usual = tuple(ALWAYS_MISSING - {*model.levels}) if model.kind == "category" else None
         text = text.set(text.is_in(list(model.notation.missing or ())).fill_null(False), None)
         part = Cells(name, text, table, replace(model.notation, missing=usual))
-        part = (part.as_times() or part) if model.kind == "number" else part
+        part = _timed(part, part.as_times()) if model.kind == "number" else part
         reading = part.seconds if model.kind == "date" else part.numbers
         new_percent = _units([part]) == ["%"] and model.notation.percent is None
         if model.kind == "category" or (part.count and not reading.count()) or new_percent:
@@ -128,12 +128,19 @@ def _times_as_seconds(parts: list[Cells]) -> list[Cells]:
     times = [part.as_times() or part for part in parts]
     if any(own.is_text and own.count for own in times) or are_declared_categories(parts):
         return parts
-    if not all(p.is_text and p.present.n_unique() <= _MOST_CODES for p in parts):
-        return times
-    # Labels would not match if one time is spelled in two ways, as 9:00 and 09:00:00 are.
-    spellings = {cell for part in parts for cell in part.present.drop_nulls().unique()}
-    seconds = {cell for own in times for cell in own.present.drop_nulls().unique()}
-    return parts if len(spellings) == len(seconds) else times
+    if all(p.is_text and p.present.n_unique() <= _MOST_CODES for p in parts):
+        # Labels would not match if one time is spelled in two ways, as 9:00 and 09:00:00 are.
+        seconds = parse_times(pl.concat(part.present for part in parts).unique()).drop_nulls()
+        if seconds.is_unique().all():
+            return parts
+    return list(map(_timed, parts, times))
+
+
+def _timed(part: Cells, times: Cells | None) -> Cells:
+    """The part's `times`, if it has any, with a warning for other cells such as DNF."""
+    if times and part.unread(times.present).any():
+        _warn_unread(part, times.present, "times")
+    return times or part
 
 
 def _declared(parts: list[Cells], declared: str) -> list[_Group]:
@@ -142,7 +149,7 @@ def _declared(parts: list[Cells], declared: str) -> list[_Group]:
     if kind == "category":
         return [_Group(parts, kind)]
     if kind == "number":
-        parts = [part.as_bits() or part.as_times() or part for part in parts]
+        parts = [part.as_bits() or _timed(part, part.as_times()) for part in parts]
     readings = {
         part: part.numbers if kind == "number" else next(iter(part.declared_dates.values()))
         for part in parts
