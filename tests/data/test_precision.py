@@ -5,6 +5,7 @@ import pytest
 import kernelmean as km
 from kernelmean.data.precision import without_noise
 from kernelmean.data.sample import as_sample, objects
+from kernelmean.data.scaling import LARGEST
 
 
 def printed(form):
@@ -67,6 +68,7 @@ def test_float32_printed_with_seven_digits_is_noise():
 def test_sums_that_should_be_one_are_equal():
     shares = np.random.default_rng(0).dirichlet(np.ones(50), size=(2, 300))
     assert np.array_equal(*mended(shares[0].sum(axis=1), shares[1].cumsum(axis=1)[:, -1]))
+    assert np.array_equal(*mended(np.ones(300), shares[1].astype(np.float32).sum(axis=1)))
 
 
 def test_arithmetic_in_float32_is_noise():
@@ -153,6 +155,22 @@ def test_tables_and_series_of_unequal_lengths():
     series = np.split(x, [10, 50, 200])
     found = without_noise(objects([*series, *map(single, series)]), (4, 4))
     assert all(map(np.array_equal, found, series * 2))
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_a_shared_infinity_neither_hides_noise_nor_is_rounded(noise):
+    x, infinite = COLUMNS["thirds"], np.full(60, LARGEST)
+    a, b = mended(np.append(x, infinite), np.append(NOISES[noise](x), infinite))
+    assert np.array_equal(a, b)
+    assert np.array_equal(a[300:], infinite)
+
+
+@pytest.mark.parametrize("code", [999_999, 1e12, 1e30, LARGEST])
+@pytest.mark.parametrize("stored", [np.asarray, single])
+def test_a_common_huge_code_does_not_make_real_values_noise(code, stored):
+    x, y = (np.append(stored(COUNTS / scale), np.full(100, code)) for scale in (100, 50))
+    a, b = mended(x, y)
+    assert np.array_equal(a < b, x < y)
 
 
 def test_lists_and_tuples_stay_what_they_are():

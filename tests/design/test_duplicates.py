@@ -27,6 +27,13 @@ def test_a_few_ties_are_chance(rng):
     assert copies(with_copies(rng, 100, 2), with_copies(rng, 100, 1)) is None
 
 
+def test_ties_that_rounding_leaves_in_one_sample_are_not_copies(rng):
+    x, y = rng.normal(50, 10, size=(2, 2000))
+    assert copies(x, y.round(1)) is None
+    x, y = rng.normal(50, 10, size=(2, 200, 3))
+    assert copies(x, np.tile(y.round(1), (2, 1))).sum() == 400
+
+
 def test_identical_bad_rows_are_not_copies(rng):
     x, y = rng.normal(size=(2, 300, 3))
     x[:15], y[:15] = -999, 1000

@@ -16,6 +16,7 @@ from kernelmean.core.types import Array
 from kernelmean.data import digits
 from kernelmean.data.rounding import Rounding, quantiles
 from kernelmean.data.sample import Sample, is_numeric, objects
+from kernelmean.data.scaling import LARGEST
 from kernelmean.data.table.frame import Frame
 
 _PICKS = 100  # the quantiles from which a sample's precision is judged
@@ -23,6 +24,7 @@ _FINE = 0.01  # the largest step of a grid that is noise, as a share of the colu
 # The errors of a few operations, as shares of a value and of its column's spread.
 _ERRORS, _ERRORS_FLOAT32 = (1e-13, 1e-11), (3e-7, 3e-7)
 _LEAST_ERROR = 2e-15  # of a value, however narrow its column is: a few steps of a float64
+_SHORT = 5  # two decimals with so few digits are different numbers, however close they are
 # The variants of one number are few, and far closer to each other than to any other value.
 _MOST_VARIANTS, _ISOLATION = 32, 10
 
@@ -82,10 +84,12 @@ def _changed(columns: Iterable[Array], sizes: Sequence[int]) -> Iterator[tuple[i
     """The position and the new values of each column that holds noise."""
     for j, column in enumerate(columns):
         given = column.astype(float)
+        largest = np.abs(given) == LARGEST  # it stands for an infinity, which has no precision
+        given[largest] = np.nan
         with np.errstate(over="ignore", invalid="ignore"):
             mended = _mended(given, sizes) if _has_close_values(given) else given
         if mended is not given and not np.array_equal(mended, given, equal_nan=True):
-            yield j, mended
+            yield j, np.where(largest, column, mended)
 
 
 def _has_close_values(column: Array) -> bool:
@@ -103,7 +107,8 @@ def _mended(column: Array, sizes: Sequence[int]) -> Array:
     samples = [picks for picks in samples if len(picks)]
     size, spreads = _size_and_spreads(samples)
     coarsest = _FINE * (spreads.max() or size)
-    float32 = any(map(_was_float32, samples)) and size * 2.0**-23 <= coarsest
+    # Beside a constant sample, the spread of the other may be nothing but its noise.
+    float32 = any(map(_was_float32, samples)) and (size * 2.0**-23 <= coarsest or not spreads.min())
     if float32 and not np.array_equal(digits.nearest_float32(column), column, equal_nan=True):
         column = digits.to_float32(column)
     grids = (Rounding.of(label, picks) for label, picks in enumerate(samples))
@@ -146,8 +151,10 @@ def _merged(column: Array, of_value: float, of_spread: float, spread: float) -> 
     finite = np.isfinite(column)
     values, counts = np.unique(column[finite], return_counts=True)
     gaps, whole = np.diff(values), (values == np.rint(values)) & (np.abs(values) < 2**53)
+    short = digits.to_digits(values, _SHORT)
+    exact = whole | (short == values) | (digits.nearest_float32(short) == values)
     errors = of_value * np.abs(values[1:]) + of_spread * spread
-    linked = (gaps <= errors) & ~(whole[1:] & whole[:-1])
+    linked = (gaps <= errors) & ~(exact[1:] & exact[:-1])
     if (counts[1:] + counts[:-1])[linked].sum() <= len(column) / 1000:  # too few rows to matter
         return column
     starts = np.flatnonzero(np.append(True, ~linked))

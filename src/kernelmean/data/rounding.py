@@ -10,7 +10,7 @@ from scipy.special import gammaln, logsumexp
 from kernelmean.core.errors import counted
 from kernelmean.core.types import Array
 from kernelmean.data import digits
-from kernelmean.data.scaling import robust_scale
+from kernelmean.data.scaling import LARGEST, robust_scale
 
 _PICKS = 1000  # the quantiles of a larger sample that stand for it
 _BAD = 0.05  # the share of a rounded sample that may be off its grid
@@ -95,7 +95,8 @@ def coarser_rounding(a: Array, b: Array) -> Rounding | None:
 
 def quantiles(values: Array, count: int) -> Array:
     """Up to `count` quantiles of the finite values, without zeros, which lie on every grid."""
-    values = np.sort(values[np.isfinite(values) & (values != 0)]).astype(float, copy=False)
+    values = values.astype(float, copy=False)
+    values = np.sort(values[(np.abs(values) < LARGEST) & (values != 0)])
     count = min(count, len(values))
     return values[(2 * np.arange(count) + 1) * len(values) // max(2 * count, 1)]
 

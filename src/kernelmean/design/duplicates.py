@@ -12,6 +12,7 @@ from scipy.special import bdtr
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.data.equality import equality_codes
+from kernelmean.data.rounding import coarser_rounding
 from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.data.table.frame import Frame
 from kernelmean.design.repeats import MOST_COPIES, Repeats
@@ -21,6 +22,7 @@ _CHANCE = 0.002  # the level of the test that repeated rows are copies
 _FEWEST = 5  # repeated values; fewer suggest a stuck sensor or a code for a missing value
 _COMMON = 0.01  # a value that exceeds both this share and `MOST_COPIES` rows is common
 _MANY_VALUES = 100
+_WIDEST = 50  # columns; rounding alone does not make wider rows equal
 _FEWEST_RECORDS, _LOOKED_AT = 20, 2000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _CHUNK = 2**13
@@ -34,10 +36,22 @@ def hidden_copies(samples: Samples) -> Array | None:
     often, unless one sample repeats far more rows than the other, as after a join. The mask keeps
     the first of each set of identical rows within each sample. A common value, such as the zero
     of a sparse column, is part of the distribution: it is not counted, and keeps all its rows.
+    If one sample is rounded more coarsely, the rows must also look like copies when both are.
     """
     keys = sample_keys(samples)
-    if keys is None:
-        return None
+    keep = None if keys is None else _without_copies(samples, keys)
+    if keep is None or (columns := _columns(samples)) is None or len(columns) > _WIDEST:
+        return keep
+    rounded = [_rounded_alike(column, samples) for column in columns]
+    return None if _without_copies(samples, _hashes(rounded)) is None else keep
+
+
+def _rounded_alike(column: Array, samples: Samples) -> Array:
+    rounding = coarser_rounding(*samples.split(column)) if column.dtype.kind == "f" else None
+    return rounding.apply(column) if rounding else column
+
+
+def _without_copies(samples: Samples, keys: Array) -> Array | None:
     ordered = np.sort(keys)
     if np.count_nonzero(ordered[1:] == ordered[:-1]) < _FEWEST:
         return None
