@@ -324,3 +324,12 @@ def test_check_does_not_pass_a_column_that_could_not_be_compared(files):
     assert compared("a.csv", "words.csv")["findings"][0]["columns"] == ["v"]
     assert "--types" in run("compare", "a.csv", "words.csv", "--check", status=2).stderr
     run("compare", "a.csv", "words.csv", "--check", "--fail-on", "schema", status=1)
+
+
+def test_rows_that_lost_their_partners_are_a_finding(files):
+    table = pd.read_csv("a.csv")
+    table[:20].to_csv("short.csv", index=False)
+    table.assign(name=[f"p{100 + i}" for i in range(120)]).to_csv("other.csv", index=False)
+    for name, words in ("short.csv", "has 20 rows"), ("other.csv", "Only 20 of the 120 rows"):
+        assert words in compared("a.csv", name, "--paired", "name")["findings"][0]["message"]
+    run("compare", "a.csv", "b.csv", "--fail-on", "all", "--alpha", 1e-5, status=2)

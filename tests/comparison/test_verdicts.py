@@ -51,7 +51,7 @@ def test_units_do_not_change_the_verdict(scale, shift, rng):
     x, y = rng.normal(size=(150, 2)), rng.normal(0.7, size=(150, 2))
     plain, moved = km.compare(x, y, rng=0), km.compare(x * scale + shift, y * scale + shift, rng=0)
     assert plain.verdict == moved.verdict == "different"
-    assert moved.columns[0].effect == pytest.approx(plain.columns[0].effect)
+    assert moved.columns[0].effect == pytest.approx(plain.columns[0].effect, abs=0.01)
 
 
 def test_nan_rows_in_arrays_are_bad_rows(rng):

@@ -76,6 +76,10 @@ def compare(
     if sum(unit is not None for unit in (groups, paired, run_length)) > 1:
         raise InputError("Give only one of --groups, --paired and --run-length.")
     failing = _finding_kinds(fail_on)
+    if failing and alpha < api.SMALLEST_ALPHA:
+        raise InputError(
+            f"--fail-on needs an --alpha of {api.SMALLEST_ALPHA} or more; got {alpha}."
+        )
     if min_effect is not None and not check and "values" not in failing:
         warn("--min-effect changes nothing without --check or --fail-on values.")
     if not 0 <= (least_effect := min_effect or 0) <= 1:
@@ -132,7 +136,7 @@ def _fails(result: "Comparison", check: bool, kinds: set[str], least_effect: flo
     if failed:
         say(f"Failed on findings of these kinds: {', '.join(dict.fromkeys(failed))}.", err=True)
         return True
-    if result.too_small and (check or "values" in kinds):
+    if result.too_small and (check or kinds & {"missing", "levels", "values"}):
         flag = "--check" if check else "--fail-on"
         raise InputError(f"{flag} cannot pass or fail: the samples are too small to tell.")
     if check and result.verdict == "different" and result.effect >= least_effect:

@@ -1,5 +1,6 @@
 """`compare`, which runs both tests and then describes what they found."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -19,7 +20,7 @@ from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.result import Comparison
 from kernelmean.comparison.verdict import Verdict
 from kernelmean.core import checks
-from kernelmean.core.errors import collected_notes
+from kernelmean.core.errors import collected_notes, warn
 from kernelmean.core.types import Data, Seed
 from kernelmean.data.single_columns import as_columns
 from kernelmean.data.table.declared import checked_types
@@ -29,6 +30,7 @@ from kernelmean.io.read import as_strings
 from kernelmean.kernels.base import Kernel
 from kernelmean.robust.trimming import flagged_rows
 
+SMALLEST_ALPHA = 0.00025  # that every permutation test can reach
 _TYPICAL_ROWS = 5  # of each sample
 
 
@@ -84,9 +86,12 @@ def compare(
     """
     shares, alpha = contamination_shares(contamination), checks.fraction(alpha, "alpha")
     for_tests, for_pairs, for_distances, for_rows, for_findings = checks.generator(rng).spawn(5)
-    n_resamples = int(np.clip(5 / alpha, 1000, 20_000)) - 1  # enough for p-values to reach alpha
+    # There are enough resamples for a p-value to reach a fifth of alpha, as findings need.
+    n_resamples = max(1000, math.ceil(5 / max(alpha, SMALLEST_ALPHA))) - 1
     options = Options(alpha=alpha, n_resamples=n_resamples, contamination=shares, rng=for_tests)
     with collected_notes() as notes:
+        if alpha < SMALLEST_ALPHA:
+            warn(f"With an alpha below {SMALLEST_ALPHA}, some findings cannot be raised.")
         wanted = Wanted(
             columns=as_strings(columns), ignore=as_strings(ignore), types=checked_types(types)
         )

@@ -32,7 +32,7 @@ def test_rounding_is_a_finding_with_an_effect_near_zero(rng):
     result = km.compare(x, y.round(1), rng=0)
     assert result.effect < 0.04
     assert [finding.message for finding in result.findings] == [
-        "'0' changed: rounded to 1 decimal in y."
+        "'0' changed: rounded to 1 decimal only in y."
     ]
 
 

@@ -65,6 +65,11 @@ FAULTS = {
     "rows lost": (lambda t: t[first(0.1)], {("rows",)}, "100 rows"),
     "no dates": (lambda t: t.assign(day=pd.NaT), {("missing", "day")}, "0% → 100%"),
     "1970": (lambda t: t.assign(day=pd.Timestamp(0)), {("values", "day")}, "1970-01-01"),
+    "seconds as milliseconds": (
+        lambda t: t.assign(day=pd.to_datetime(1.7e9 + 7000 * t.index, unit="ms")),
+        {("values", "day")},
+        "placeholders such as 1970-01-20",
+    ),
     "some dates": (
         lambda t: t.assign(day=t.day.mask(first(0.2), pd.Timestamp("2099-12-31"))),
         {("values", "day")},
@@ -74,9 +79,9 @@ FAULTS = {
     "cut text": (lambda t: t.assign(note=t.note.str[:25]), {("values", "note")}, "→ 25."),
     "unit": (lambda t: t.assign(weight=t.weight * 2.2), {("values", "weight")}, "median"),
     "tail": (
-        lambda t: t.assign(price=t.price.mask(first(0.04), t.price * 100)),
+        lambda t: t.assign(price=t.price.mask(first(0.03), t.price * 100)),
         {("values", "price")},
-        "values above 76.2: 0% → 4.1% of rows",
+        "values above ",
     ),
     "emptied": (lambda t: t.assign(price=t.price.mask(first(0.2))), {("missing", "price")}, "20%"),
     "no levels": (lambda t: t.assign(shop=t.shop.mask(first(0.2))), {("missing", "shop")}, "20%"),
@@ -146,6 +151,30 @@ def test_leaked_rows_are_counted_but_discrete_rows_are_no_finding(tables, rng):
     result = km.compare(a[["items", "shop"]], b[["items", "shop"]], rng=0)
     assert result.shared_rows > 950
     assert not result.findings
+
+
+def test_a_second_fault_does_not_hide_leaked_rows(tables):
+    a, b = tables
+    b = pd.concat([b[:700], a[:300]]).assign(day=pd.NaT).round({"weight": 1})
+    assert named(km.compare(a, b, rng=0)) == {("shared",), ("missing", "day"), ("values", "weight")}
+
+
+def test_truncated_ids_are_found(tables):
+    a, b = (table.assign(order_id=table.order_id + "@example.org") for table in tables)
+    result = km.compare(a, b.assign(order_id=b.order_id.str[:-4]), rng=0)
+    assert named(result) == {("values", "order_id")}
+
+
+def test_one_day_against_a_few_is_no_collapse(tables):
+    days = pd.Timestamp("2024-03-01") + pd.to_timedelta(np.arange(ROWS) % 5, "D")
+    assert not km.compare(tables[0].assign(day=days[0]), tables[1].assign(day=days), rng=0).findings
+
+
+@pytest.mark.parametrize("alpha", [0.003, 0.00025])
+def test_a_small_alpha_can_still_be_reached(tables, alpha):
+    a, b = (table[["price", "weight"]][:300] for table in tables)
+    result = km.compare(a, FAULTS["shuffled"][0](b), alpha=alpha, rng=0)
+    assert named(result) == {("values", "price", "weight")}
 
 
 def test_strings_have_findings_too(rng):

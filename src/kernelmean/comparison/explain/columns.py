@@ -41,8 +41,9 @@ def column_change(
     counts, details, clauses = _categories(a, b) if a.kind == "category" else _numbers(a, b)
     if rounding:  # what else changed is judged on the coarser grid
         a, b = (Column("number", rounding.apply(side.values)) for side in sides)
-        counts, _, clauses = _numbers(a, b)
-        clauses.append(f"rounded to {rounding.description} in {study.names[rounding.sample]}")
+        counts, _, on_grid = _numbers(a, b)
+        clauses = clauses if on_grid else []
+        clauses.append(f"rounded to {rounding.description} only in {study.names[rounding.sample]}")
     missing = float(counts.shares[0][-1]), float(counts.shares[1][-1])
     if _z_scores(counts)[-1] > _NOTABLE:
         clauses.append(f"missing {phrases.shares(missing)}")

@@ -19,8 +19,9 @@ from kernelmean.core.errors import listing
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column
 
-_DAY = 86400
-_COLLAPSE = 3  # a date that has this many times the rows of any other has swallowed them
+_FAR = 10  # robust standard deviations from the median
+_COLLAPSE, _FEWEST_DATES = 3, 10  # a date with this many times the rows of any of this many others
+_TRUNCATED = 1.5  # characters; ids that count upwards differ in length by about one
 _LEVELS_SHOWN = 3
 _BEYOND_CHANCE = 3  # standard deviations
 _UNLIKELY = 0.005  # that a level which both samples can have is absent from one
@@ -51,29 +52,35 @@ def aspects_of(study: Study, bad_rows: tuple[int, int]) -> Iterator[Aspect]:
         reason, complete = study.left_out.get(name), not column.missing.any()
         if not complete:
             yield Aspect(_flags(column.missing), partial(_missing, study, name, column))
-        if reason == "free text":
-            yield _text_lengths(study, name, column)
-        elif reason == "dates":
-            yield _commonest_date(study, name, column)
-        elif reason is None:
+        if reason is None:
             findings = partial(_values, study, name, column, bad_rows)
             yield Aspect(column, findings, name if complete else None)
-            if rounding := study.roundings.get(name):
-                on_grid = np.isclose(rounding.apply(column.values), column.values, 1e-15, 0)
-                yield Aspect(_flags(on_grid, column.missing), findings)
-            if study.design.paired and column.kind != "category":
-                yield Aspect(_ranks_within_pairs(column), findings)
+            if column.kind != "category":
+                yield from (Aspect(own, findings) for own in _of_numbers(study, name, column))
+        elif reason == "dates":
+            yield _placeholder_dates(study, name, column)
+            yield _commonest_date(study, name, column)
+        elif column.kind == "category":
+            yield _text_lengths(study, name, column)
+
+
+def _of_numbers(study: Study, name: str, column: Column) -> Iterator[Column]:
+    """What the ranks of a column hardly show: far values, rounding, and small changes in pairs."""
+    values, (centre, scale) = column.values, column.centre_and_scale
+    with np.errstate(over="ignore", invalid="ignore"):
+        far = np.abs(values - centre) > _FAR * scale
+    if far.any():
+        yield _flags(far, column.missing)
+    if rounding := study.roundings.get(name):
+        yield _flags(np.isclose(rounding.apply(values), values, 1e-15, 0), column.missing)
+    if study.design.paired:
+        partners = np.roll(values, len(values) // 2)
+        ranks = 1.0 * (values > partners) - (values < partners)
+        yield _flags(ranks, np.isnan(values) | np.isnan(partners))
 
 
 def _flags(flags: Array, missing: Array | bool = False) -> Column:
     return Column("number", np.where(missing, np.nan, flags))
-
-
-def _ranks_within_pairs(column: Column) -> Column:
-    """1 for the larger value of each pair and −1 for the smaller, however close they are."""
-    values, partners = column.values, np.roll(column.values, len(column.values) // 2)
-    ranks = 1.0 * (values > partners) - (values < partners)
-    return _flags(ranks, np.isnan(values) | np.isnan(partners))
 
 
 def _missing(study: Study, name: str, column: Column) -> Iterator[Finding]:
@@ -126,9 +133,14 @@ def _group_sizes(study: Study) -> Aspect:
 
 def _text_lengths(study: Study, name: str, column: Column) -> Aspect:
     lengths = Column("number", np.array([*map(len, column.levels), np.nan])[column.values])
-    a, b = (side.values for side in study.sides(lengths, known=True))
-    what = f"The number of characters in {name!r}"
-    return Aspect(lengths, partial(_change_of_mean, "values", (name,), what, a, b))
+
+    def findings() -> Iterator[Finding]:
+        a, b = (side.values for side in study.sides(lengths, known=True))
+        if study.left_out[name] == "free text" or a.mean() - b.mean() > _TRUNCATED:
+            what = f"The number of characters in {name!r}"
+            yield from _change_of_mean("values", (name,), what, a, b)
+
+    return Aspect(lengths, findings)
 
 
 def _change_of_mean(
@@ -138,6 +150,26 @@ def _change_of_mean(
     message = f"{what} changed: mean {means}, largest {a.max():,.0f} → {b.max():,.0f}."
     effect = Counts.of_numbers(np.sort(1.0 * a), np.sort(1.0 * b)).effect(changed=True)
     yield Finding(kind, columns, message, effect)
+
+
+def _placeholder_dates(study: Study, name: str, column: Column) -> Aspect:
+    """Dates that stand for none: in 1970 (in any time zone), up to 1900, or from 9000 on."""
+    values = column.values
+    if column.kind == "date":
+        times = np.array(["1901", "1969-12-31", "1971", "9000"], "datetime64[s]").astype(float)
+        flags = _flags(np.searchsorted(times, values, side="right") % 2 == 0, column.missing)
+    else:
+        flags = _flags(values <= 0, column.missing)
+
+    def findings() -> Iterator[Finding]:
+        a, b = (float(side.values.mean()) for side in study.sides(flags, known=True))
+        if max(a, b) > _COLLAPSE * min(a, b):  # otherwise they are real, as birthdays may be
+            example = value_text(column, values[flags.values == 1].min())
+            shares = phrases.shares((a, b))
+            message = f"{name!r} has placeholders such as {example} in {shares} of rows."
+            yield Finding("values", (name,), message, abs(a - b))
+
+    return Aspect(flags, findings)
 
 
 def _commonest_date(study: Study, name: str, column: Column) -> Aspect:
@@ -152,12 +184,9 @@ def _collapse(study: Study, name: str, column: Column) -> Iterator[Finding]:
     tallies = [np.unique(values, return_counts=True) for values in sides]
     shares = np.concatenate([counts / counts.sum() for _, counts in tallies])
     dates = np.concatenate([dates for dates, _ in tallies])
-    for position in np.argsort(-shares)[:2]:
-        is_zero = abs(dates[position]) < _DAY  # 1 January 1970, in any time zone
-        others = np.delete(shares, position)
-        if is_zero or shares[position] > _COLLAPSE * others.max(initial=0):
-            a, b = (float(np.mean(values == dates[position])) for values in sides)
-            date = value_text(column, dates[position])
-            message = f"{name!r} has the one value {date} in {phrases.shares((a, b))} of rows."
-            yield Finding("values", (name,), message, abs(a - b))
-            return
+    top = shares.argmax()
+    if len(dates) > _FEWEST_DATES and shares[top] > _COLLAPSE * np.delete(shares, top).max():
+        a, b = (float(np.mean(values == dates[top])) for values in sides)
+        date = value_text(column, dates[top])
+        message = f"{name!r} has the one value {date} in {phrases.shares((a, b))} of rows."
+        yield Finding("values", (name,), message, abs(a - b))

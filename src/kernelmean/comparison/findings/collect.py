@@ -1,5 +1,6 @@
 """Runs the tests behind the findings, which share one significance level among them."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import get_args
@@ -11,7 +12,7 @@ from kernelmean.comparison.findings.aspects import Aspect, aspects_of
 from kernelmean.comparison.findings.repeats import (
     duplicates_findings,
     repeated_contents,
-    shared_finding,
+    shared_findings,
 )
 from kernelmean.comparison.findings.schema import schema_findings, size_findings
 from kernelmean.comparison.inputs.study import Study
@@ -33,7 +34,6 @@ def findings_of(
     """The findings in order of kind and then of effect, and the number of shared rows."""
     bad_rows = study.bad_rows(options.contamination)
     aspects = list(aspects_of(study, bad_rows))
-    contents = repeated_contents(study)
     width = 0 if study.cells is None else len(study.cells.columns)
     applies = {"aspects": bool(aspects), "pairs": width > 1, "whole": width != 1}
     weights = {family: weight * applies.get(family, True) for family, weight in _WEIGHTS.items()}
@@ -43,7 +43,7 @@ def findings_of(
             assert finding.pvalue is not None
             pvalue = float(f"{finding.pvalue * sum(weights.values()) / weights[family]:.12g}")
             if pvalue <= options.alpha:
-                yield replace(finding, pvalue=pvalue)
+                yield replace(finding, pvalue=max(pvalue, sys.float_info.min))
 
     found = [*significant("aspects", _changed_aspects(aspects, verdict, options))]
     found += significant("pairs", _changed_pairs(pairs))
@@ -52,10 +52,10 @@ def findings_of(
         found += significant("whole", _whole(study, verdict, effect))
     duplicates = [*significant("duplicates", duplicates_findings(study, named, bad_rows))]
     found += {finding.columns: finding for finding in reversed(duplicates)}.values()
+    contents = repeated_contents(study)
     if contents and not study.design.paired:  # the two rows of a pair may well be identical
-        pvalue = contents.sharing_pvalue(sum(bad_rows))
-        found += significant("shared", [shared_finding(contents, study.names, pvalue)])
-    found += size_findings(study.names, study.usable.given_sizes)
+        found += significant("shared", shared_findings(study, contents, named, sum(bad_rows)))
+    found += size_findings(study.sources)
     if study.tables:
         found += schema_findings(study.tables)
     kinds = get_args(FindingKind)
@@ -68,12 +68,15 @@ def _changed_aspects(
 ) -> Iterator[Finding]:
     """The findings of each aspect that changed. Aspects of one column can give the same one."""
     pvalues = np.max([_aspect_pvalues(aspects, view, options) for view in verdict.views], axis=0)
-    seen = set()
+    described = set()
+    found: dict[tuple[str, tuple[str, ...]], Finding] = {}
     for position in np.argsort(pvalues, kind="stable"):
         findings, pvalue = aspects[position].findings, float(pvalues[position])
-        if pvalue <= options.alpha and findings not in seen:
-            seen.add(findings)
-            yield from (replace(finding, pvalue=pvalue) for finding in findings())
+        if pvalue <= options.alpha and findings not in described:
+            described.add(findings)
+            for finding in findings():
+                found.setdefault((finding.kind, finding.columns), replace(finding, pvalue=pvalue))
+    yield from found.values()
 
 
 def _aspect_pvalues(aspects: Sequence[Aspect], view: View, options: Options) -> Array:
@@ -105,5 +108,5 @@ def _whole(study: Study, verdict: Verdict, effect: float) -> Iterator[Finding]:
     """The verdict as a finding, for a difference that no column or pair accounts for."""
     message = "The samples differ."
     if study.cells is not None:
-        message = "The rows differ as wholes, in a way that no single column or pair accounts for."
+        message = "The rows differ as wholes, though no column or pair is a finding by itself."
     yield Finding("values", (), message, effect, verdict.decisive.pvalue)

@@ -18,13 +18,19 @@ def repeated_contents(study: Study) -> Repeats | None:
     return _row_repeats(study, [name for name, why in study.left_out.items() if why not in IDS])
 
 
-def shared_finding(repeats: Repeats, names: Sequence[str], pvalue: float) -> Finding:
-    share = float(repeats.shared_rows / repeats.counts[1].sum())
+def shared_findings(study: Study, exact: Repeats, named: set[str], bad: int) -> Iterator[Finding]:
+    """Rows of b that copy rows of a, even if they were then rounded or lost a left-out column."""
+    repeats: Repeats | None = exact
+    if study.roundings or named & study.left_out.keys():
+        others = [name for name, why in study.left_out.items() if why not in IDS]
+        repeats = _row_repeats(study, [name for name in others if name not in named], rounded=True)
+    assert repeats is not None
+    (a, b), share = study.names, float(repeats.shared_rows / repeats.counts[1].sum())
     message = (
-        f"{repeats.shared_rows:,} rows of {names[1]} ({phrases.percent(share)}) are exact copies "
-        f"of rows of {names[0]}, which is more than chance explains."
+        f"{repeats.shared_rows:,} rows of {b} ({phrases.percent(share)}) are copies of rows of "
+        f"{a}, which is more than chance explains."
     )
-    return Finding("shared", (), message, share, pvalue)
+    yield Finding("shared", (), message, share, repeats.sharing_pvalue(bad))
 
 
 def duplicates_findings(

@@ -6,6 +6,7 @@ from itertools import product
 
 from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.inputs.columns import Tables
+from kernelmean.comparison.inputs.sources import Source
 from kernelmean.comparison.result import Finding
 from kernelmean.core.errors import InputError, counted
 from kernelmean.data.table.frame import Column, Frame, stack_frames
@@ -33,10 +34,15 @@ def schema_findings(tables: Tables) -> Iterator[Finding]:
             yield Finding("schema", (column,), f"{column!r} {change}.", 1.0 if disjoint else None)
 
 
-def size_findings(names: Sequence[str], sizes: Sequence[int]) -> Iterator[Finding]:
-    """One sample having under half the rows of the other."""
-    (few, small), (many, large) = sorted(zip(sizes, names, strict=True))
-    if 2 * few < many:
+def size_findings(sources: Sequence[Source]) -> Iterator[Finding]:
+    """One sample having under half the rows of the other, or most of its rows having no partner."""
+    sizes = ((len(source.sample) + source.unpaired, source.name) for source in sources)
+    (few, small), (many, large) = sorted(sizes)
+    kept = min(len(source.sample) for source in sources)
+    if 2 * kept < many <= 2 * few:
+        message = f"Only {kept:,} of the {many:,} rows of {large} have a partner in {small}."
+        yield Finding("rows", (), message, effect=1 - kept / many)
+    elif 2 * few < many:
         message = f"{small} has {counted(few, 'row')}, under half of the {many:,} in {large}."
         yield Finding("rows", (), message, effect=1 - few / many)
 

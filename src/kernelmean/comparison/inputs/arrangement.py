@@ -124,6 +124,9 @@ def _paired(sources: list[Source], key: str) -> list[Source]:
                 f"{listing(alone, 5)}."
             )
     return [
-        source.take(np.array([place[label] for label in shared]))
+        replace(
+            source.take(np.array([place[label] for label in shared])),
+            unpaired=len(place) - len(shared),
+        )
         for source, place in zip(sources, places, strict=True)
     ]

@@ -28,6 +28,7 @@ class Source:
         ids: Each item's own name, if it has one.
         keys: Columns that identify or group the items, and are not compared.
         id_column: The key that the `ids` of a table come from.
+        unpaired: The number of rows that were left out because they have no partner.
         file: The name of the file that it was read from.
         places: Where each row is in that file, if it is a table.
         types: The declared types of its columns, by the names that the file uses.
@@ -39,6 +40,7 @@ class Source:
     ids: Sequence[str | None] | Array | None = None
     keys: Frame = field(default_factory=lambda: Frame({}))
     id_column: str | None = None
+    unpaired: int = 0
     file: str | None = None
     places: Places | None = None
     types: Types = field(default_factory=dict)
