@@ -294,3 +294,12 @@ def test_a_few_words_among_durations_are_missing(tmp_path):
         result = km.compare(*pair, rng=0)
         assert column(result).changed
         assert any("read as times, with 2 other cells" in note for note in result.notes)
+
+
+def test_durations_keep_their_nanoseconds(tmp_path):
+    x, y = (50 * SMALL[0]).astype("m8[ns]"), (50 * SMALL[1] + 300).astype("m8[ns]")
+    assert compared(np.append(x, np.timedelta64("NaT")), y).verdict == "different"
+    paths = [tmp_path / "x.parquet", tmp_path / "y.parquet"]
+    for cells, path in zip((x, y), paths, strict=True):
+        table(cells).to_parquet(path)
+    assert column(km.compare(*paths, rng=0)).changed

@@ -195,8 +195,8 @@ def _normalised(cells: pl.Series) -> pl.Series:
     dtype = cells.dtype
     if dtype in (pl.Date, pl.Datetime):
         return cells
-    if dtype == pl.Duration:
-        return cells.dt.total_microseconds() / 1e6
+    if isinstance(dtype, pl.Duration):
+        return cells.cast(pl.Int64) / {"ms": 1e3, "us": 1e6, "ns": 1e9}[dtype.time_unit]
     if dtype == pl.Time:
         return cells.cast(pl.Int64) / 1e9
     if dtype == pl.Float32:  # through text, so that 0.1 equals the 0.1 of a text file

@@ -98,6 +98,8 @@ def _objects(cells: list[Any], missing: Array) -> Stored:
 
 
 def _python_value(cell: object) -> object:
+    if isinstance(cell, np.timedelta64) and np.datetime_data(cell.dtype)[0] == "ns":
+        return cell / np.timedelta64(1, "s")  # Python's timedelta would drop the nanoseconds
     if isinstance(cell, np.datetime64 | np.timedelta64):  # a finer unit would give a plain integer
         return cell.astype(f"{cell.dtype.kind}8[us]").item()
     return cell
