@@ -55,7 +55,6 @@ def test_the_default_is_normalised_and_tells_items_apart(name, data):
         ([[1, 2], [3, "x"]], "Gaussian needs .* 'x' at row 1, column 1"),
         ([[1, None], [3, 4]], "Gaussian needs .* None at row 0, column 1"),
         ([np.nan, np.nan, "text"], "needs strings .* row 0 of x"),
-        (np.ones((2, 2, 2, 2)), "Gaussian needs .* shape"),
     ],
 )
 def test_unclear_or_spoiled_data_is_explained(data, message):

@@ -29,6 +29,7 @@ from kernelmean.data.table.declared import NO_TYPES, Types
 from kernelmean.data.table.frame import Frame, stack_frames
 from kernelmean.data.table.identifiers import is_free_text
 from kernelmean.data.table.integers import counted_from_origin, floats_blur, integers_as_numbers
+from kernelmean.io.items.sequences import case_folded
 from kernelmean.kernels.base import Composite
 from kernelmean.kernels.vectors.kernels import Radial, VectorKernel
 from kernelmean.kernels.vectors.table import Table
@@ -50,7 +51,7 @@ def adapted(
         return dict(samples)
     if frames:
         frames = adapted_tables(frames, kernel, infinities=infinities)
-        return (_lone_text(frames) if kernel is None else None) or {**frames}
+        return (lone_text(frames) if kernel is None else None) or {**frames}
     for name, own in arrays.items():
         _warn_of_file_names(own, name)
     arrays = _without_padding(_without_tensors(arrays, kernel), kernel)
@@ -73,13 +74,14 @@ def adapted_tables(
     return _tables_with_infinities(frames) if infinities else frames
 
 
-def _lone_text(frames: Mapping[str, Frame]) -> dict[str, Sample] | None:
+def lone_text(frames: Mapping[str, Frame], types: Types = NO_TYPES) -> dict[str, Sample] | None:
     """The strings of tables whose only column is free text, in which a missing cell is empty."""
     title, *others = {title for frame in frames.values() for title in frame.columns} or [None]
-    if title is None or others or not is_free_text(title, stack_frames(frames)[title]):
+    if title is None or others or not is_free_text(title, stack_frames(frames)[title], types):
         return None
     warn(f"Comparing {title!r} as text, letter by letter: its values rarely repeat.")
-    return {name: objects(frame[title].texts(missing="")) for name, frame in frames.items()}
+    cells = {name: frame[title].texts(missing="") for name, frame in frames.items()}
+    return {name: objects(case_folded(own)) for name, own in cells.items()}
 
 
 def _parts(kernel: object) -> list[object]:

@@ -8,14 +8,13 @@ import numpy as np
 
 from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.data.precision import without_noise
-from kernelmean.data.sample import Sample, is_numeric, objects, stack
+from kernelmean.data.sample import Sample, is_numeric, stack
 from kernelmean.data.table.column_types import typed_alike
 from kernelmean.data.table.frame import Frame, shared_columns, stack_frames
 from kernelmean.data.table.identifiers import is_free_text, left_out, measured_columns
 from kernelmean.inference.homogeneity.family import kernel_list
 from kernelmean.io.contents import Wanted
-from kernelmean.io.items.sequences import case_folded
-from kernelmean.kernels.adapting import adapted, adapted_tables
+from kernelmean.kernels.adapting import adapted, adapted_tables, lone_text
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.default import resolve_kernel
 from kernelmean.kernels.vectors.table import Table
@@ -100,16 +99,14 @@ def _table_columns(
     frames = adapted_tables(frames, kernel, infinities=True, types=types)
     if columns is None:  # a column that was asked for by name must be compared, or refused
         names = _of_one_kind(frames)
-    pooled = stack_frames({name: frame.select(names) for name, frame in frames.items()})
-    texts = [name for name in pooled.columns if is_free_text(name, pooled[name], types)]
-    if texts == list(pooled.columns) and len(texts) == 1 and not table:
-        warn(f"Comparing {texts[0]!r} as text, letter by letter: its values rarely repeat.")
-        cells = {name: frame[texts[0]].texts(missing="") for name, frame in frames.items()}
-        strings: dict[str, Sample] = {n: objects(case_folded(own)) for n, own in cells.items()}
+    typed = {name: frame.select(names) for name, frame in frames.items()}
+    if not table and (strings := lone_text(typed, types)):
         return strings, None, Tables(unshared, frames, Frame({}), {})
+    pooled = stack_frames(typed)
     reasons = {} if columns is not None else left_out(pooled, types)
     names = measured_columns(pooled, reasons)
-    if columns is not None and texts:
+    asked = () if columns is None else names
+    if texts := [name for name in asked if is_free_text(name, pooled[name], types)]:
         warn(
             f"Comparing {listing(texts)} as categories, though few values repeat. To compare "
             "a column as text, name it alone."
