@@ -75,3 +75,13 @@ def test_the_mmd_on_landmarks_is_near_the_exact_one(rng, kernel):
     x, y = rng.normal(size=(2, 1500, 2)) + np.reshape([50, 50.5], (2, 1, 1))
     found = Landmarks(pool(x, y, kernel), np.arange(0, 3000, 3)).mmd()
     assert found == pytest.approx(km.mmd(x, y, kernel), rel=1e-4)
+
+
+@pytest.mark.parametrize("columns", [1, 3, 300])
+def test_reordered_rows_are_held_once(columns):
+    x, y = np.random.default_rng(0).normal(size=(2, 4, columns))
+    whole, order = Samples.of({"x": x, "y": y}, GAUSSIAN), np.array([2, 0, 3, 1, 7, 6, 4, 5])
+    moved = whole.at(order)
+    assert np.shares_memory(moved.items.parts[0], moved.values)
+    for part, given in zip(moved.items.parts, whole.items.parts, strict=True):
+        np.testing.assert_array_equal(part, given[order])

@@ -86,24 +86,28 @@ def _changed(columns: Iterable[Array], sizes: Sequence[int]) -> Iterator[tuple[i
         given = column.astype(float)
         largest = np.abs(given) == LARGEST  # it stands for an infinity, which has no precision
         given[largest] = np.nan
+        parts = [np.sort(own[np.isfinite(own)]) for own in np.split(given, np.cumsum(sizes)[:-1])]
+        ordered = np.sort(np.concatenate(parts), kind="stable")  # which merges runs in linear time
         with np.errstate(over="ignore", invalid="ignore"):
-            mended = _mended(given, sizes) if _has_close_values(given) else given
+            mended = _mended(given, parts, ordered) if _has_close_values(ordered) else given
         if mended is not given and not np.array_equal(mended, given, equal_nan=True):
             yield j, np.where(largest, column, mended)
 
 
-def _has_close_values(column: Array) -> bool:
+def _has_close_values(ordered: Array) -> bool:
     """A quick check that most columns fail. A few close values do not matter unless some repeat."""
-    ordered = np.sort(column[np.isfinite(column)])
     gaps = np.diff(ordered)
     ties = np.count_nonzero(gaps == 0)
     close = np.count_nonzero(gaps <= 1e-6 * np.abs(ordered).max(initial=0) + 1e-10) - ties
     return bool(close > (0 if ties else len(gaps) / 100))
 
 
-def _mended(column: Array, sizes: Sequence[int]) -> Array:
-    """Round a column to the coarsest grid that storage has left, and merge what is nearly equal."""
-    samples = [quantiles(part, _PICKS) for part in np.split(column, np.cumsum(sizes)[:-1])]
+def _mended(column: Array, parts: list[Array], ordered: Array) -> Array:
+    """Round a column to the coarsest grid that storage has left, and merge what is nearly equal.
+
+    `parts` holds the sorted finite values of each sample, and `ordered` those of the whole column.
+    """
+    samples = [quantiles(part, _PICKS) for part in parts]
     samples = [picks for picks in samples if len(picks)]
     size, spreads = _size_and_spreads(samples)
     coarsest = _FINE * (spreads.max() or size)
@@ -121,7 +125,9 @@ def _mended(column: Array, sizes: Sequence[int]) -> Array:
             of_value = 1e-6  # a float32 that is printed with 7 digits can be wrong in the last one
     if spreads.min():  # the variation of every sample, around a large offset, is no error
         of_value = min(of_value, max(_FINE * spreads.min() / size, _LEAST_ERROR))
-    return _merged(column, of_value, of_spread, spreads.max())
+    if float32 or stored:
+        ordered = np.sort(column[np.isfinite(column)])
+    return _merged(column, ordered, of_value, of_spread, spreads.max())
 
 
 def _size_and_spreads(samples: list[Array]) -> tuple[float, Array]:
@@ -146,15 +152,15 @@ def _was_float32(values: Array) -> bool:
     return good > bad + 1 and bad <= max(good // 10, 1)
 
 
-def _merged(column: Array, of_value: float, of_spread: float, spread: float) -> Array:
+def _merged(
+    column: Array, ordered: Array, of_value: float, of_spread: float, spread: float
+) -> Array:
     """Give one value to each isolated chain of values that are within these errors of the next."""
-    finite = np.isfinite(column)
-    values, counts = np.unique(column[finite], return_counts=True)
-    gaps, whole = np.diff(values), (values == np.rint(values)) & (np.abs(values) < 2**53)
-    short = digits.to_digits(values, _SHORT)
-    exact = whole | (short == values) | (digits.nearest_float32(short) == values)
-    errors = of_value * np.abs(values[1:]) + of_spread * spread
-    linked = (gaps <= errors) & ~(exact[1:] & exact[:-1])
+    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    values, counts = ordered[firsts], np.diff(firsts, append=len(ordered))
+    gaps = np.diff(values)
+    linked = gaps <= of_value * np.abs(values[1:]) + of_spread * spread
+    linked[linked] = ~(_is_exact(values[1:][linked]) & _is_exact(values[:-1][linked]))
     if (counts[1:] + counts[:-1])[linked].sum() <= len(column) / 1000:  # too few rows to matter
         return column
     starts = np.flatnonzero(np.append(True, ~linked))
@@ -171,5 +177,13 @@ def _merged(column: Array, of_value: float, of_spread: float, spread: float) -> 
     # A chain becomes the 0 or the short decimal in it, or else one of its ends.
     chosen = digits.to_digits(np.clip(0, low, high), digits.FLOAT32_DIGITS).clip(low, high)
     replacements, column = np.where(merge, np.repeat(chosen, lengths), values), column.copy()
+    finite = np.isfinite(column)
     column[finite] = replacements[np.unique(column[finite], return_inverse=True)[1]]
     return column
+
+
+def _is_exact(values: Array) -> Array:
+    """Whether each value is a whole number or a short decimal, perhaps stored as a float32."""
+    whole = (values == np.rint(values)) & (np.abs(values) < 2**53)
+    short = digits.to_digits(values, _SHORT)
+    return whole | (short == values) | (digits.nearest_float32(short) == values)

@@ -93,17 +93,16 @@ def coarser_rounding(a: Array, b: Array) -> Rounding | None:
     return None
 
 
-def quantiles(values: Array, count: int) -> Array:
-    """Up to `count` quantiles of the finite values, without zeros, which lie on every grid."""
-    values = values.astype(float, copy=False)
-    values = np.sort(values[(np.abs(values) < LARGEST) & (values != 0)])
+def quantiles(ordered: Array, count: int) -> Array:
+    """Up to `count` quantiles of sorted values. They skip zeros, which lie on every grid."""
+    values = ordered[(np.abs(ordered) < LARGEST) & (ordered != 0)]
     count = min(count, len(values))
     return values[(2 * np.arange(count) + 1) * len(values) // max(2 * count, 1)]
 
 
 def _picks(values: Array) -> Array:
     """The quantiles, as short decimals where only arithmetic or float32 has lengthened them."""
-    values = quantiles(values, _PICKS)
+    values = quantiles(np.sort(values.astype(float, copy=False)), _PICKS)
     short = digits.to_digits(values, 8)
     values = np.where(np.isclose(values, short, rtol=1e-10, atol=0), short, values)
     return np.where(digits.nearest_float32(values) == values, digits.to_float32(values), values)

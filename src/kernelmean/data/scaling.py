@@ -18,8 +18,8 @@ def robust_scale(values: Array) -> tuple[float, float]:
     values = values[np.abs(values) < LARGEST]
     if not len(values):
         return 0.0, 1.0
-    values.sort()
-    centre = values[(len(values) - 1) // 2] / 2 + values[len(values) // 2] / 2
+    values.partition(len(values) // 2)
+    centre = values[: (len(values) + 1) // 2].max() / 2 + values[len(values) // 2] / 2
     with np.errstate(over="ignore"):
         distances = np.abs(values[values != centre] - centre)
     return float(centre), quartile_scale(distances) if len(distances) else 1.0

@@ -28,7 +28,7 @@ from kernelmean.data.sample import (
 from kernelmean.data.single_columns import as_columns
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.embedding import Embedding
-from kernelmean.engine.items import Items
+from kernelmean.engine.items import Bundle, Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Weights
 from kernelmean.kernels.adapting import adapted
@@ -216,11 +216,12 @@ class Samples:
         return None if kernel is None else replace(self, kernel=kernel)
 
     def _cut(self, rows: slice | Array) -> Samples:
+        values = self.values[rows]
         return replace(
             self,
             rows=self.rows[rows],
-            values=self.values[rows],
-            items=self.items[rows],
+            values=values,
+            items=_cut_items(self.items, rows, self.values, values),
             weights=None if self.weights is None else self.weights[rows],
         )
 
@@ -298,6 +299,18 @@ def _unread(kernel: Kernel, names: set[str]) -> set[str]:
     if isinstance(kernel, Composite):
         return set.intersection(*(_unread(part, names) for part in kernel.parts))
     return names.difference(kernel.columns or names) if isinstance(kernel, Table) else set()
+
+
+def _cut_items(items: Items, rows: slice | Array, values: AnySample, cut: AnySample) -> Items:
+    """These rows of the items. A part that is the `values` array shares the `cut` one too."""
+    if not (type(items) is Bundle and is_numeric(values)):
+        return items[rows]
+    parts = (cut if _is_same_array(part, values) else part[rows] for part in items.parts)
+    return Bundle(*parts)
+
+
+def _is_same_array(a: object, b: Array) -> bool:
+    return isinstance(a, np.ndarray) and a.__array_interface__ == b.__array_interface__
 
 
 def _slices(sizes: tuple[int, ...]) -> list[slice]:

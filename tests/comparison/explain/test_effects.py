@@ -27,7 +27,9 @@ def test_a_round_trip_through_other_units_is_no_paired_change(rng):
     assert (result.verdict, result.effect, result.paired_effect) == ("not-detected", 0, 0)
 
 
-def test_rounding_is_a_finding_with_an_effect_near_zero(rng):
+@pytest.mark.parametrize("judged_rows", [100_000, 300])
+def test_rounding_is_a_finding_with_an_effect_near_zero(rng, monkeypatch, judged_rows):
+    monkeypatch.setattr("kernelmean.comparison.inputs.study._ROUNDING_ROWS", judged_rows)
     x, y = rng.normal(50, 10, (2, 2000))
     result = km.compare(x, y.round(1), rng=0)
     assert result.effect < 0.04

@@ -29,6 +29,7 @@ from kernelmean.kernels.base import Kernel
 from kernelmean.robust.trimming import recentred
 
 _LARGEST_VALUE = 1e280  # of k(x, x); beyond it, sums of kernel values can overflow
+_ROUNDING_ROWS = 100_000  # the most rows of a sample from which its rounding is judged
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,8 +133,10 @@ class Study:
     @cached_property
     def roundings(self) -> dict[str, Rounding]:
         """The compared columns that are rounded more coarsely in one sample."""
+        each = self.described.split(self.described.rows)  # in the canonical order
+        judged = [rows[:: len(rows) // _ROUNDING_ROWS + 1] for rows in each]
         found = {
-            name: coarser_rounding(*(side.values for side in self.sides(column)))
+            name: coarser_rounding(*(column.values[rows] for rows in judged))
             for name, column in (self.cells.columns if self.cells else {}).items()
             if column.kind == "number"
         }
