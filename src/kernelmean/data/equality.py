@@ -50,6 +50,14 @@ def dense_ranks(values: Array) -> Array:
     return np.unique(values, return_inverse=True)[1]
 
 
+def counts_of_sorted(ordered: Array) -> tuple[Array, Array]:
+    """The distinct values of a sorted array, and how often each occurs."""
+    is_first = np.ones(len(ordered), dtype=bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    starts = np.flatnonzero(is_first)
+    return ordered[starts], np.diff(starts, append=len(ordered))
+
+
 def _key(item: object) -> Hashable:
     if isinstance(item, np.ndarray):
         item = item.tolist()

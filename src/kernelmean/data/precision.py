@@ -14,6 +14,7 @@ import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.data import digits
+from kernelmean.data.equality import counts_of_sorted, dense_ranks
 from kernelmean.data.rounding import Rounding, quantiles
 from kernelmean.data.sample import Sample, is_numeric, objects
 from kernelmean.data.scaling import LARGEST
@@ -156,8 +157,7 @@ def _merged(
     column: Array, ordered: Array, of_value: float, of_spread: float, spread: float
 ) -> Array:
     """Give one value to each isolated chain of values that are within these errors of the next."""
-    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
-    values, counts = ordered[firsts], np.diff(firsts, append=len(ordered))
+    values, counts = counts_of_sorted(ordered)
     gaps = np.diff(values)
     linked = gaps <= of_value * np.abs(values[1:]) + of_spread * spread
     linked[linked] = ~(_is_exact(values[1:][linked]) & _is_exact(values[:-1][linked]))
@@ -178,7 +178,7 @@ def _merged(
     chosen = digits.to_digits(np.clip(0, low, high), digits.FLOAT32_DIGITS).clip(low, high)
     replacements, column = np.where(merge, np.repeat(chosen, lengths), values), column.copy()
     finite = np.isfinite(column)
-    column[finite] = replacements[np.unique(column[finite], return_inverse=True)[1]]
+    column[finite] = replacements[dense_ranks(column[finite])]
     return column
 
 

@@ -13,6 +13,7 @@ from scipy.special import ndtr, ndtri
 
 from kernelmean.core.types import Array
 from kernelmean.data.binning import Intervals, category_cells, present
+from kernelmean.data.equality import counts_of_sorted
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.engine.threads import run_tasks
 
@@ -121,9 +122,8 @@ def _score_numbers(column: Column) -> ColumnScores | None:
 
 def _common_value(ordered: Array) -> Array:
     """The commonest of some sorted values, as an array that is empty if no value is common."""
-    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
-    runs = np.diff(starts, append=len(ordered))
-    return ordered[starts[runs.argmax()] :][: int(runs.max() >= _FEWEST_ROWS)]
+    values, counts = counts_of_sorted(ordered)
+    return values[counts == counts.max(initial=_FEWEST_ROWS)][:1]
 
 
 def _score_categories(column: Column, lots: Array) -> ColumnScores | None:
