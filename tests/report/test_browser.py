@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from kernelmean.comparison.result import Finding
+from kernelmean.comparison.records import Finding
 from tests.report.pages import AWKWARD, Page
 
 QUIET = [

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import kernelmean as km
 from kernelmean.cli.app import app
-from kernelmean.comparison.result import Finding, JointChange
+from kernelmean.comparison.records import Finding, JointChange
 from kernelmean.report import words as page_words
 from kernelmean.report.settings import kernel_words
 from tests.report.pages import AWKWARD, Page

@@ -151,7 +151,7 @@ def _fails(result: "Comparison", check: bool, kinds: set[str], least_effect: flo
 
 
 def _finding_kinds(text: str | None) -> set[str]:
-    from kernelmean.comparison.result import FindingKind
+    from kernelmean.comparison.records import FindingKind
 
     known, given = get_args(FindingKind), {name.lower() for name in names(text) or () if name}
     if text is not None and not (given and given <= {*known, "all"}):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from kernelmean.cli.console import say, show_table
 from kernelmean.comparison import wording
-from kernelmean.comparison.result import Comparison, Row
+from kernelmean.comparison.records import Row
+from kernelmean.comparison.result import Comparison
 from kernelmean.core import phrases
 from kernelmean.core.errors import counted
 from kernelmean.io.writing import write_csv

@@ -85,7 +85,8 @@ def compare(
         ('different', ['1'])
     """
     shares, alpha = contamination_shares(contamination), checks.fraction(alpha, "alpha")
-    for_tests, for_pairs, for_distances, for_rows, for_findings = checks.generator(rng).spawn(5)
+    generator = checks.generator(rng)
+    for_tests, for_pairs, for_distances, for_rows, for_findings, for_study = generator.spawn(6)
     # There are enough resamples for a p-value to reach a fifth of alpha, as findings need.
     n_resamples = max(1000, math.ceil(5 / max(alpha, SMALLEST_ALPHA))) - 1
     options = Options(alpha=alpha, n_resamples=n_resamples, contamination=shares, rng=for_tests)
@@ -98,7 +99,14 @@ def compare(
         x, y = as_columns({"x": x, "y": y}).values() if kernel is None else (x, y)
         sources, wanted = sources_of(x, y, wanted)
         study = Study.of(
-            sources, wanted, kernel, shares, groups=groups, paired=paired, run_length=run_length
+            sources,
+            wanted,
+            kernel,
+            shares,
+            for_study,
+            groups=groups,
+            paired=paired,
+            run_length=run_length,
         )
         tested, design = study.tested, study.design
         warn_of_files(sources, design)

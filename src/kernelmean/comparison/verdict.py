@@ -12,6 +12,7 @@ from kernelmean.embedding.samples import Samples
 from kernelmean.inference.homogeneity.allowance import Allowance
 from kernelmean.inference.homogeneity.columns.bad_rows import BadUnits
 from kernelmean.inference.homogeneity.columns.evidence import ColumnTests
+from kernelmean.inference.homogeneity.columns.pairs import PairTests
 from kernelmean.inference.homogeneity.family import Family
 from kernelmean.inference.homogeneity.options import Options
 from kernelmean.inference.homogeneity.ordinary import OrdinaryTest
@@ -40,6 +41,10 @@ class View:
         a, b = Allowance.of(samples, design, shares).left(shares)
         bad = (a + b, a + b) if design.paired else (a, b)
         return cls(samples, design, test.relabellings, test.columns, bad)
+
+    def pair_tests(self, options: Options) -> PairTests:
+        assert self.columns is not None
+        return PairTests(self.columns.scores, self.samples, self.design, options)
 
 
 @dataclass(frozen=True)

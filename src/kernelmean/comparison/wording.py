@@ -9,7 +9,8 @@ from kernelmean.core import phrases
 from kernelmean.core.errors import counted
 
 if TYPE_CHECKING:
-    from kernelmean.comparison.result import ColumnChange, Comparison, Row
+    from kernelmean.comparison.records import ColumnChange, Row
+    from kernelmean.comparison.result import Comparison
 
 _COLUMNS_AS_FINDINGS = 3
 

@@ -1,6 +1,6 @@
 """Base classes for results that can be drawn.
 
-The drawing is done by `report.views`, which is a higher layer. It is imported by name, and only
+The drawing is done in `report`, which is a higher layer. It is imported by name, and only
 when a picture is asked for.
 """
 
@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_VIEWS = "kernelmean.report.views"
-
 
 class Plottable:
     """A result with a picture, and a display for notebooks."""
+
+    _views = "kernelmean.report.views"  # the module with its `figure`, `notebook_html` and `page`
 
     def plot(self) -> Figure:
         """Draw the result.
@@ -25,10 +25,10 @@ class Plottable:
         Returns:
             A new Matplotlib figure. It is not registered with pyplot; save it with `savefig`.
         """
-        return import_module(_VIEWS).figure(self)
+        return import_module(self._views).figure(self)
 
     def _repr_html_(self) -> str:
-        return import_module(_VIEWS).notebook_html(self)
+        return import_module(self._views).notebook_html(self)
 
 
 class Reportable(Plottable):
@@ -43,4 +43,4 @@ class Reportable(Plottable):
         Returns:
             The text of the page.
         """
-        return import_module(_VIEWS).page(self, path)
+        return import_module(self._views).page(self, path)

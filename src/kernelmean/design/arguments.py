@@ -1,4 +1,4 @@
-"""The designs that users can ask for: independent rows, groups, runs and pairs."""
+"""The designs that users can ask for: independent rows, groups, runs, pairs and strata."""
 
 from dataclasses import replace
 from numbers import Integral
@@ -12,11 +12,17 @@ from kernelmean.data.equality import equality_codes
 from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import as_sample, objects
 from kernelmean.design.design import Design
+from kernelmean.design.sampling import Sizes
 from kernelmean.embedding.samples import Samples
 
 
 def design_for(
-    samples: Samples, *, groups: object = None, paired: bool = False, run_length: int | None = None
+    samples: Samples,
+    *,
+    groups: object = None,
+    paired: bool = False,
+    run_length: int | None = None,
+    strata: Array | None = None,
 ) -> Design:
     """Check the arguments that describe the study, and return its design."""
     if not isinstance(paired, Integral | np.bool_) or paired not in (True, False):
@@ -30,11 +36,29 @@ def design_for(
         raise InputError("Give groups or paired, not both.")
     design = Design.of_rows(samples)
     if groups is not None:
-        return replace(design, units=_groups(samples, groups), unit="group")
+        design = replace(design, units=_groups(samples, groups), unit="group")
     if run_length is not None:
         length = checks.whole(run_length, "run_length")
-        return replace(design, units=_runs(samples, length), unit="run")
+        design = replace(design, units=_runs(samples, length), unit="run")
+    if strata is not None:
+        return _within(design, strata, paired)
     return replace(design, strata=_pairs(samples), paired=True) if paired else design
+
+
+def _within(design: Design, strata: Array, paired: bool) -> Design:
+    if paired:
+        raise InputError(
+            "paired cannot be combined with strata. Each pair is already compared within itself, "
+            "which adjusts for everything that its two rows share."
+        )
+    of_units = np.empty(design.units.max() + 1, dtype=int)
+    of_units[design.units] = strata
+    if np.any(of_units[design.units] != strata):
+        raise InputError(
+            f"Some {design.unit}s have rows in several strata, so they cannot be relabelled within "
+            "one. Pass those columns as adjust (--adjust) in place of strata."
+        )
+    return replace(design, strata=strata)
 
 
 def _pairs(samples: Samples) -> Array:
@@ -56,24 +80,34 @@ def _runs(samples: Samples, length: int) -> Array:
     return np.concatenate(runs)
 
 
-def _groups(samples: Samples, groups: object) -> Array:
-    sizes = samples.given_sizes
+def group_labels(groups: object, sizes: Sizes) -> list[Array]:
+    """Check the argument `groups`, and return an array for each sample."""
     if not isinstance(groups, tuple | list | np.ndarray) or len(groups) != len(sizes):
-        raise InputError("groups must be a pair of arrays: a value for each row of x, and of y.")
-    values: list[object] = []
-    for name, given, size in zip(samples.names, groups, sizes, strict=True):
+        raise InputError(
+            "groups must be a pair of arrays: a value for each row of x, and of y."
+            if len(sizes) == 2
+            else f"groups must be {len(sizes)} arrays, with a value for each row of each sample."
+        )
+    found = []
+    for (name, size), given in zip(sizes.items(), groups, strict=True):
         own = as_sample(given, f"groups for {name}")
         if not isinstance(own, np.ndarray) or own.shape != (size,):
             raise InputError(
                 f"groups for {name} must be one value for each of its {counted(size, 'row')}; "
                 f"got {counted(len(own), 'item')}."
             )
-        cells = own.tolist()
-        if missing := [row for row, cell in enumerate(cells) if is_missing(cell)]:
+        if missing := [row for row, cell in enumerate(own.tolist()) if is_missing(cell)]:
             raise InputError(
                 f"groups for {name} is missing at row {missing[0]}. Give every row a group."
             )
-        values += cells
+        found.append(own)
+    return found
+
+
+def _groups(samples: Samples, groups: object) -> Array:
+    sizes = samples.given_sizes
+    each = group_labels(groups, dict(zip(samples.names, sizes, strict=True)))
+    values = [cell for own in each for cell in own.tolist()]
     codes, labels = equality_codes(objects(values)), np.repeat(np.arange(len(sizes)), sizes)
     shared = np.flatnonzero(labels[np.unique(codes, return_index=True)[1]][codes] != labels)
     if len(shared):

@@ -53,13 +53,18 @@ class Design:
         return self.noun == "row"
 
     @property
+    def stratified(self) -> bool:
+        """Whether there are strata other than pairs."""
+        return bool(self.strata.any()) and not self.paired
+
+    @property
     def owners(self) -> Array:
         """For each given row, the independent thing that it belongs to: its pair or its unit."""
         return self.strata if self.paired else self.units
 
     def refuse_strata(self, test: str) -> None:
         """Raise an error for a test that supports no strata other than pairs."""
-        if self.strata.any() and not self.paired:
+        if self.stratified:
             raise InputError(f"{test} cannot compare within strata, unless they are pairs.")
 
     def without_copies(self, given_rows: Array) -> Design:

@@ -82,6 +82,14 @@ def normal_evidence(z: Array) -> Array:
     return z * z / 2 + np.log1p(np.abs(z))
 
 
+def chi_squared_evidence(squares: Array, degrees: Array | float) -> Array:
+    """About −ln P(χ² > squares), from the signed root of the deviance, corrected for its bias."""
+    ratio = np.maximum(squares / degrees, 1e-9)
+    deviance = np.maximum(degrees * (ratio - 1 - np.log(ratio)), 0)
+    z = np.maximum(np.copysign(np.sqrt(deviance), ratio - 1) + np.sqrt(2 / degrees) / 3, 0)
+    return z * z / 2 + np.log1p(2 * z)
+
+
 def z_scores(relabellings: Relabellings, sums: Array, label: int = 0) -> Array:
     """One sample's total of each column of `sums`, standardised over the relabellings.
 

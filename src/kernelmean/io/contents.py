@@ -32,6 +32,7 @@ class Wanted:
         columns: The only columns of a table to read, apart from the keys.
         ignore: Columns of a table not to read.
         keys: Columns that identify or group the rows. They are kept apart, as text.
+        aside: Columns that describe the rows, such as weights. They are keys too, but are typed.
         by: The key that the file will be split on, which is a hint to its format.
         types: The types that the user declared for columns of a table.
         named_index: Whether a pandas index that has a name counts as a column.
@@ -41,6 +42,7 @@ class Wanted:
     columns: Sequence[str] | None = None
     ignore: Sequence[str] | None = None
     keys: Sequence[str] = ()
+    aside: Sequence[str] = ()
     by: str | None = None
     types: Types = field(default_factory=dict)
     named_index: bool = False
@@ -135,7 +137,7 @@ def _tables(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list
         paths,
         options,
         text=text,
-        only=wanted.columns,
+        only=None if wanted.columns is None else [*wanted.columns, *wanted.aside],
         ignore=wanted.ignore or (),
         types=wanted.types,
         named_index=wanted.named_index,
@@ -143,7 +145,7 @@ def _tables(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list
     unread = {column for frame in frames for column in frame.unread}
     contents = []
     for name, frame in zip(_short_names(paths), frames, strict=True):
-        keys = [find_column(frame, key, name) for key in wanted.keys]
+        keys = [find_column(frame, key, name) for key in (*wanted.keys, *wanted.aside)]
         columns = [find_column(frame, column, name) for column in wanted.columns or ()]
         if both := set(columns) & set(keys):
             raise InputError(f"{listing(both)} arranges the rows, so leave it out of --columns.")

@@ -15,7 +15,7 @@ from matplotlib.container import BarContainer
 from matplotlib.ticker import MaxNLocator
 
 from kernelmean.comparison.explain.histograms import NumberHistogram, OffScale
-from kernelmean.comparison.result import Histogram, Pair
+from kernelmean.comparison.records import Histogram, Pair
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
 from kernelmean.report import ticks

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelmean.comparison.result import ColumnChange, Comparison, JointChange
+from kernelmean.comparison.records import ColumnChange, JointChange
+from kernelmean.comparison.result import Comparison
 from kernelmean.report.charts import Picture, bars, shares_chart
 from kernelmean.report.evidence import null_picture, robustness_picture
 from kernelmean.report.names import isolated

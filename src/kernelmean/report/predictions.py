@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from kernelmean.comparison.explain.histograms import binned, bulk_edges, number_histogram
-from kernelmean.comparison.result import Histogram
+from kernelmean.comparison.records import Histogram
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Frame

@@ -8,7 +8,7 @@ import numpy as np
 from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.explain.histograms import category_histogram, number_histogram
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.result import CategoryChange, ColumnChange
+from kernelmean.comparison.records import CategoryChange, ColumnChange
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column

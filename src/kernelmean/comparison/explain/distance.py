@@ -9,7 +9,7 @@ import numpy as np
 
 from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.explain.histograms import number_histogram
-from kernelmean.comparison.result import Histogram
+from kernelmean.comparison.records import Histogram
 from kernelmean.core.types import Array
 from kernelmean.design.design import Design
 from kernelmean.design.permutations import subset

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelmean.comparison.explain.effects import Counts
-from kernelmean.comparison.result import Histogram, Pair
+from kernelmean.comparison.records import Histogram, Pair
 from kernelmean.core.types import Array
 
 _CATEGORIES_DRAWN = 10

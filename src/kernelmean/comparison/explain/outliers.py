@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from kernelmean.comparison.result import Cell
+from kernelmean.comparison.records import Cell
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
 from kernelmean.data.scaling import LARGEST, quartile_scale

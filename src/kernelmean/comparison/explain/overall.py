@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kernelmean.comparison.explain.distance import WitnessValues
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.result import ColumnChange, JointChange
+from kernelmean.comparison.records import ColumnChange, JointChange
 from kernelmean.comparison.verdict import Verdict
 
 

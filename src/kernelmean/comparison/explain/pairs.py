@@ -8,12 +8,11 @@ import numpy as np
 
 from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.result import JointChange
+from kernelmean.comparison.records import JointChange
 from kernelmean.comparison.verdict import Verdict
 from kernelmean.core.types import Array
 from kernelmean.data.binning import Intervals
 from kernelmean.data.table.frame import Column
-from kernelmean.inference.homogeneity.columns.pairs import PairTests
 from kernelmean.inference.homogeneity.options import Options
 
 _MOST_PAIRS = 10
@@ -36,11 +35,7 @@ def changed_pairs(
     views = [view for view in verdict.views if view.columns]
     if study.cells is None or not views or not verdict.either_rejects:
         return []
-    tests = [
-        PairTests(view.columns.scores, view.samples, view.design, options)
-        for view in views
-        if view.columns
-    ]
+    tests = [view.pair_tests(options) for view in views]
     pvalues = {pair: max(test.pvalue(pair) for test in tests) for pair in tests[-1].strongest}
     tables = _JointTables(study, changed, sum(options.contamination))
     found = [

@@ -12,7 +12,7 @@ from kernelmean.comparison.explain.outliers import (
     table_outliers,
 )
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.result import Cell, Row
+from kernelmean.comparison.records import Cell, Row
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.samples import Samples
 from kernelmean.robust.centre import centre_distances

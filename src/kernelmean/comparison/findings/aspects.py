@@ -13,7 +13,7 @@ import numpy as np
 from kernelmean.comparison.explain.columns import column_change, value_text
 from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.result import Finding, FindingKind
+from kernelmean.comparison.records import Finding, FindingKind
 from kernelmean.core import phrases
 from kernelmean.core.errors import listing
 from kernelmean.core.types import Array

@@ -16,7 +16,7 @@ from kernelmean.comparison.findings.repeats import (
 )
 from kernelmean.comparison.findings.schema import schema_findings, size_findings
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.result import Finding, FindingKind
+from kernelmean.comparison.records import Finding, FindingKind
 from kernelmean.comparison.verdict import Verdict, View
 from kernelmean.core.types import Array
 from kernelmean.inference.homogeneity.columns.evidence import column_evidence

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.result import Finding
+from kernelmean.comparison.records import Finding
 from kernelmean.core import phrases
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.data.table.identifiers import IDS

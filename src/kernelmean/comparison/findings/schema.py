@@ -7,7 +7,7 @@ from itertools import product
 from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.inputs.columns import Tables
 from kernelmean.comparison.inputs.sources import Source
-from kernelmean.comparison.result import Finding
+from kernelmean.comparison.records import Finding
 from kernelmean.core.errors import InputError, counted
 from kernelmean.data.table.frame import Column, Frame, stack_frames
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from kernelmean.comparison.inputs.columns import Tables, select
+from kernelmean.comparison.inputs.roles import Conditions, Roles, apply_roles
 from kernelmean.comparison.inputs.sources import Source
 from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Array
@@ -20,6 +22,7 @@ from kernelmean.design.arguments import design_for
 from kernelmean.design.design import Design
 from kernelmean.design.duplicates import hidden_copies, sample_keys
 from kernelmean.design.order import in_canonical_order
+from kernelmean.design.sampling import standardised
 from kernelmean.embedding.samples import Samples, columns_of
 from kernelmean.inference.homogeneity.allowance import Allowance
 from kernelmean.inference.homogeneity.family import Family, kernel_list
@@ -45,6 +48,7 @@ class Study:
         design: The units and strata of the given rows, in which merged copies have no unit.
         unmerged_design: The same with a unit for every row.
         tables: All the wanted columns, or None unless the samples are tables.
+        conditions: The strata, covariates, weights and counts.
     """
 
     sources: Sequence[Source]
@@ -54,6 +58,7 @@ class Study:
     design: Design
     unmerged_design: Design
     tables: Tables | None
+    conditions: Conditions
 
     @classmethod
     def of(
@@ -62,24 +67,40 @@ class Study:
         wanted: Wanted,
         kernel: Kernel | Sequence[Kernel] | None,
         contamination: Shares,
+        rng: np.random.Generator,
         *,
-        groups: object,
-        paired: bool,
-        run_length: int | None,
+        roles: Roles = Roles(),  # noqa: B008
+        groups: object = None,
+        paired: bool = False,
+        run_length: int | None = None,
     ) -> Study:
         """Prepare the selected columns, and refuse a study that cannot be tested."""
+        sources, wanted, conditions = apply_roles(
+            sources, wanted, roles, rng, groups=groups, paired=paired, run_length=run_length
+        )
+        sampling = conditions.sampling
         given = {source.name: source.sample for source in sources}
         values, first, names, tables = select(given, kernel, wanted)
         tables = tables and _with_ids(tables, sources)
         sizes = {name: len(sample) for name, sample in given.items()}
         samples = Samples.of_stacked(values, sizes, first, drop_nonfinite=True)
-        family = Family.of(replace(samples, column_names=names), kernel_list(kernel))
+        weights = None if sampling.weights is None else sampling.weights[samples.rows]
+        samples = replace(samples, column_names=names, weights=weights)
+        family = Family.of(samples, kernel_list(kernel))
         largest = np.max([member.diagonal() for member in family.members], axis=0)
         family = family.on_rows_of(family.samples.without_unusable(~(largest <= _LARGEST_VALUE)))
-        design = design_for(samples, groups=groups, paired=paired, run_length=run_length)
-        usable, design = in_canonical_order(family.samples, design, ties=_tie_breaks(tables))
+        design = design_for(
+            samples,
+            groups=conditions.groups,
+            paired=paired,
+            run_length=run_length,
+            strata=sampling.strata,
+        )
+        ties = chain(conditions.tie_breaks(), _tie_breaks(tables))
+        usable, design = in_canonical_order(family.samples, design, ties=ties)
         tested, unmerged = usable, design
-        if design.independent_rows and (firsts := hidden_copies(usable)) is not None:
+        may_hide = design.independent_rows and not sampling.counted and conditions.is_plain
+        if may_hide and (firsts := hidden_copies(usable)) is not None:
             warn(
                 f"Merged {counted(int(np.sum(~firsts)), 'duplicate row')} into the first of each: "
                 "rows repeat within the samples far more than across them, so copies are not "
@@ -94,7 +115,8 @@ class Study:
         Allowance.of(usable, design, contamination, describe_row)  # fail before any long work
         tested = design.intact(tested) if design.paired else tested
         cells = columns_of(values, usable.kernel, names)
-        return cls(sources, cells, usable, family.on_rows_of(tested), design, unmerged, tables)
+        family = family.on_rows_of(tested)
+        return cls(sources, cells, usable, family, design, unmerged, tables, conditions)
 
     @property
     def tested(self) -> Samples:
@@ -117,6 +139,32 @@ class Study:
     def described_rows(self) -> list[Array]:
         """The given rows of those in each sample, in the user's order, which aligns any pairs."""
         return [np.sort(rows) for rows in self.described.split(self.described.rows)]
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """Each given row's weight in effects and descriptions, or None if all count equally.
+
+        These are the sampling weights, scaled so that each stratum has the same share of both
+        samples. They have a mean of 1 over the described rows of each sample.
+        """
+        if self.conditions.is_plain:
+            return None
+        samples, weights = self.described, np.zeros(len(self.design.units))
+        strata = self.design.strata[samples.rows] * self.design.stratified
+        weights[samples.rows] = standardised(samples.mean_weights(), samples.labels, strata)
+        return weights
+
+    @cached_property
+    def side_weights(self) -> tuple[Array, Array] | None:
+        """The `weights` of the `described_rows` of each sample."""
+        a, b = self.described_rows
+        return None if self.weights is None else (self.weights[a], self.weights[b])
+
+    def weighted(self, samples: Samples) -> Samples:
+        """Some of the described rows, with their `weights`."""
+        if self.weights is None:
+            return samples
+        return replace(samples, weights=self.weights[samples.rows])
 
     @property
     def left_out(self) -> Mapping[str, str]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from kernelmean.core.errors import InputError, counted
 from kernelmean.design.design import Design
+from kernelmean.design.sampling import RowName, by_position
 from kernelmean.embedding.samples import Samples
 from kernelmean.inference.homogeneity.options import Shares
 
@@ -18,10 +19,6 @@ from kernelmean.inference.homogeneity.options import Shares
 def allowed(share: float, size: int) -> int:
     """⌈εn⌉. The product is rounded first, because 0.07 × 100 exceeds 7 in floating point."""
     return math.ceil(round(share * size, 9))
-
-
-def _by_position(label: int, position: int) -> str:
-    return f"row {position} (counted from 0)"
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ class Allowance:
         samples: Samples,
         design: Design,
         contamination: Shares,
-        describe_row: Callable[[int, int], str] = _by_position,
+        describe_row: RowName = by_position,
     ) -> Allowance:
         """Count the unusable units, and refuse more of them than `contamination` allows."""
         sizes, dropped = design.count_units(samples), design.count_units(samples, samples.unusable)

@@ -15,6 +15,7 @@ from kernelmean.inference.homogeneity.columns.bad_rows import (
 )
 from kernelmean.inference.homogeneity.columns.scores import ColumnScores, score_columns
 from kernelmean.inference.resampling import (
+    chi_squared_evidence,
     log_mean_exp,
     normal_evidence,
     step_down_pvalues,
@@ -80,7 +81,7 @@ def _evidence(column: ColumnScores, z: Array, relabellings: Relabellings, bad: B
         kept = surviving_share(np.column_stack([column.scores[:, :count], best]), counts, bad)
         singles[0] *= kept[:-1]
         squares[0] *= kept[-1] ** 2
-    members = [normal_evidence(singles), _chi_squared_evidence(squares, column.joint.sum())]
+    members = [normal_evidence(singles), chi_squared_evidence(squares, column.joint.sum())]
     if column.codes is None:
         return log_mean_exp(np.column_stack(members), column.weights)
     members.append(_level_evidence(column.codes, relabellings, bad, excess))
@@ -120,12 +121,4 @@ def _level_evidence(
         best = np.append(0, a / (a + b).clip(1e-9) - a.sum() / of_levels.sum())
         squares[0] *= surviving_share(best[:, None], counts, bad)[0] ** 2
     degrees = 2 * bulk.mean() ** 2 / bulk.var()
-    return _chi_squared_evidence(squares / bulk.mean() * degrees, degrees)
-
-
-def _chi_squared_evidence(squares: Array, degrees: float) -> Array:
-    """About −ln P(χ² > squares), from the signed root of the deviance, corrected for its bias."""
-    ratio = np.maximum(squares / degrees, 1e-9)
-    deviance = np.maximum(degrees * (ratio - 1 - np.log(ratio)), 0)
-    z = np.maximum(np.copysign(np.sqrt(deviance), ratio - 1) + np.sqrt(2 / degrees) / 3, 0)
-    return z * z / 2 + np.log1p(2 * z)
+    return chi_squared_evidence(squares / bulk.mean() * degrees, degrees)
