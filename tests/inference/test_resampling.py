@@ -4,7 +4,14 @@ from scipy import stats
 
 from kernelmean import kernels
 from kernelmean.design.design import Design
-from kernelmean.inference.resampling import Permuted, combine, step_down_pvalues, z_scores
+from kernelmean.inference.resampling import (
+    Permuted,
+    benjamini_hochberg,
+    combine,
+    holm,
+    step_down_pvalues,
+    z_scores,
+)
 from tests.pooling import pool, relabel
 
 
@@ -18,6 +25,14 @@ def test_step_down_pvalues_equal_their_definition(rng):
     steps = [np.mean(values[:, values[0] <= t].max(axis=1) >= t) for t in values[0]]
     expected = [max(np.compress(values[0] >= t, steps)) for t in values[0]]
     assert step_down_pvalues(values) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("count", [0, 1, 40])
+def test_adjusted_pvalues_equal_their_definitions(rng, count):
+    p = (rng.random(count) ** 4).round(2)
+    steps = [min(1, t * np.sum(p >= t)) for t in p]
+    assert holm(list(p)) == pytest.approx([max(np.compress(p <= t, steps)) for t in p])
+    assert benjamini_hochberg(list(p)) == pytest.approx(stats.false_discovery_control(p))
 
 
 def test_one_member_with_a_plain_lead_decides(rng):

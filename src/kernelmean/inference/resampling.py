@@ -35,6 +35,20 @@ def step_down_pvalues(statistics: Array) -> Array:
     return np.maximum.accumulate(steps[::-1])[::-1][np.argsort(order)]
 
 
+def holm(pvalues: Sequence[float] | Array) -> Array:
+    """Holm's adjusted p-values, which control the family-wise error rate under any dependence."""
+    order = np.argsort(pvalues)
+    steps = np.asarray(pvalues, dtype=float)[order] * np.arange(len(order), 0, -1)
+    return np.maximum.accumulate(steps).clip(max=1)[np.argsort(order)]
+
+
+def benjamini_hochberg(pvalues: Sequence[float] | Array) -> Array:
+    """Benjamini and Hochberg's adjusted p-values, which control the false discovery rate."""
+    order = np.argsort(pvalues)[::-1]
+    steps = np.asarray(pvalues, dtype=float)[order] * (len(order) / np.arange(len(order), 0, -1))
+    return np.minimum.accumulate(steps)[np.argsort(order)]
+
+
 @dataclass(frozen=True, eq=False)
 class Permuted:
     """A statistic on each relabelling, the observed one first.
