@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,6 +66,7 @@ class Sampling:
         positions: For each sample, the position in it of each row that takes part.
         sizes: The number of observations in each sample as given, which is the sum of any counts.
         strata: The stratum of each of those rows, pooled and numbered from 0, or None.
+        stratum_names: What messages call each stratum.
         weights: Their sampling weights, with a mean of 1 in each sample, or None if they are equal.
         counted: Whether rows were repeated, so that copies are independent observations.
     """
@@ -73,6 +74,7 @@ class Sampling:
     positions: list[Array]
     sizes: tuple[int, ...]
     strata: Array | None = None
+    stratum_names: Sequence[str] = ()
     weights: Array | None = None
     counted: bool = False
 
@@ -113,6 +115,7 @@ class Sampling:
             positions=[rows[labels[rows] == i] - starts[i] for i in range(len(sizes))],
             sizes=totals,
             strata=None if strata is None else dense_ranks(codes[rows]),
+            stratum_names=() if strata is None else _names(strata[rows], codes[rows]),
             weights=None if weights is None else _scaled(amounts["weights"][rows], labels[rows]),
             counted=counts is not None,
         )
@@ -205,19 +208,25 @@ def _unshared(strata: Frame, codes: Array, labels: Array, repeats: Array, sizes:
             f"{list(sizes)[lost.argmax()]} shares no stratum with another sample. Leave it out."
         )
     if alone.any():
-        firsts = np.flatnonzero(alone)[np.unique(codes[alone], return_index=True)[1]]
-        names = [_stratum_name(strata, row) for row in firsts[:5].tolist()]
+        names = _names(strata[alone], codes[alone])
         warn(
-            f"Left out {counted(int(repeats[alone].sum()), 'row')} in {len(firsts):,} of "
+            f"Left out {counted(int(repeats[alone].sum()), 'row')} in {len(names):,} of "
             f"{np.count_nonzero(samples):,} strata, which hold only one sample: "
-            f"{listing(names)}{' and others' * (len(firsts) > 5)}."
+            f"{listing(names, 5)}."
         )
     return alone
 
 
-def _stratum_name(strata: Frame, row: int) -> str:
-    cells = ("missing" if cell is None else cell for cell in strata[row].values())
-    return ", ".join(f"{cell:.12g}" if isinstance(cell, float) else str(cell) for cell in cells)
+def _names(strata: Frame, codes: Array) -> list[str]:
+    """The cells of each stratum that occurs, as text, in the order of their codes."""
+
+    def text(cell: object) -> str:
+        return (
+            f"{cell:.12g}" if isinstance(cell, float) else "missing" if cell is None else str(cell)
+        )
+
+    firsts = np.unique(codes, return_index=True)[1].tolist()
+    return [", ".join(map(text, strata[row].values())) for row in firsts]
 
 
 def _scaled(weights: Array, labels: Array) -> Array | None:

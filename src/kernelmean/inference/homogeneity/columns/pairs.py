@@ -96,7 +96,7 @@ def pair_sums(
     rows = subset(relabellings.movable_rows(), max(1000, _SCREENING_CELLS // len(owners)), rng)
     sample = np.array([table[cells[rows]] for cells, table in scores])
     sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), 1e-9)
-    kept = _most_dependent(sample, owners, most)
+    kept = most_dependent(sample, owners, most)
     places = (np.arange(len(owners)) - np.searchsorted(owners, owners))[kept]
     owners, correlations = owners[kept], sample[kept] @ sample[kept].T
     pairs = np.argwhere(owners[:, None] < owners)
@@ -116,7 +116,7 @@ def pair_scores(sums: Array, relabellings: Relabellings) -> Iterator[Array]:
         yield np.abs(z_scores(relabellings, sums[:, start : start + step]))
 
 
-def _most_dependent(sample: Array, owners: Array, most: int) -> Array:
+def most_dependent(sample: Array, owners: Array, most: int) -> Array:
     """The scores that are most strongly correlated with a score of another column."""
     if len(owners) <= most:
         return np.arange(len(owners))
