@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from kernelmean.comparison.result import Comparison
 
 _what, _test, _output = (partial(option, p) for p in ("What to compare", "The test", "Output"))
+_study = partial(option, "The design of the study")
 _KINDS = "table, sequences, text, series, graphs, trees, rankings or array; by default inferred."
 _KERNELS = "Such as laplace or 'gaussian(bandwidth=2)'; by default adaptive."
 _TYPES = "Set the types of columns: number, category, date, text or id."
@@ -42,11 +43,17 @@ def compare(
     id_column: Annotated[_Text, _what("COL", "The column that names each row.", "--id")] = None,
     kind: Annotated[_Text, _what("KIND", _KINDS, "--kind")] = None,
     kernel: Annotated[_Text, _test("SPEC", _KERNELS)] = None,
-    groups: Annotated[_Text, _test("COL", "Rows that share this value are one unit.")] = None,
-    paired: Annotated[_Text, _test("COL", "Match the rows of A and B on this column.")] = None,
+    groups: Annotated[_Text, _study("COL", "Rows that share this value are one unit.")] = None,
+    paired: Annotated[_Text, _study("COL", "Match the rows of A and B on this column.")] = None,
     run_length: Annotated[
-        int | None, _test("N", "Rows are in time order; N in a row are one unit.")
+        int | None, _study("N", "Rows are in time order; N in a row are one unit.")
     ] = None,
+    strata: Annotated[
+        _Text, _study("a,b", "Compare rows only within these columns' values.")
+    ] = None,
+    adjust: Annotated[_Text, _study("a,b", "Compare the other columns given these.")] = None,
+    weights: Annotated[_Text, _study("COL", "Sampling weights.")] = None,
+    counts: Annotated[_Text, _study("COL", "How many observations each row stands for.")] = None,
     contamination: Annotated[
         float, _test("SHARE", "The share of each sample that may be bad.")
     ] = 0.01,
@@ -70,6 +77,7 @@ def compare(
     from kernelmean.cli.kernel_spec import parse_kernel
     from kernelmean.comparison import api
     from kernelmean.comparison.inputs.arrangement import read_arranged
+    from kernelmean.comparison.inputs.roles import Roles
     from kernelmean.comparison.inputs.sources import as_read
     from kernelmean.io.contents import Wanted
 
@@ -90,9 +98,10 @@ def compare(
     wanted = Wanted(
         kind=kind, columns=names(columns), ignore=names(ignore), by=by, types=_types(types)
     )
+    roles = Roles(strata=names(strata), adjust=names(adjust), weights=weights, counts=counts)
     (a, b), group_labels = read_arranged(
         files,
-        wanted,
+        roles.for_reading(wanted),
         reading,
         levels=names(levels),
         id_column=id_column,
@@ -111,6 +120,10 @@ def compare(
         groups=group_labels,
         paired=paired is not None,
         run_length=run_length,
+        strata=roles.strata,
+        adjust=roles.adjust,
+        weights=weights,
+        counts=counts,
         rng=seed,
     )
     if report:

@@ -15,8 +15,10 @@ from kernelmean.comparison.explain.rows import outlying_rows, typical_row
 from kernelmean.comparison.findings.collect import findings_of
 from kernelmean.comparison.inputs.files import warn_of_files
 from kernelmean.comparison.inputs.order import warn_of_order
+from kernelmean.comparison.inputs.roles import Roles
 from kernelmean.comparison.inputs.sources import sources_of
 from kernelmean.comparison.inputs.study import Study
+from kernelmean.comparison.records import Row
 from kernelmean.comparison.result import Comparison
 from kernelmean.comparison.verdict import Verdict
 from kernelmean.core import checks
@@ -47,6 +49,10 @@ def compare(
     groups: Sequence[Data] | None = None,
     paired: bool = False,
     run_length: int | None = None,
+    strata: Data = None,
+    adjust: Data = None,
+    weights: Data = None,
+    counts: Data = None,
     rng: Seed = None,
 ) -> Comparison:
     """Test whether two data sets differ by more than a few bad rows, and describe the difference.
@@ -72,6 +78,12 @@ def compare(
             may be dependent, and count as one unit.
         paired: Whether row i of x and row i of y are two measurements of one thing.
         run_length: For rows in time order, the number of consecutive rows that count as one unit.
+        strata: The name of a column, a list of names, or a pair of arrays. Rows are compared only
+            within a stratum, such as a site or a batch.
+        adjust: Covariates, in the same forms. The test is then whether the other columns differ
+            among rows whose covariates are alike.
+        weights: Sampling weights, as a column's name or a pair of arrays. Their scale is ignored.
+        counts: The number of independent observations that each row stands for, in those forms.
         rng: A seed or a NumPy Generator.
 
     Returns:
@@ -97,21 +109,23 @@ def compare(
             columns=as_strings(columns), ignore=as_strings(ignore), types=checked_types(types)
         )
         x, y = as_columns({"x": x, "y": y}).values() if kernel is None else (x, y)
-        sources, wanted = sources_of(x, y, wanted)
+        roles = Roles(strata=strata, adjust=adjust, weights=weights, counts=counts)
+        sources, wanted = sources_of(x, y, roles.for_reading(wanted))
         study = Study.of(
             sources,
             wanted,
             kernel,
             shares,
             for_study,
+            roles=roles,
             groups=groups,
             paired=paired,
             run_length=run_length,
         )
         tested, design = study.tested, study.design
-        warn_of_files(sources, design)
-        if groups is None:
-            warn_of_order(tested, run_length, design.paired)
+        warn_of_files(study.sources, design)
+        if groups is None and counts is None:
+            warn_of_order(tested, design, run_length)
         verdict = Verdict.of(study, options)
         changes = column_changes(study, verdict.column_pvalues(), alpha)
         changed = {change.name: change.effect for change in changes if change.changed}
@@ -119,7 +133,7 @@ def compare(
         pairs = tuple(pair.change for pair in tested_pairs)
         each = (sample.take(np.isin(sample.rows, tested.rows)) for sample in study.centred)
         trimmed = np.concatenate([flagged_rows(sample, for_distances) for sample in each])
-        mmd, robust_mmd, mmd_exact = distances(tested, trimmed, for_distances)
+        mmd, robust_mmd, mmd_exact = distances(study.weighted(tested), trimmed, for_distances)
         witness = WitnessValues.of(*study.for_holdout(without=tested.rows[trimmed]), for_rows)
         outliers, tail_rows = outlying_rows(study, for_rows)
         effect = overall_effect(study, verdict, changes, pairs, witness)
@@ -132,7 +146,7 @@ def compare(
     if witness and verdict.either_rejects and (not paired or witness.effect()):
         shown = [*dict.fromkeys(changed or (name for pair in pairs for name in pair.columns))]
         typical = [typical_row(study, *row, shown) for row in witness.extremes(_TYPICAL_ROWS)]
-    outliers_x, outliers_y = tested.positions(np.array(sorted(outliers), dtype=int))
+    outliers_x, outliers_y = study.given_positions(np.array(sorted(outliers), dtype=int))
     return Comparison(
         verdict=verdict.word,
         too_small=verdict.too_small,
@@ -140,7 +154,7 @@ def compare(
         shared_rows=shared_rows,
         names=study.names,
         files=(sources[0].file, sources[1].file),
-        sizes=tested.given_sizes,
+        sizes=study.conditions.sampling.sizes,
         rows_used=tested.sizes,
         unit=design.unit,
         paired=design.paired,
@@ -158,9 +172,9 @@ def compare(
         trimmed=tuple(int(own.sum()) for own in tested.split(trimmed)),
         columns=changes,
         pairs=pairs,
-        outliers=tuple(outliers.values()),
+        outliers=_distinct(outliers.values()),
         tail_rows=tail_rows,
-        typical=tuple(typical),
+        typical=_distinct(typical),
         notes=tuple(notes),
         kernel=tested.kernel,
         seed=int(rng) if isinstance(rng, Integral) else None,
@@ -168,5 +182,13 @@ def compare(
         outliers_y=outliers_y,
         witness_histogram=witness.histogram() if witness else None,
         ordinary_test=verdict.ordinary,
-        robust_test=verdict.witness,
+        robust_test=verdict.robust,
     )
+
+
+def _distinct(rows: Iterable[Row]) -> tuple[Row, ...]:
+    """List a row once, even if `counts` repeated it."""
+    found: dict[tuple[str, int], Row] = {}
+    for row in rows:
+        found.setdefault((row.sample, row.row), row)
+    return tuple(found.values())

@@ -6,13 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from kernelmean.comparison.inputs.study import Study
+from kernelmean.comparison.views import ConditionalView, PlainView, View
 from kernelmean.design.design import Design
-from kernelmean.design.relabellings import Relabellings
-from kernelmean.embedding.samples import Samples
-from kernelmean.inference.homogeneity.allowance import Allowance
-from kernelmean.inference.homogeneity.columns.bad_rows import BadUnits
-from kernelmean.inference.homogeneity.columns.evidence import ColumnTests
-from kernelmean.inference.homogeneity.columns.pairs import PairTests
+from kernelmean.inference.homogeneity.conditional.procedure import ConditionalTest
 from kernelmean.inference.homogeneity.family import Family
 from kernelmean.inference.homogeneity.options import Options
 from kernelmean.inference.homogeneity.ordinary import OrdinaryTest
@@ -21,38 +17,11 @@ from kernelmean.inference.homogeneity.witness.procedure import witness_test
 
 
 @dataclass(frozen=True)
-class View:
-    """Rows on which single columns are tested, with their relabellings.
-
-    Attributes:
-        columns: The evidence on each column, if the rows have any.
-        bad_units: The units of each sample that a bad row may spoil. It spoils its whole pair.
-    """
-
-    samples: Samples
-    design: Design
-    relabellings: Relabellings
-    columns: ColumnTests | None
-    bad_units: BadUnits
-
-    @classmethod
-    def of(cls, test: OrdinaryTest, design: Design) -> View:
-        samples, shares = test.family.samples, test.options.contamination
-        a, b = Allowance.of(samples, design, shares).left(shares)
-        bad = (a + b, a + b) if design.paired else (a, b)
-        return cls(samples, design, test.relabellings, test.columns, bad)
-
-    def pair_tests(self, options: Options) -> PairTests:
-        assert self.columns is not None
-        return PairTests(self.columns.scores, self.samples, self.design, options)
-
-
-@dataclass(frozen=True)
 class Verdict:
     """The results of both tests.
 
     Attributes:
-        decisive: The test that decides the verdict. It is the witness test unless
+        decisive: The test that decides the verdict. It is the robust test unless
             `contamination` is 0.
         views: The tested rows and, if copies were merged, all the rows as well. Copies inflate the
             evidence, and merging them unevenly shifts every column. So a column has changed only
@@ -60,21 +29,22 @@ class Verdict:
     """
 
     ordinary: TwoSampleResult
-    witness: TwoSampleResult
+    robust: TwoSampleResult
     decisive: TwoSampleResult
     views: list[View]
 
     @classmethod
     def of(cls, study: Study, options: Options) -> Verdict:
         first, second = (replace(options, rng=rng) for rng in options.rng.spawn(2))
-        test = OrdinaryTest(study.family, study.design, first)
-        ordinary, witness = test.result(), witness_test(study.family, study.design, second)
-        decisive = witness if any(options.contamination) else ordinary
-        views = [View.of(test, study.design)]
+        views = [_view(study, study.family, study.design, first)]
+        if isinstance(test := views[0].test, ConditionalTest):
+            ordinary, robust = test.ordinary(), test.robust()
+        else:
+            ordinary, robust = test.result(), witness_test(study.family, study.design, second)
         if study.has_merged_copies:
-            family, design = Family([study.usable], study.family.adaptive), study.unmerged_design
-            views.append(View.of(OrdinaryTest(family, design, first), design))
-        return cls(ordinary, witness, decisive, views)
+            family = Family([study.usable], study.family.adaptive)
+            views.append(_view(study, family, study.unmerged_design, first))
+        return cls(ordinary, robust, robust if any(options.contamination) else ordinary, views)
 
     def column_pvalues(self) -> dict[str, float]:
         """Each column's adjusted p-value, which trusts every row."""
@@ -99,7 +69,13 @@ class Verdict:
 
     @property
     def tolerated_contamination(self) -> float | None:
-        share = self.witness.tolerated_contamination
-        if self.decisive is self.witness:
+        share = self.robust.tolerated_contamination
+        if self.decisive is self.robust:
             return share
         return (share or 0.0) if self.ordinary.reject else None
+
+
+def _view(study: Study, family: Family, design: Design, options: Options) -> View:
+    if study.conditions.is_plain:
+        return PlainView(OrdinaryTest(family, design, options), design)
+    return ConditionalView(ConditionalTest(family, design, options, study.conditions.covariates))

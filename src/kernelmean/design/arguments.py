@@ -15,6 +15,11 @@ from kernelmean.design.design import Design
 from kernelmean.design.sampling import Sizes
 from kernelmean.embedding.samples import Samples
 
+PAIRS_SUFFICE = (
+    "paired cannot be combined with {}. Each pair is already compared within itself, which adjusts "
+    "for everything that its two rows share."
+)
+
 
 def design_for(
     samples: Samples,
@@ -47,10 +52,7 @@ def design_for(
 
 def _within(design: Design, strata: Array, paired: bool) -> Design:
     if paired:
-        raise InputError(
-            "paired cannot be combined with strata. Each pair is already compared within itself, "
-            "which adjusts for everything that its two rows share."
-        )
+        raise InputError(PAIRS_SUFFICE.format("strata"))
     of_units = np.empty(design.units.max() + 1, dtype=int)
     of_units[design.units] = strata
     if np.any(of_units[design.units] != strata):

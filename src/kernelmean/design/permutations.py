@@ -35,6 +35,11 @@ def permutations(
     return found, False
 
 
+def sign_flips(size: int, count: int, rng: np.random.Generator) -> Array:
+    """A row of `size` ones, followed by `count` rows of random signs."""
+    return np.vstack([np.ones(size), rng.choice([-1.0, 1.0], (count, size))])
+
+
 def subset(values: Array, count: int, rng: np.random.Generator) -> Array:
     """Up to `count` of the sorted values, chosen at random and kept in order."""
     return values if len(values) <= count else np.sort(rng.choice(values, count, replace=False))

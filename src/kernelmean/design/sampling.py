@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array, Data
 from kernelmean.data.equality import dense_ranks, equality_codes
-from kernelmean.data.sample import as_sample, is_numeric
+from kernelmean.data.sample import Sample, as_sample, is_numeric
 from kernelmean.data.table.column_types import typed_alike
 from kernelmean.data.table.frame import Frame, stack_frames
+from kernelmean.embedding.samples import Samples
 
 MOST_COUNTED = 1_000_000  # rows that `counts` may add to a sample; more are thinned at random
 _LARGEST_COUNT = 2**53
 
+_Rows = TypeVar("_Rows", Array, Sample)
 Sizes = Mapping[str, int]  # the number of rows in each named sample
 RowName = Callable[[int, int], str]  # describes a row, given its sample and its position
 
@@ -82,15 +85,17 @@ class Sampling:
     def of(
         cls,
         sizes: Sizes,
+        columns: Mapping[str, Frame],
         rng: np.random.Generator,
         *,
-        strata: Frame | None = None,
-        weights: Frame | None = None,
-        counts: Frame | None = None,
         paired: bool = False,
         row_name: RowName = by_position,
     ) -> Sampling:
-        """Check the pooled columns. Leave out rows of weight 0, and strata with only one sample."""
+        """Check the pooled `columns` named "strata", "weights" and "counts", where there are any.
+
+        Rows of weight 0 are left out, and so are strata that hold only one sample.
+        """
+        strata, weights, counts = map(columns.get, ("strata", "weights", "counts"))
         labels = np.repeat(np.arange(len(sizes)), list(sizes.values()))
         amounts = {
             argument: _amounts(frame, argument, sizes, paired, row_name)
@@ -114,11 +119,30 @@ class Sampling:
         return cls(
             positions=[rows[labels[rows] == i] - starts[i] for i in range(len(sizes))],
             sizes=totals,
-            strata=None if strata is None else dense_ranks(codes[rows]),
+            strata=None if strata is None or not np.ptp(codes[rows]) else dense_ranks(codes[rows]),
             stratum_names=() if strata is None else _names(strata[rows], codes[rows]),
             weights=None if weights is None else _scaled(amounts["weights"][rows], labels[rows]),
             counted=counts is not None,
         )
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether there are no strata and no weights, so that all the rows are exchangeable."""
+        return self.strata is None and self.weights is None
+
+    def values(self) -> Iterator[Array]:
+        """The strata and the weights, of those that there are."""
+        return (own for own in (self.strata, self.weights) if own is not None)
+
+    def weighted(self, samples: Samples) -> Samples:
+        """Give the weights to samples that were made of the rows that take part."""
+        if self.weights is None:
+            return samples
+        return replace(samples, weights=self.weights[samples.rows])
+
+    def taken(self, each: Iterable[_Rows]) -> list[_Rows]:
+        """The rows that take part, from an array or a table for each sample."""
+        return [own[rows] for own, rows in zip(each, self.positions, strict=True)]
 
     def pooled_rows(self, sizes: Sizes) -> Array:
         """The `positions`, counted through the given samples laid end to end."""

@@ -133,12 +133,13 @@ def _tables(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list
 
     as_strings = asks_for_strings(wanted.kind)
     text = [*wanted.keys, *((wanted.columns or ()) if as_strings else ())]
+    aside = set(map(str.casefold, wanted.aside))
     frames = read_tables(
         paths,
         options,
         text=text,
         only=None if wanted.columns is None else [*wanted.columns, *wanted.aside],
-        ignore=wanted.ignore or (),
+        ignore=[name for name in wanted.ignore or () if name.casefold() not in aside],
         types=wanted.types,
         named_index=wanted.named_index,
     )

@@ -17,12 +17,8 @@ from kernelmean.comparison.findings.repeats import (
 from kernelmean.comparison.findings.schema import schema_findings, size_findings
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import Finding, FindingKind
-from kernelmean.comparison.verdict import Verdict, View
-from kernelmean.core.types import Array
-from kernelmean.inference.homogeneity.columns.evidence import column_evidence
-from kernelmean.inference.homogeneity.columns.scores import score_known
+from kernelmean.comparison.verdict import Verdict
 from kernelmean.inference.homogeneity.options import Options
-from kernelmean.inference.resampling import step_down_pvalues
 
 # Each family of tests has a share of alpha. Those that cannot apply give theirs to the others.
 _WEIGHTS = {"aspects": 10, "pairs": 4, "whole": 4, "duplicates": 1, "shared": 1}
@@ -67,7 +63,8 @@ def _changed_aspects(
     aspects: Sequence[Aspect], verdict: Verdict, options: Options
 ) -> Iterator[Finding]:
     """The findings of each aspect that changed. Aspects of one column can give the same one."""
-    pvalues = np.max([_aspect_pvalues(aspects, view, options) for view in verdict.views], axis=0)
+    columns = [(aspect.column, aspect.name) for aspect in aspects]
+    pvalues = np.max([view.known_cell_pvalues(columns, options) for view in verdict.views], axis=0)
     described = set()
     found: dict[tuple[str, tuple[str, ...]], Finding] = {}
     for position in np.argsort(pvalues, kind="stable"):
@@ -77,20 +74,6 @@ def _changed_aspects(
             for finding in findings():
                 found.setdefault((finding.kind, finding.columns), replace(finding, pvalue=pvalue))
     yield from found.values()
-
-
-def _aspect_pvalues(aspects: Sequence[Aspect], view: View, options: Options) -> Array:
-    known = view.columns.scores if view.columns else {}
-    scores = [
-        known.get(aspect.name or "")
-        or score_known(aspect.column.take(view.samples.rows), options.rng)
-        for aspect in aspects
-    ]
-    varying = [own for own in scores if own]
-    evidence, _ = column_evidence(varying, view.relabellings, view.bad_units)
-    pvalues = np.ones(len(aspects))
-    pvalues[np.array([bool(own) for own in scores], dtype=bool)] = step_down_pvalues(evidence)
-    return pvalues
 
 
 def _changed_pairs(pairs: Sequence[ChangedPair]) -> Iterator[Finding]:

@@ -6,7 +6,9 @@ import numpy as np
 
 from kernelmean.core.errors import warn
 from kernelmean.core.types import Array
+from kernelmean.data.equality import row_codes
 from kernelmean.data.table.frame import Column, Frame
+from kernelmean.design.design import Design
 from kernelmean.embedding.samples import Samples
 
 _STRONG = 0.25  # a lag-1 autocorrelation of this size inflates a variance by two thirds
@@ -18,15 +20,17 @@ _LAGS = 20  # autocorrelations are summed over this many lags, to find a slow dr
 _MOST_BLOCKS = 50
 
 
-def warn_of_order(samples: Samples, run_length: int | None, paired: bool) -> None:
+def warn_of_order(samples: Samples, design: Design, run_length: int | None) -> None:
     """Warn if neighbouring rows are strongly alike, and runs are not long enough to cover it."""
-    tops = (
-        sample.at(np.sort(sample.rows)[:_ROWS]) for sample in samples.each
-    )  # as they were given
+    tops = [sample.at(np.sort(sample.rows)[:_ROWS]) for sample in samples.each]  # as given
     sides = [frame for top in tops if (frame := top.columns) is not None]
     if not sides:
         return
-    blocks = [_sorted_blocks(side) for side in sides]
+    paired, strata = design.paired, design.strata * design.stratified
+    blocks = [
+        row_codes([_sorted_blocks(side), strata[top.rows]], len(side))
+        for side, top in zip(sides, tops, strict=True)
+    ]
     time, correlation, name = max(
         (*_autocorrelation(series, own), name)
         for name in sides[0].columns

@@ -14,7 +14,7 @@ from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import is_numeric
 from kernelmean.data.table.column_types import typed_alike
 from kernelmean.data.table.frame import Column, Frame, stack_frames
-from kernelmean.design.arguments import group_labels
+from kernelmean.design.arguments import PAIRS_SUFFICE, group_labels
 from kernelmean.design.sampling import Sampling, pooled_columns
 from kernelmean.io.contents import Wanted
 
@@ -52,9 +52,7 @@ class Roles:
             for title in _titles(own) or ()
             if role != "segments" or not is_compared(title.casefold())
         ]
-        folded = set(map(str.casefold, aside))
-        ignore = wanted.ignore and [own for own in wanted.ignore if own.casefold() not in folded]
-        return replace(wanted, aside=aside, ignore=ignore)
+        return replace(wanted, aside=aside)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,15 +75,21 @@ class Conditions:
     @property
     def is_plain(self) -> bool:
         """Whether the rows are compared as they are, with no strata, covariates or weights."""
-        sampling = self.sampling
-        return self.covariates is None and sampling.strata is None and sampling.weights is None
+        return self.covariates is None and self.sampling.is_plain
+
+    def values(self) -> Iterator[Array]:
+        """The strata, weights and covariates, which tell apart rows that are otherwise equal."""
+        yield from self.sampling.values()
+        yield from _values(self.covariates)
 
     def tie_breaks(self) -> Iterator[Array]:
-        """The values that tell apart two rows whose compared columns are equal."""
-        yield from (own for own in (self.sampling.strata, self.sampling.weights) if own is not None)
-        for frame in self.covariates, self.segments:
-            for _, column in sorted(frame.columns.items()) if frame else ():
-                yield column.values
+        """The `values`, and then the columns that define segments."""
+        yield from self.values()
+        yield from _values(self.segments)
+
+
+def _values(frame: Frame | None) -> Iterator[Array]:
+    return (frame[name].values for name in sorted(frame.columns)) if frame else iter(())
 
 
 def apply_roles(
@@ -112,10 +116,8 @@ def apply_roles(
                 raise InputError(f"{title!r} is in both {removed[title]} and {role}. Choose one.")
     sampling = Sampling.of(
         sizes,
+        frames,
         rng,
-        strata=frames.get("strata"),
-        weights=frames.get("weights"),
-        counts=frames.get("counts"),
         paired=paired is True,
         row_name=lambda label, row: f"row {sources[label].row(row)} (counted from 1)",
     )
@@ -124,7 +126,7 @@ def apply_roles(
     if not sampling.keeps_all(sizes):
         kept = sampling.positions
         sources = [source.take(own) for source, own in zip(sources, kept, strict=True)]
-        labels = labels and [group[own] for group, own in zip(labels, kept, strict=True)]
+        labels = labels and sampling.taken(labels)
         frames = {role: frame[sampling.pooled_rows(sizes)] for role, frame in frames.items()}
     names = {role: tuple(frame.columns) for role, frame in frames.items()}
     conditions = Conditions(names, sampling, labels, frames.get("adjust"), frames.get("segments"))
@@ -132,12 +134,9 @@ def apply_roles(
 
 
 def _refuse_combinations(given: Mapping[str, Data], paired: bool, run_length: int | None) -> None:
-    for role in "strata", "adjust":
-        if paired and role in given:
-            raise InputError(
-                f"paired cannot be combined with {role}. Each pair is already compared within "
-                "itself, which adjusts for everything that its two rows share."
-            )
+    for role in ("strata", "adjust") if paired else ():
+        if role in given:
+            raise InputError(PAIRS_SUFFICE.format(role))
     if run_length is not None and "counts" in given:
         raise InputError("run_length cannot be combined with counts, which have no time order.")
 

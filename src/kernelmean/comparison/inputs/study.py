@@ -84,8 +84,7 @@ class Study:
         tables = tables and _with_ids(tables, sources)
         sizes = {name: len(sample) for name, sample in given.items()}
         samples = Samples.of_stacked(values, sizes, first, drop_nonfinite=True)
-        weights = None if sampling.weights is None else sampling.weights[samples.rows]
-        samples = replace(samples, column_names=names, weights=weights)
+        samples = sampling.weighted(replace(samples, column_names=names))
         family = Family.of(samples, kernel_list(kernel))
         largest = np.max([member.diagonal() for member in family.members], axis=0)
         family = family.on_rows_of(family.samples.without_unusable(~(largest <= _LARGEST_VALUE)))
@@ -99,8 +98,7 @@ class Study:
         ties = chain(conditions.tie_breaks(), _tie_breaks(tables))
         usable, design = in_canonical_order(family.samples, design, ties=ties)
         tested, unmerged = usable, design
-        may_hide = design.independent_rows and not sampling.counted and conditions.is_plain
-        if may_hide and (firsts := hidden_copies(usable)) is not None:
+        if (firsts := _first_copies(usable, design, conditions)) is not None:
             warn(
                 f"Merged {counted(int(np.sum(~firsts)), 'duplicate row')} into the first of each: "
                 "rows repeat within the samples far more than across them, so copies are not "
@@ -190,6 +188,11 @@ class Study:
         }
         return {name: rounding for name, rounding in found.items() if rounding}
 
+    def given_positions(self, rows: Array) -> list[Array]:
+        """The positions of some pooled rows in the samples as the user gave them."""
+        each = zip(self.conditions.sampling.positions, self.usable.positions(rows), strict=True)
+        return [np.unique(given[own]) for given, own in each]
+
     def sides(self, column: Column, *, known: bool = False) -> tuple[Column, Column]:
         """Each sample's described part of a pooled column, or with `known` its complete cells."""
         a, b = (column.take(rows) for rows in self.described_rows)
@@ -226,6 +229,19 @@ class Study:
     def centred(self) -> list[Samples]:
         """The usable rows of each sample, prepared for measuring the distances within it."""
         return [recentred(sample) for sample in self.usable.each]
+
+
+def _first_copies(samples: Samples, design: Design, conditions: Conditions) -> Array | None:
+    """A mask of the rows to keep, if some are copies. Those match in their conditions too."""
+    if not design.independent_rows or conditions.sampling.counted:
+        return None
+    keep = hidden_copies(samples)
+    if keep is None or conditions.is_plain or (keys := sample_keys(samples)) is None:
+        return keep
+    others = (own[samples.rows] for own in conditions.values())
+    codes = row_codes([samples.labels, keys, *others], len(samples))
+    keep[np.unique(codes, return_index=True)[1]] = True
+    return None if keep.all() else keep
 
 
 def _with_ids(tables: Tables, sources: Sequence[Source]) -> Tables:

@@ -1,18 +1,22 @@
 """`two_sample_test`, which checks its arguments and hands them to one of the methods."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, warn
-from kernelmean.core.types import Data, Seed
+from kernelmean.core.types import Array, Data, Seed
 from kernelmean.data.partitioned import Partitioned
-from kernelmean.design.arguments import design_for
+from kernelmean.data.sample import as_sample
+from kernelmean.data.single_columns import as_columns
+from kernelmean.design.arguments import design_for, group_labels
 from kernelmean.design.design import Design
 from kernelmean.design.duplicates import hidden_copies
 from kernelmean.design.order import in_canonical_order
+from kernelmean.design.sampling import Sampling, pooled_columns
 from kernelmean.embedding.samples import Samples
+from kernelmean.inference.homogeneity.conditional.procedure import conditional_test
 from kernelmean.inference.homogeneity.corruption import corruption_test
 from kernelmean.inference.homogeneity.family import Family, kernel_list
 from kernelmean.inference.homogeneity.options import Options, contamination_shares
@@ -52,6 +56,9 @@ def two_sample_test(
     n_resamples: int = 999,
     groups: Sequence[Data] | None = None,
     paired: bool = False,
+    strata: Sequence[Data] | None = None,
+    weights: Sequence[Data] | None = None,
+    counts: Sequence[Data] | None = None,
     rng: Seed = None,
 ) -> TwoSampleResult:
     """Test whether two samples come from the same distribution.
@@ -70,6 +77,9 @@ def two_sample_test(
         groups: A pair of arrays, with a group label for each row of x and of y. Rows in one group
             may be dependent, and are permuted together.
         paired: Whether row i of x and row i of y are two measurements of one thing.
+        strata: A pair of arrays, with the stratum of each row. Rows are compared only within one.
+        weights: A pair of arrays of sampling weights, whose scale does not matter.
+        counts: A pair of arrays, with the number of observations that each row stands for.
         rng: A seed or a NumPy Generator.
 
     Returns:
@@ -93,15 +103,23 @@ def two_sample_test(
             f"method={method!r} gives no guarantee under contamination. "
             "Use method='witness' or 'dc', or contamination=0."
         )
-    kernels = kernel_list(kernel)
+    kernels, data, sampling = kernel_list(kernel), {"x": x, "y": y}, None
+    given = {"strata": strata, "weights": weights, "counts": counts}
+    if given := {name: own for name, own in given.items() if own is not None}:
+        data = {**as_columns(data)} if kernels is None else data
+        data, groups, sampling = _sampled(data, groups, given, paired, options)
+    if sampling is not None and not sampling.is_plain:
+        chosen = _conditional_method(method, sampling, options)
     samples = Samples.of(
-        {"x": x, "y": y},
+        data,
         kernels[0] if kernels else None,
         drop_nonfinite=chosen.robust,
         partitioned=chosen.partitioned and groups is None and paired is False,
         denoise=True,
     )
-    design = design_for(samples, groups=groups, paired=paired)
+    samples = sampling.weighted(samples) if sampling else samples
+    codes = sampling.strata if sampling else None
+    design = design_for(samples, groups=groups, paired=paired, strata=codes)
     partitioned = isinstance(samples.values, Partitioned)
     if partitioned:
         if kernels is None:
@@ -109,10 +127,37 @@ def two_sample_test(
         chosen, kernels = METHODS["permutation"], kernels or [samples.kernel]
     family = Family.of(samples, kernels)
     unread = set.intersection(*(member.unread for member in family.members))
-    samples, design = in_canonical_order(samples, design, ignored=unread)
-    if not partitioned and design.independent_rows and hidden_copies(samples) is not None:
+    ties = sampling.values() if sampling else ()
+    samples, design = in_canonical_order(samples, design, ignored=unread, ties=ties)
+    may_hide = not partitioned and design.independent_rows and counts is None
+    if may_hide and hidden_copies(samples) is not None:
         warn(
             "Rows repeat within the samples far more than across them, so they are not "
             "independent and the p-value may be too small. Pass groups, or drop the copies."
         )
     return chosen.run(family.on_rows_of(samples), design, options)
+
+
+def _sampled(
+    data: dict[str, Data], groups: Data, given: Mapping[str, Data], paired: bool, options: Options
+) -> tuple[dict[str, Data], list[Array] | None, Sampling]:
+    """The samples and their groups, with rows left out or repeated as the `given` arrays say."""
+    samples = {name: as_sample(own, name) for name, own in data.items()}
+    sizes = {name: len(own) for name, own in samples.items()}
+    frames = {name: pooled_columns(own, name, sizes) for name, own in given.items()}
+    sampling = Sampling.of(sizes, frames, options.rng.spawn(1)[0], paired=paired is True)
+    labels = None if groups is None else sampling.taken(group_labels(groups, sizes))
+    if not sampling.keeps_all(sizes):
+        samples = dict(zip(samples, sampling.taken(samples.values()), strict=True))
+    return {**samples}, labels, sampling
+
+
+def _conditional_method(method: str, sampling: Sampling, options: Options) -> Method:
+    if sampling.weights is not None and method != "auto":
+        raise InputError(
+            f"method={method!r} cannot take sampling weights, as the labels of unequally weighted "
+            "rows are not exchangeable. Leave method at 'auto'."
+        )
+    if method not in ("auto", "permutation"):
+        raise InputError(f"method={method!r} cannot compare within strata. Leave it at 'auto'.")
+    return Method(conditional_test, robust=any(options.contamination))

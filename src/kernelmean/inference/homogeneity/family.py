@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kernelmean.core.errors import InputError
+from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.samples import Samples
 from kernelmean.kernels.base import Kernel, as_kernel
 from kernelmean.kernels.default import other_defaults
+from kernelmean.kernels.vectors.kernels import VectorKernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,13 @@ class Family:
     def samples(self) -> Samples:
         """The rows under the first kernel."""
         return self.members[0]
+
+    @property
+    def tested_columns(self) -> Frame | None:
+        """The columns to test one by one, or None unless the rows are vectors or a table's."""
+        samples = self.samples
+        by_kernel = self.adaptive and isinstance(samples.kernel, VectorKernel)
+        return samples.measures if by_kernel else samples.columns
 
     def on_rows_of(self, samples: Samples) -> Family:
         """Give every member the rows of `samples`, a selection from the first, in their order."""

@@ -21,7 +21,6 @@ from kernelmean.inference.homogeneity.options import Options
 from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.inference.homogeneity.sketch import Sketch
 from kernelmean.inference.homogeneity.statistics import exact_statistic, mmd_bins
-from kernelmean.kernels.vectors.kernels import VectorKernel
 
 _LANDMARKS = 512
 # The most rows on which "auto" uses a whole Gaussian kernel. A costlier kernel gets fewer rows,
@@ -52,10 +51,7 @@ class OrdinaryTest:
     @cached_property
     def columns(self) -> ColumnTests | None:
         """The tests of single columns, or None unless the rows are vectors or those of a table."""
-        samples = self.family.samples
-        frame = samples.columns
-        if self.family.adaptive and isinstance(samples.kernel, VectorKernel):
-            frame = samples.measures
+        frame = self.family.tested_columns
         return None if frame is None else ColumnTests(frame, self.relabellings, self.options.rng)
 
     def result(self, exact: bool | None = None) -> TwoSampleResult:

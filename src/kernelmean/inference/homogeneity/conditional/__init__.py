@@ -1,0 +1,1 @@
+"""The test for samples with strata, covariates or sampling weights."""
