@@ -1,6 +1,7 @@
 """Which single columns differ between two samples."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +14,7 @@ from kernelmean.inference.homogeneity.columns.bad_rows import (
     cell_counts,
     surviving_share,
 )
+from kernelmean.inference.homogeneity.columns.raw import refined_pvalues, tail_pvalue
 from kernelmean.inference.homogeneity.columns.scores import ColumnScores, score_columns
 from kernelmean.inference.resampling import (
     chi_squared_evidence,
@@ -41,8 +43,25 @@ class ColumnTests:
 
     def pvalues(self) -> dict[str, float]:
         """Each column's p-value, adjusted to control the family-wise error rate."""
-        adjusted = zip(self.scores, step_down_pvalues(self.evidence).tolist(), strict=True)
-        return dict.fromkeys(self.frame.columns, 1.0) | dict(adjusted)
+        return self._by_name(self._family_wise)
+
+    def raw_pvalues(self) -> dict[str, float]:
+        """Each column's unadjusted p-value, which is not limited by the number of relabellings."""
+        columns, relabellings = list(self.scores.values()), self.relabellings
+
+        def tail(j: int) -> float:
+            return tail_pvalue(columns[j], _bin_sums(columns[j], relabellings), relabellings)
+
+        raw = refined_pvalues(self.evidence, relabellings, tail)
+        return self._by_name(np.minimum(raw, self._family_wise))
+
+    @cached_property
+    def _family_wise(self) -> Array:
+        return step_down_pvalues(self.evidence)
+
+    def _by_name(self, pvalues: Array) -> dict[str, float]:
+        found = zip(self.scores, pvalues.tolist(), strict=True)
+        return dict.fromkeys(self.frame.columns, 1.0) | dict(found)
 
 
 def column_evidence(
