@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelmean.core.types import Array
+from kernelmean.data.ordered import Ordered
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,14 +22,14 @@ class Intervals:
 
     @classmethod
     def at_quantiles(
-        cls, ordered: Array, levels: Array, isolated: Array | None = None
+        cls, ordered: Array | Ordered, levels: Array, isolated: Array | None = None
     ) -> Intervals:
         """Cut sorted values at their quantiles.
 
         A value that spans several quantiles gets a cell to itself, as does each one in `isolated`.
         """
-        values = present(ordered)
-        marks = values[(levels * len(values)).astype(int)] if len(values) else values
+        known = (ordered if isinstance(ordered, Ordered) else Ordered(ordered)).present
+        marks = known.at(levels) if len(known) else known.values
         alone = np.append(marks[1:][marks[1:] == marks[:-1]], [] if isolated is None else isolated)
         return cls(np.union1d(marks, cls.around(alone).edges))
 

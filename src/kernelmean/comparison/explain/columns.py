@@ -7,10 +7,12 @@ import numpy as np
 
 from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.explain.histograms import category_histogram, number_histogram
+from kernelmean.comparison.explain.sides import Layout, Sides
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import CategoryChange, ColumnChange
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
+from kernelmean.data.ordered import Ordered
 from kernelmean.data.table.frame import Column
 
 _NOTABLE = 2.5  # a summary mentions a change of more than this many standard errors
@@ -26,38 +28,37 @@ def column_changes(
     if study.cells is None:
         return ()
     changes = [
-        column_change(study, name, study.sides(study.cells[name]), p, changed=p <= alpha)
+        column_change(study, name, Sides.of(study, study.cells[name]), p, changed=p <= alpha)
         for name, p in pvalues.items()
     ]
     return tuple(sorted(changes, key=lambda change: (-change.effect, change.pvalue, change.name)))
 
 
 def column_change(
-    study: Study, name: str, sides: Sequence[Column], pvalue: float, *, changed: bool
+    study: Study, name: str, sides: Sides | Sequence[Column], pvalue: float, *, changed: bool
 ) -> ColumnChange:
-    """Describe one column, given its values in each sample."""
-    a, b = sides
-    rounding, paired = study.roundings.get(name), study.design.paired
-    counts, details, clauses = _categories(a, b) if a.kind == "category" else _numbers(a, b)
-    if rounding:  # what else changed is judged on the coarser grid
-        a, b = (Column("number", rounding.apply(side.values)) for side in sides)
-        counts, _, on_grid = _numbers(a, b)
-        clauses = clauses if on_grid else []
+    """Describe one column, given its values in each sample. Bare columns have no weights."""
+    if not isinstance(sides, Sides):
+        sides = Sides(sides[0], sides[1], Layout(paired=study.design.paired))
+    details, clauses = _described(sides)
+    if rounding := study.roundings.get(name):  # what else changed is judged on the coarser grid
+        a, b = (Column("number", rounding.apply(values)) for values in sides.values)
+        sides = Sides(a, b, sides.layout)
+        clauses = clauses if _numbers(sides)[1] else []
         clauses.append(f"rounded to {rounding.description} only in {study.names[rounding.sample]}")
-    missing = float(counts.shares[0][-1]), float(counts.shares[1][-1])
-    if _z_scores(counts)[-1] > _NOTABLE:
-        clauses.append(f"missing {phrases.shares(missing)}")
-    if paired and a.kind != "category":
-        clauses = [*_within_pairs(a, b), *clauses]
+    clauses += _missing(sides.counts)
+    if sides.layout.paired and sides.a.kind != "category":
+        clauses = [*_within_pairs(sides), *clauses]
+    pooled, within = sides.counts.effect(changed), sides.effect_within(changed)
     return ColumnChange(
         name=name,
-        kind=a.kind,
+        kind=sides.a.kind,
         pvalue=pvalue,
-        effect=counts.effect(changed),
-        paired_effect=_paired_effect(a, b) if paired else None,
+        effect=max(pooled, within),
+        paired_effect=_paired_effect(sides.known()) if sides.layout.paired else None,
         changed=changed,
-        summary="; ".join(clauses or _largest_gap(a, counts)) if changed else "",
-        missing=missing,
+        summary="; ".join(clauses or _largest_gap(sides)) if changed else "",
+        missing=(float(sides.counts.shares[0][-1]), float(sides.counts.shares[1][-1])),
         **details,
     )
 
@@ -68,33 +69,42 @@ def value_text(column: Column, value: float) -> str:
     return phrases.date(value) if column.kind == "date" else phrases.number(value, 12)
 
 
-def _paired_effect(a: Column, b: Column) -> float:
+def _described(sides: Sides) -> tuple[dict, list[str]]:
+    """The fields of the record and the clauses of the summary, for the values that are known."""
+    return _categories(sides) if sides.a.kind == "category" else _numbers(sides)
+
+
+def _missing(counts: Counts) -> Iterator[str]:
+    if _z_scores(counts)[-1] > _NOTABLE:
+        a, b = counts.shares
+        yield f"missing {phrases.shares((a[-1], b[-1]))}"
+
+
+def _paired_effect(pairs: Sides) -> float:
     """The net share of the complete pairs that moved: up or down, or between categories."""
-    complete = ~(a.missing | b.missing)
-    if not complete.any():
+    if pairs.is_empty:
         return 0.0
-    if a.kind == "category":
-        return Counts.of_columns(a.take(complete), b.take(complete)).raw_distance
-    up, down = np.count_nonzero(b.values > a.values), np.count_nonzero(b.values < a.values)
-    return float(abs(up - down) / complete.sum())
+    if pairs.a.kind == "category":
+        return pairs.counts.raw_distance
+    a, b = pairs.values
+    return float(abs(np.average(1.0 * (b > a) - (b < a), weights=pairs.layout.weights[0])))
 
 
-def _numbers(column: Column, other: Column) -> tuple[Counts, dict, list[str]]:
-    """The counts, the fields of the record, and the clauses of the summary for numbers."""
-    a, b = np.sort(column.values), np.sort(other.values)
-    counts = Counts.of_numbers(a, b)
-    details: dict[str, object] = {"histogram": number_histogram(a, b)}
-    a, b = a[: len(a) - counts.a[-1]], b[: len(b) - counts.b[-1]]
+def _numbers(sides: Sides) -> tuple[dict, list[str]]:
+    column, counts, (a, b) = sides.a, sides.counts, sides.ordered
+    histogram = number_histogram(a.values, b.values, (a.weights, b.weights))
+    details: dict[str, object] = {"histogram": histogram}
+    a, b = a.present, b.present
     if not len(a) or not len(b):
-        return counts, details, []
+        return details, []
     median, spread, moved = _quartiles(a, b)
     details |= {"median": tuple(median.tolist()), "spread": tuple(spread.tolist())}
     assert counts.edges is not None
     if len(counts.edges) == 2:  # for a column of two values, a share says more than a median
-        return counts, details, list(_share_of(column, counts, 1))
+        return details, list(_share_of(column, counts, 1))
     clauses, clump = [], _clump(column, counts, (a, b))
     if clump and clump.explains_all:
-        return counts, details, [clump.clause]
+        return details, [clump.clause]
     if moved[0]:
         clauses.append("median " + " → ".join(_values_text(column, *median)))
     held = np.maximum(*counts.shares)[1:-1:2]
@@ -105,17 +115,16 @@ def _numbers(column: Column, other: Column) -> tuple[Counts, dict, list[str]]:
         clauses.append("spread (IQR) " + " → ".join(phrases.told_apart(*spread / unit)) + suffix)
     if clump and clump.stands_apart and clump.clause not in clauses:
         clauses.append(clump.clause)
-    return counts, details, clauses
+    return details, clauses
 
 
-def _quartiles(a: Array, b: Array) -> tuple[Array, Array, Array]:
+def _quartiles(a: Ordered, b: Ordered) -> tuple[Array, Array, Array]:
     """The two medians, the two interquartile ranges, and whether each kind changed notably."""
-    # Values are halved first so that their differences cannot overflow.
-    low, median, high = np.transpose([np.quantile(v / 2, [0.25, 0.5, 0.75]) for v in (a, b)])
+    low, median, high = np.transpose([own.quantiles([0.25, 0.5, 0.75]) for own in (a, b)])
     with np.errstate(over="ignore"):
-        median, spread = 2 * median, 2 * (high - low)
+        spread, sizes = high - low, [a.effective_size, b.effective_size]
         # For normal data, the standard errors of a median and of an interquartile range.
-        errors = np.array([0.93, 1.17]) * np.hypot(*(spread / np.sqrt([len(a), len(b)])))
+        errors = np.array([0.93, 1.17]) * np.hypot(*(spread / np.sqrt(sizes)))
         moved = np.abs([median[0] - median[1], spread[0] - spread[1]]) > _NOTABLE * errors
     return median, spread, moved
 
@@ -128,15 +137,15 @@ class _Clump(NamedTuple):
     stands_apart: bool  # it lies far out or is a spike, so a shift would not account for it
 
 
-def _clump(column: Column, counts: Counts, sides: tuple[Array, Array]) -> _Clump | None:
+def _clump(column: Column, counts: Counts, sides: tuple[Ordered, Ordered]) -> _Clump | None:
     """Describe the clump of a column, given each sample's sorted values without the missing."""
     known = counts.without(slice(-1, None))
     if (bins := known.clump()) is None:
         return None
     assert counts.edges is not None
-    spans = [slice(own[: bins.start].sum(), own[: bins.stop].sum()) for own in (known.a, known.b)]
-    inside = np.concatenate([values[span] for values, span in zip(sides, spans, strict=True)])
-    rest = [np.delete(values, span) for values, span in zip(sides, spans, strict=True)]
+    spans = [slice(own[: bins.start].sum(), own[: bins.stop].sum()) for own in known.unweighted]
+    inside = np.concatenate([own.values[span] for own, span in zip(sides, spans, strict=True)])
+    rest = [own[np.r_[: s.start, s.stop : len(own)]] for own, s in zip(sides, spans, strict=True)]
     if not (len(rest[0]) and len(rest[1])):
         return None
     median, spread, moved = _quartiles(*rest)
@@ -163,15 +172,16 @@ def _share_of(column: Column, counts: Counts, edge: int) -> Iterator[str]:
         yield f"the value {value_text(column, value)}: {phrases.shares((a[cell], b[cell]))} of rows"
 
 
-def _within_pairs(column: Column, other: Column) -> Iterator[str]:
+def _within_pairs(sides: Sides) -> Iterator[str]:
     """The direction in which the pairs moved, if a sign test finds that notable."""
-    halves = other.values / 2 - column.values / 2
-    halves = halves[~np.isnan(halves)]
-    up, down = int(np.sum(halves > 0)), int(np.sum(halves < 0))
-    if abs(up - down) > _NOTABLE * np.sqrt(up + down):
-        unit, suffix = _unit(column)
-        step = phrases.number(2 * float(np.median(halves[halves != 0])) / unit)
-        share = phrases.percent(max(up, down) / len(halves))
+    steps = Ordered.of(sides.b.values / 2 - sides.a.values / 2, sides.layout.weights[0]).present
+    weights = np.ones(len(steps)) if steps.weights is None else steps.weights
+    up, down = weights[steps.values > 0].sum(), weights[steps.values < 0].sum()
+    moved = steps.values != 0
+    if abs(up - down) > _NOTABLE * np.linalg.norm(weights[moved]):
+        unit, suffix = _unit(sides.a)
+        step = phrases.number(2 * float(steps[moved].quantiles([0.5])[0]) / unit)
+        share = phrases.percent(max(up, down) / weights.sum())
         way, sign = ("up", "+") if up > down else ("down", "")
         yield f"{way} in {share} of pairs (median change {sign}{step}{suffix})"
 
@@ -183,19 +193,19 @@ def _unit(column: Column) -> tuple[int, str]:
     return (86400, " days") if column.kind == "date" else (1, "")
 
 
-def _categories(column: Column, other: Column) -> tuple[Counts, dict, list[str]]:
-    """The counts, the fields of the record, and the clauses of the summary for categories."""
-    counts = Counts.of_columns(column, other)
+def _categories(sides: Sides) -> tuple[dict, list[str]]:
+    column, counts = sides.a, sides.counts
     a, b = counts.shares
     order = np.argsort(-np.abs(a - b)[:-1], kind="stable")
     shown = order[_z_scores(counts)[order] > _NOTABLE][:_CATEGORIES_SHOWN]
     changes = tuple(CategoryChange(column.levels[i], (float(a[i]), float(b[i]))) for i in shown)
     details = {"categories": changes, "histogram": category_histogram(counts, column.levels)}
-    return counts, details, [f"{change.name} {phrases.shares(change.shares)}" for change in changes]
+    return details, [f"{change.name} {phrases.shares(change.shares)}" for change in changes]
 
 
-def _largest_gap(column: Column, counts: Counts) -> Iterator[str]:
+def _largest_gap(sides: Sides) -> Iterator[str]:
     """Describe where the shares differ most, for a change that no other clause mentions."""
+    column, counts = sides.a, sides.counts
     a, b = counts.shares
     largest = int(np.abs(a - b).argmax())
     if largest == len(a) - 1:

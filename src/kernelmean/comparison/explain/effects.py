@@ -5,17 +5,21 @@ in both samples. For categories this is the total variation distance. For number
 distance: the largest difference between the samples in the share of rows within an interval.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import xlogy
 
 from kernelmean.core.types import Array
-from kernelmean.data.binning import Intervals, present
+from kernelmean.data.binning import Intervals
+from kernelmean.data.ordered import Ordered, effective_size
 from kernelmean.data.table.frame import Column
 
+Both = tuple[Array, Array]  # an array for sample a, and one for sample b
+Weights = tuple[Array | None, Array | None]  # None if the rows count equally
+
+PERMUTATIONS = 40
 _QUANTILES = 256
-_PERMUTATIONS = 40
 # A clump is this many times as common in one sample, and this many standard errors from equal.
 _CLUMP_RATIO, _CLUMP_Z = 4, 3.5
 _LARGEST_TAIL = 0.3
@@ -28,32 +32,66 @@ class Counts:
     A categorical column has a bin for each level, and no `edges`. In a numeric column, bin 2i + 1
     holds the values equal to `edges[i]`, and the even bins hold the values between the edges. In
     both cases the last bin holds the missing values.
+
+    With weights, `a` and `b` are sums of weights, scaled to add up to the effective sample sizes.
+    Then `rows` holds the plain numbers of rows, and `squares` the sums of the scaled weights'
+    squares, each with a row for a and one for b.
     """
 
     a: Array
     b: Array
     edges: Array | None = None
+    rows: Array | None = None
+    squares: Array | None = None
 
     @classmethod
-    def of_columns(cls, a: Column, b: Column) -> "Counts":
+    def of_columns(cls, a: Column, b: Column, weights: Weights = (None, None)) -> "Counts":
         if a.kind == "category":
-            return cls.of_codes(a.values, b.values, len(a.levels))
-        return cls.of_numbers(np.sort(a.values), np.sort(b.values))
+            return cls.of_codes(a.values, b.values, len(a.levels), weights)
+        return cls.of_ordered(*map(Ordered.of, (a.values, b.values), weights))
 
     @classmethod
     def of_numbers(cls, a: Array, b: Array) -> "Counts":
         """Bin sorted values, with any NaN last, at the quantiles of both samples."""
-        known = [values for values in map(present, (a, b)) if len(values)]
-        marks = [v[np.linspace(0, len(v) - 1, _QUANTILES).astype(int)] for v in known]
-        edges = np.unique(np.concatenate([[], *marks]))
-        intervals = Intervals.around(edges)
-        return cls(intervals.counts(a), intervals.counts(b), edges)
+        return cls.of_ordered(Ordered(a), Ordered(b))
 
     @classmethod
-    def of_codes(cls, a: Array, b: Array, levels: int) -> "Counts":
+    def of_ordered(cls, a: Ordered, b: Ordered) -> "Counts":
+        """As `of_numbers`. With weights, the weighted quantiles are edges too."""
+        known = [own for own in (a.present, b.present) if len(own)]
+        marks = [own.values[np.linspace(0, len(own) - 1, _QUANTILES).astype(int)] for own in known]
+        marks += [own.at(np.linspace(0, 1, _QUANTILES)) for own in known if own.weights is not None]
+        edges = np.unique(np.concatenate([[], *marks]))
+        intervals = Intervals.around(edges)
+        counts = cls(intervals.counts(a.values), intervals.counts(b.values), edges)
+        if a.weights is None or b.weights is None:
+            return counts
+        bins = [np.repeat(np.arange(len(rows)), rows) for rows in (counts.a, counts.b)]
+        return counts._weighted(bins, (a.weights, b.weights))
+
+    @classmethod
+    def of_codes(cls, a: Array, b: Array, levels: int, weights: Weights = (None, None)) -> "Counts":
         """Count the codes of categories, in which −1 means missing."""
         first, second = (np.bincount(codes + 1, minlength=levels + 1) for codes in (a, b))
-        return cls(np.roll(first, -1), np.roll(second, -1))
+        counts = cls(np.roll(first, -1), np.roll(second, -1))
+        if weights[0] is None or weights[1] is None:
+            return counts
+        bins = [codes.astype(int) % (levels + 1) for codes in (a, b)]
+        return counts._weighted(bins, (weights[0], weights[1]))
+
+    def _weighted(self, bins: list[Array], weights: Both) -> "Counts":
+        """These counts with weights, given the bin and the weight of each row."""
+        scaled = [own * (effective_size(own) / own.sum()) for own in weights]
+        (a, b), squares = (
+            [np.bincount(i, own**power, len(self.a)) for i, own in zip(bins, scaled, strict=True)]
+            for power in (1, 2)
+        )
+        return Counts(a, b, self.edges, np.array([self.a, self.b]), np.array(squares))
+
+    @property
+    def unweighted(self) -> Both:
+        """The number of rows of each sample in each bin."""
+        return (self.a, self.b) if self.rows is None else (self.rows[0], self.rows[1])
 
     @property
     def shares(self) -> tuple[Array, Array]:
@@ -64,14 +102,24 @@ class Counts:
         return float(self._distance(np.subtract(*self.shares)))
 
     def noise(self, quantile: float = 0.9) -> float:
-        """A quantile of the distance under permutation."""
-        pooled, n, m = self.a + self.b, self.a.sum(), self.b.sum()
+        """A quantile of the distance under permutation.
+
+        With weights, each bin's permuted difference is scaled to the bin's effective sample size.
+        """
+        a, b = self.unweighted
+        pooled, n, m = a + b, a.sum(), b.sum()
         # Sorted counts and a fixed seed keep the noise independent of category names and of `rng`.
-        pooled = np.sort(pooled) if self.edges is None else pooled
+        order = np.lexsort([self.a, pooled]) if self.edges is None else slice(None)
+        pooled = pooled[order]
         used, rng = np.flatnonzero(pooled), np.random.default_rng(0)
-        drawn = np.zeros((_PERMUTATIONS, len(pooled)))
-        drawn[:, used] = rng.multivariate_hypergeometric(pooled[used], n, _PERMUTATIONS)
-        return float(np.quantile(self._distance(drawn / n - (pooled - drawn) / m), quantile))
+        drawn = np.zeros((PERMUTATIONS, len(pooled)))
+        drawn[:, used] = rng.multivariate_hypergeometric(pooled[used], n, PERMUTATIONS)
+        differences = drawn / n - (pooled - drawn) / m
+        if self.squares is not None:
+            variances = np.array([self.a.sum(), self.b.sum()]) ** -2 @ self.squares
+            differences *= np.sqrt(variances / np.maximum(a / n**2 + b / m**2, 1e-300))[order]
+            differences -= differences.sum(axis=1, keepdims=True) * np.mean(self.shares, 0)[order]
+        return float(np.quantile(self._distance(differences), quantile))
 
     def effect(self, changed: bool = False) -> float:
         """The distance between the samples, corrected for sampling noise.
@@ -92,9 +140,10 @@ class Counts:
         return max(share, self._corrected(0.5))
 
     def without(self, bins: slice) -> "Counts":
-        a, b = self.a.copy(), self.b.copy()
-        a[bins] = b[bins] = 0
-        return Counts(a, b, self.edges)
+        kept = np.ones(len(self.a), dtype=bool)
+        kept[bins] = False
+        rows, squares = (None if own is None else own * kept for own in (self.rows, self.squares))
+        return replace(self, a=self.a * kept, b=self.b * kept, rows=rows, squares=squares)
 
     def clump(self) -> slice | None:
         """The bins of the single value or tail that most clearly belongs to one sample, if any."""
@@ -129,10 +178,7 @@ class Counts:
         return float(self.edges[low]), float(self.edges[high]), a, b
 
     def _corrected(self, quantile: float) -> float:
-        raw, noise = self.raw_distance, self.noise(quantile)
-        if raw <= noise + 1e-12:
-            return 0.0
-        return float(min(1.0, np.sqrt((raw**2 - noise**2) / (1 - noise**2))))
+        return noise_corrected(self.raw_distance, self.noise(quantile))
 
     def _distance(self, differences: Array) -> Array:
         """The distance, from the differences in each bin's share along the last axis.
@@ -147,3 +193,10 @@ class Counts:
             rise = (sums - np.minimum(np.minimum.accumulate(sums, axis=-1), 0)).max(axis=-1)
             largest.append(rise + np.maximum(signed[..., -1], 0))
         return np.maximum(*largest)
+
+
+def noise_corrected(raw: float, noise: float) -> float:
+    """The effect, given a distance and a quantile of that distance under permutation."""
+    if raw <= noise + 1e-12 or noise >= 1:
+        return 0.0
+    return float(min(1.0, np.sqrt((raw**2 - noise**2) / (1 - noise**2))))

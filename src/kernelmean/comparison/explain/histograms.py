@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelmean.comparison.explain.effects import Counts
+from kernelmean.comparison.explain.effects import Counts, Weights
 from kernelmean.comparison.records import Histogram, Pair
 from kernelmean.core.types import Array
 
@@ -28,10 +28,13 @@ class NumberHistogram(Histogram):
     above: OffScale | None
 
 
-def number_histogram(a: Array, b: Array) -> NumberHistogram:
+def number_histogram(a: Array, b: Array, weights: Weights = (None, None)) -> NumberHistogram:
     """Bin the bulk of two samples. A NaN is in no bin."""
-    weights = [np.broadcast_to(1 / len(values), len(values)) for values in (a, b)]
-    return binned(bulk_edges(a, b), [a, b], weights)
+    shares = [
+        np.broadcast_to(1 / len(values), len(values)) if own is None else own / own.sum()
+        for values, own in zip((a, b), weights, strict=True)
+    ]
+    return binned(bulk_edges(a, b), [a, b], shares)
 
 
 def binned(edges: Array, samples: list[Array], weights: list[Array]) -> NumberHistogram:
