@@ -4,12 +4,14 @@ from scipy.signal import lfilter
 
 import kernelmean as km
 from kernelmean.comparison.inputs.order import warn_of_order
+from kernelmean.design.design import Design
 from tests.pooling import pool
 
 
 def check(*columns):
     table = np.column_stack(columns)
-    warn_of_order(pool(*np.split(table, [len(table) // 2])), None, False)
+    samples = pool(*np.split(table, [len(table) // 2]))
+    warn_of_order(samples, Design.of_rows(samples), None)
 
 
 def drifting(rng, memory):
