@@ -16,6 +16,7 @@ import numpy as np
 from kernelmean.core.errors import InputError, warn
 from kernelmean.core.types import Array, Data, Tensor
 from kernelmean.data.partitioned import Partitioned, compute, is_dask_collection
+from kernelmean.data.table.annotated import gene_table, is_annotated
 from kernelmean.data.table.column_types import UntypedFrame, typed_alike
 from kernelmean.data.table.frame import Frame, stack_frames
 
@@ -165,6 +166,8 @@ def from_tensor(tensor: Tensor) -> Array:
 def _convert(data: Data, name: str) -> Sample:
     if isinstance(data, Frame):
         return data
+    if is_annotated(data):
+        return gene_table(data, name)
     _refuse_path(data, name)
     if _is_a(data, "pyarrow", "RecordBatch"):
         data = sys.modules["pyarrow"].table(data)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -15,11 +14,10 @@ import narwhals as nw
 import numpy as np
 from narwhals.typing import IntoDataFrame, IntoSeries
 
-from kernelmean.core.errors import InputError, listing
 from kernelmean.core.types import Array
 from kernelmean.data.missing import is_missing
 from kernelmean.data.table.column_types import Stored, UntypedFrame, to_series
-from kernelmean.data.table.frame import Column, Frame, Kind, Notation, Storage
+from kernelmean.data.table.frame import Column, Frame, Kind, Notation, Storage, distinct_titles
 from kernelmean.data.table.integers import floats_blur
 
 if TYPE_CHECKING:
@@ -31,11 +29,14 @@ _WHOLE_NUMBER = re.compile(r"\s*[-+]?[0-9]+\s*")
 
 def from_dataframe(data: IntoDataFrame, name: str) -> Frame:
     """Convert a dataframe of any library that narwhals supports. Errors call it `name`."""
-    titles = [str(title) for title in getattr(data, "column_names", None) or data.columns]
-    if repeated := [title for title, count in Counter(titles).items() if count > 1]:
-        raise InputError(f"{name} has several columns named {listing(repeated)}. Rename them.")
+    return UntypedFrame.of(name, stored_columns(data, name))
+
+
+def stored_columns(data: IntoDataFrame, name: str) -> dict[str, Stored]:
+    """The columns of a dataframe, before any text in them is read as numbers or dates."""
+    titles = distinct_titles(getattr(data, "column_names", None) or data.columns, name)
     columns = map(_stored, nw.from_native(data, eager_only=True).iter_columns())
-    return UntypedFrame.of(name, dict(zip(titles, columns, strict=True)))
+    return dict(zip(titles, columns, strict=True))
 
 
 def from_column(data: nw.Series[IntoSeries] | Array, title: str, name: str) -> Frame:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -47,7 +48,8 @@ class Column:
     Numbers are float64 and dates are float64 seconds since 1970, with NaN for missing.
     Categories are int32 positions in the sorted `levels`, with -1 for missing. The `notation`
     lets a later table be read in the same way. If typing changed a dataframe's text, `written`
-    holds that text, for kernels that read single rows.
+    holds that text, for kernels that read single rows. A column that is known to be `measured`,
+    such as a gene's, is never taken for ids, row numbers or dates.
 
     The last three fields describe one table's source, and are None in a pooled column. `stored` is
     how the source held the cells; it is None if there are none, or the source has no types, like a
@@ -60,6 +62,7 @@ class Column:
     levels: tuple[str, ...] = ()
     notation: Notation = Notation()
     written: Column | None = None
+    measured: bool = False
     stored: Storage | None = None
     unit: str | None = None
     misfit: str | None = None
@@ -156,6 +159,14 @@ class Frame:
         return matrix
 
 
+def distinct_titles(titles: Iterable[object], name: str, remedy: str = "Rename them.") -> list[str]:
+    """The names of the columns of the table `name`, as text. No name may occur twice."""
+    counts = Counter(map(str, titles))
+    if repeated := [title for title, count in counts.items() if count > 1]:
+        raise InputError(f"{name} has several columns named {listing(repeated)}. {remedy}")
+    return list(counts)
+
+
 def shared_columns(frames: Mapping[str, Frame]) -> list[str]:
     """The columns that all the named frames have, with a warning that names the others."""
     first = next(iter(frames.values()))
@@ -194,7 +205,8 @@ def _stack(title: str, parts: Mapping[str, Column]) -> Column:
     values = [
         p.values if p.kind == model.kind else np.full(len(p.values), np.nan) for p in parts.values()
     ]
-    return Column(model.kind, np.concatenate(values), (), model.notation, written)
+    measured = any(part.measured for part in parts.values())
+    return Column(model.kind, np.concatenate(values), (), model.notation, written, measured)
 
 
 def _stack_categories(parts: Sequence[Column], notation: Notation) -> Column:

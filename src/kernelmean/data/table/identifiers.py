@@ -75,6 +75,8 @@ def is_free_text(name: str, column: Column, types: Types = NO_TYPES) -> bool:
 
 def _reason(name: str, column: Column) -> str | None:
     """Why a column is left out by default, or None if it is kept."""
+    if column.measured:
+        return None
     values = column.values[~column.missing]
     if column.kind == "date" or (column.kind == "number" and _holds_timestamps(name, values)):
         return "dates"
