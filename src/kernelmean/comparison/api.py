@@ -147,6 +147,7 @@ def compare(
         shown = [*dict.fromkeys(changed or (name for pair in pairs for name in pair.columns))]
         typical = [typical_row(study, *row, shown) for row in witness.extremes(_TYPICAL_ROWS)]
     outliers_x, outliers_y = study.given_positions(np.array(sorted(outliers), dtype=int))
+    titles = study.conditions.titles
     return Comparison(
         verdict=verdict.word,
         too_small=verdict.too_small,
@@ -159,6 +160,12 @@ def compare(
         unit=design.unit,
         paired=design.paired,
         run_length=run_length,
+        strata=titles.get("strata", ()),
+        adjust=titles.get("adjust", ()),
+        weights=titles.get("weights", [None])[0],
+        counts=titles.get("counts", [None])[0],
+        effective_sizes=verdict.ordinary.effective_sizes,
+        exact_level=verdict.decisive.exact,
         pvalue=verdict.ordinary.pvalue,
         robust_pvalue=verdict.decisive.pvalue,
         alpha=alpha,

@@ -32,11 +32,17 @@ class Comparison(Reportable):
         findings: A `Finding` for each change that a person would want to be told of. They also
             cover the columns that the tests leave out.
         shared_rows: The number of rows of `y` that are exact copies of rows of `x`.
-        names, sizes: The name of each sample, and its number of rows as given.
+        names, sizes: The name of each sample, and its number of rows as given. With `counts`,
+            that is their sum.
         files: The file that each sample was read from, or None.
         rows_used: The numbers of rows after dropping unusable rows and merging duplicates.
         unit: What counts as one independent observation: "row", "group" or "run".
         paired, run_length, alpha, contamination: The settings of the call.
+        strata, adjust, weights, counts: The names of the columns in each of those roles.
+        effective_sizes: With sampling weights, the number of equally weighted rows that would be
+            as precise as each sample. Otherwise None.
+        exact_level: Whether the level of the verdict holds at every sample size. Otherwise it
+            is asymptotic.
         pvalue: The p-value of the ordinary test, which trusts every row.
         robust_pvalue: The p-value of the robust test, which allows for bad rows.
         tolerated_contamination: The largest share of bad rows at which the robust test would
@@ -76,6 +82,12 @@ class Comparison(Reportable):
     unit: str
     paired: bool
     run_length: int | None
+    strata: tuple[str, ...] = ()
+    adjust: tuple[str, ...] = ()
+    weights: str | None = None
+    counts: str | None = None
+    effective_sizes: tuple[float, ...] | None = None
+    exact_level: bool = True
     pvalue: float
     robust_pvalue: float
     alpha: float

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from kernelmean.comparison import design_wording
 from kernelmean.core import phrases
 from kernelmean.core.errors import counted
 
@@ -17,28 +18,35 @@ _COLUMNS_AS_FINDINGS = 3
 
 def summary(result: Comparison) -> str:
     both, units = " and ".join(result.names), f"{result.unit}s"
+    scope = design_wording.scope(result)
     if result.verdict == "different":
+        differ = f"Different: {both} differ{scope}"
         if not result.tolerated_contamination:
-            return f"Different: {both} differ, provided that none of their {units} are bad."
+            return f"{differ}, provided that none of their {units} are bad."
         share = phrases.percent(result.tolerated_contamination, down=True)
-        return f"Different: {both} differ, even if up to {share} of the {units} in each are bad."
+        return f"{differ}, even if up to {share} of the {units} in each are bad."
     if result.too_small:
         return f"Inconclusive: {both} have too few {units} to tell."
     if result.verdict == "inconclusive":
         return (
-            f"Inconclusive: {both} look different, but bad {units} ({allowance(result)}) "
+            f"Inconclusive: {both} look different{scope}, but bad {units} ({allowance(result)}) "
             "are not ruled out as the cause."
         )
     if result.findings:
         verb = "is" if len(result.findings) == 1 else "are"
         return (
-            f"Not detected: the tests found no difference in the compared values of {both}, "
+            f"Not detected: the tests found no difference in the compared values of {both}{scope}, "
             f"but there {verb} {counted(len(result.findings), 'finding')}."
         )
-    return f"Not detected: the tests found no difference between {both}."
+    return f"Not detected: the tests found no difference between {both}{scope}."
 
 
 def advice(result: Comparison) -> Iterator[str]:
+    yield from _advice_on_verdict(result)
+    yield from design_wording.advice(result)
+
+
+def _advice_on_verdict(result: Comparison) -> Iterator[str]:
     units = f"{result.unit}s"
     if result.verdict == "different":
         if result.pvalue > result.alpha:
@@ -122,6 +130,7 @@ def figures(result: Comparison) -> list[tuple[str, str]]:
         effect += f"; within pairs {result.paired_effect:.2f}"
     return [
         ("Rows", ", ".join(sizes)),
+        *design_wording.figures(result),
         ("Ordinary p-value", phrases.pvalue(result.pvalue)),
         ("Robust p-value", robust),
         ("Effect (0 to 1)", effect),

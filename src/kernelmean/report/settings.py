@@ -6,7 +6,7 @@ from numbers import Real
 from kernelmean.comparison import wording
 from kernelmean.comparison.result import Comparison
 from kernelmean.core import phrases
-from kernelmean.core.errors import counted
+from kernelmean.core.errors import counted, listing
 from kernelmean.kernels.base import Composite, Kernel, Product, Scaled, Sum
 from kernelmean.propagation.result import Propagation
 
@@ -27,12 +27,23 @@ def of_comparison(result: Comparison) -> Facts:
     if result.run_length:
         units = f"runs of {counted(result.run_length, 'row')}"
     approximate = result.ordinary_test.method == "nystrom"
+    test = "a permutation test" + ", with an approximate kernel" * approximate
+    if result.ordinary_test.method == "multiplier":
+        test = "a multiplier bootstrap"
+    roles = {
+        "Strata": result.strata,
+        "Adjusted for": result.adjust,
+        "Sampling weights": [result.weights] if result.weights else (),
+        "Counts of observations": [result.counts] if result.counts else (),
+    }
     return [
+        *((role, listing(names, 100)) for role, names in roles.items() if names),
         (f"Bad {result.unit}s allowed (contamination)", wording.allowance(result)),
         ("Threshold for p-values (alpha)", phrases.number(result.alpha)),
         ("Rows used", " and ".join(f"{count:,}" for count in result.rows_used)),
         ("Independent units", units),
-        ("Ordinary test", "a permutation test" + ", with an approximate kernel" * approximate),
+        ("Ordinary test", test),
+        ("Rate of false alarms", "exact" if result.exact_level else "approximate (asymptotic)"),
         ("Measure of similarity", kernel_words(result.kernel)),
         ("Seed", _seed(result.seed)),
     ]

@@ -19,6 +19,7 @@ OUTLIERS_LISTED, _SUSPECTS_LISTED = 15, 10
 
 # What each of `wording.figures` means.
 GLOSSES = {
+    "Effective rows": "How many equally weighted rows would be as precise.",
     "Ordinary p-value": "How often chance alone would give a difference this large.",
     "Robust p-value": "The same, if the bad rows were placed to mislead as much as they can.",
     "Effect (0 to 1)": "The largest difference found: 0 for none, 1 for no overlap at all.",
@@ -38,7 +39,7 @@ def names_in(result: Result) -> Iterator[str]:
         yield from (*result.files, *result.settings.get("values", ()))
     if not isinstance(result, Comparison):
         return
-    yield from (*result.names, *filter(None, result.files))
+    yield from (*result.names, *filter(None, result.files), *result.strata, *result.adjust)
     for column in result.columns:
         yield from (column.name, *(category.name for category in column.categories))
         if column.changed and isinstance(column.histogram.bins, tuple):
