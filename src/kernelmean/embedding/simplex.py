@@ -1,4 +1,4 @@
-"""Two least-squares problems on the probability simplex."""
+"""Least-squares problems on the probability simplex."""
 
 import numpy as np
 
@@ -18,6 +18,32 @@ def project_to_simplex(matrix: Array) -> Array:
     np.maximum(shifted, 0.0, out=shifted)
     shifted /= shifted.sum(axis=-1, keepdims=True)
     return shifted
+
+
+def project_to_strata(values: Array, masses: Array, strata: Array, caps: Array) -> Array:
+    """The g nearest to `values` with 0 ≤ g ≤ `caps` and a mean of 1 in each stratum.
+
+    Both the squared distance and the mean are weighted by the positive `masses`, and the caps must
+    allow that mean. The answer is clip(v − θ, 0, cap), with one number θ for each stratum.
+
+    Each round shifts the free entries to the right mean, and then fixes those beyond whichever
+    bound is exceeded by more in total (variable fixing; Bitran and Hax 1981).
+    """
+    found, free = np.empty(len(values)), np.arange(len(values))
+    left = np.bincount(strata, masses)  # what each stratum's free entries must add up to
+    count = len(left)
+    while len(free):
+        excess = np.bincount(strata, masses * values, count) - left
+        values = values - excess[strata] / np.bincount(strata, masses, count)[strata]
+        found[free] = clipped = np.clip(values, 0, caps)
+        moved = np.sign(clipped - values)
+        net = np.sign(np.bincount(strata, masses * (clipped - values), count))[strata]
+        fixed = (net == 0) | (moved == net)
+        left -= np.bincount(strata, masses * clipped * fixed, count)
+        free, values, masses, strata, caps = (
+            own[~fixed] for own in (free, values, masses, strata, caps)
+        )
+    return found
 
 
 def nearest_mixture(points: Array) -> Array:
