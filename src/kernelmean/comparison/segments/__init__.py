@@ -1,0 +1,1 @@
+"""Finds the slices of a table in which a column changed."""
