@@ -92,18 +92,20 @@ def test_a_holdout_takes_pairs_whole_with_x_first(spoiled, rng):
     assert held.reduce(spoiled.values[held.rows]).tolist() == [-6] * 3
 
 
-def test_the_bootstrap_resamples_whole_units_within_each_sample(rng):
-    samples = zeros(6, 4)
-    design = design_for(samples, run_length=2)
-    counts = np.array(list(design.bootstrap(samples, 2000, rng)))
-    assert np.array_equal(counts[:, ::2], counts[:, 1::2])
-    assert set(counts[:, :6].sum(axis=1)) == {6}
-    assert counts.mean(axis=0) == pytest.approx(1, abs=0.06)
-    assert counts.var(axis=0) == pytest.approx([2 / 3] * 6 + [1 / 2] * 4, abs=0.06)
+@pytest.mark.parametrize(("bins", "labels"), [(9, [0, 0, 0, 0, 1, 1]), (2, [0, 0, 1, 1])])
+def test_the_bootstrap_deals_whole_units_evenly_into_bins_of_their_sample(rng, bins, labels):
+    samples = zeros(8, 4)
+    bootstrap = design_for(samples, run_length=2).bootstrap(samples, 4000, rng, bins)
+    assert np.array_equal(bootstrap.bins[::2], bootstrap.bins[1::2])
+    assert bootstrap.labels.tolist() == labels
+    assert np.array_equal(bootstrap.labels[bootstrap.bins], samples.labels)
+    assert np.ptp(np.bincount(bootstrap.bins[:8])) == 0
+    assert np.cov(bootstrap.multipliers) == pytest.approx(np.eye(len(labels)), abs=0.08)
 
 
-def test_the_bootstrap_resamples_pairs_together(rng):
+def test_the_bootstrap_gives_both_rows_of_a_pair_the_same_multipliers(rng):
     samples = zeros(5, 5)
-    counts = np.array(list(design_for(samples, paired=True).bootstrap(samples, 20, rng)))
-    assert np.array_equal(counts[:, :5], counts[:, 5:])
-    assert counts.max() > 1
+    bootstrap = design_for(samples, paired=True).bootstrap(samples, 20, rng, 8)
+    x, y = samples.split(bootstrap.multipliers[bootstrap.bins])
+    assert np.array_equal(x, y)
+    assert len(np.unique(x, axis=0)) == 5

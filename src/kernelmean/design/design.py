@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
+from kernelmean.design.bootstrap import Bootstrap
 from kernelmean.design.lengths import group_weights
 from kernelmean.design.permutations import permutations
 from kernelmean.design.relabellings import BINS, Relabellings, deal_into_bins
@@ -72,6 +73,10 @@ class Design:
         units = self.units.copy()
         units[given_rows] = -1
         return replace(self, units=units)
+
+    def without_strata(self) -> Design:
+        """The same units in a single stratum. Pairs are kept."""
+        return replace(self, strata=np.zeros_like(self.strata)) if self.stratified else self
 
     def count_units(self, samples: Samples, given_rows: Array | None = None) -> tuple[int, ...]:
         """The number of units in each sample, or of those that hold one of these given rows."""
@@ -145,14 +150,24 @@ class Design:
         *parts, rest = map(np.concatenate, zip(*pieces, strict=True))
         return [*(units.take(rng.permutation(part)) for part in parts), units.take(rest)]
 
-    def bootstrap(self, samples: Samples, count: int, rng: np.random.Generator) -> Iterator[Array]:
-        """Resample each population's units with replacement; yield how often each row is drawn."""
-        units = self._units(samples)
-        order, sizes = np.argsort(units.populations, kind="stable"), np.bincount(units.populations)
-        ends = np.cumsum(sizes)[units.populations]
-        for _ in range(count):
-            drawn = order[rng.integers(ends - sizes[units.populations], ends)]
-            yield np.bincount(units.take(drawn).rows, minlength=len(samples))
+    def bootstrap(
+        self, samples: Samples, count: int, rng: np.random.Generator, bins: int
+    ) -> Bootstrap:
+        """Deal each sample's units into at most `bins` bins, and draw `count` multipliers for each.
+
+        The two rows of a pair go into bins that have the same multipliers.
+        """
+        dealt = np.full(len(self.units), -1, dtype=np.int16)
+        counts = []
+        for rows in [samples.rows] if self.paired else samples.split(samples.rows):
+            _, owners = np.unique(self.owners[rows], return_inverse=True)
+            dealt[rows] = rng.permutation(owners.max() + 1)[owners] % bins
+            counts.append(int(dealt[rows].max()) + 1)
+        drawn = [rng.standard_normal((own, count), dtype=np.float32) for own in counts]
+        if self.paired:
+            counts, drawn = counts * 2, drawn * 2
+        dealt[samples.rows] += np.cumsum([0, *counts])[samples.labels]
+        return Bootstrap(dealt, np.repeat(np.arange(len(counts)), counts), np.concatenate(drawn))
 
     def _is_intact(self, samples: Samples) -> Array:
         return ~np.isin(self.owners[samples.rows], self.owners[samples.unusable])
