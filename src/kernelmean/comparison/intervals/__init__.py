@@ -1,0 +1,1 @@
+"""Confidence intervals for the effects and the MMD, and the test of equivalence."""
