@@ -43,7 +43,8 @@ class EffectIntervals:
         assert rows is not None
         self.rows, self._bootstrap = rows, self._design.bootstrap(samples, REPLICATES, rng, _BINS)
         self._bounder = Bounder(rows, self._bootstrap, alpha)
-        self.columns = {change.name: self._column(change.name) for change in changes}
+        names = study.cells.columns if study.cells else ()
+        self.columns = {name: self._column(name) for name in names}
         self._changed = {change.name: change.effect for change in changes if change.changed}
         self._tables = _JointTables(study, self._changed, 0.0)
 

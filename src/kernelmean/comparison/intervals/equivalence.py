@@ -122,8 +122,9 @@ def equivalence_test(
 def _largest_bound(intervals: EffectIntervals) -> tuple[float, tuple[str, ...]]:
     """The largest one-sided upper bound of any column or pair of columns, and their names."""
     alpha, names = intervals.alpha, sorted(intervals.columns)
-    bounds = {(name,): intervals.columns[name].one_sided(alpha) for name in names}
-    found: list[tuple[float, tuple[str, ...]]] = [(own, key) for key, own in bounds.items()]
+    found: list[tuple[float, tuple[str, ...]]] = [
+        (intervals.columns[name].one_sided(alpha), (name,)) for name in names
+    ]
     if len(names) > 1:
         distance, i, j = farthest_pair(map(intervals.measured, names), intervals.rows)
         found.append((distance + intervals.rows.shortfall(alpha), (names[i], names[j])))
@@ -206,8 +207,10 @@ def _covered(study: Study) -> str:
             f"pair of them ({pairs}). It does not cover changes that show only in finer tables, or "
             "in three or more columns together."
         )
+    if study.design.stratified:
+        covered += " Each effect is a mean over the strata that hold both samples."
     if rounded := list(study.roundings):
-        covered += f" {listing(rounded)}: both samples were first rounded alike."
+        covered += f" Both samples of {listing(rounded)} were first rounded alike."
     if study.left_out:
         covered += f" It leaves out {listing(study.left_out)}."
     return covered

@@ -9,10 +9,14 @@ every set is allowed. For numbers, a set is a run of cells, with or without the 
 Kadane's algorithm finds the best run in one pass. The distances of the strata are added.
 """
 
+from typing import cast
+
 import numpy as np
 
 from kernelmean.core.compiled.jit import inline, jit
 from kernelmean.core.types import Array
+
+_ZERO = cast(float, np.float32(0))  # keeps the replicates in single precision, which is faster
 
 
 @jit
@@ -55,7 +59,7 @@ def errors(
     The errors are scaled by `inflation`, which has a row for each stratum and a column for each
     sample.
     """
-    count, zero = multipliers.shape[1], np.float32(0)
+    count = multipliers.shape[1]
     total, by_bin = np.zeros(count), np.zeros((2, len(multipliers)))
     whole, cell = np.empty((2, count), np.float32), np.empty((2, count), np.float32)
     state = np.empty((4, count), np.float32)
@@ -65,7 +69,7 @@ def errors(
         size_a, size_b = _multiplied(whole, weights, bins, start, stop, multipliers, by_bin)
         scale_a, scale_b = np.float32(inflation[stratum, 0]), np.float32(inflation[stratum, 1])
         most = share * np.abs(weights[start:stop]).sum()
-        state[:] = zero
+        state[:] = 0
         while start < stop:
             end = _cell_end(values, weights, start, stop, most)
             in_run = ordered and not np.isnan(values[start])
@@ -104,9 +108,8 @@ def unseen_share(values: Array, weights: Array, starts: Array, unit_weights: Arr
 @inline
 def _extended(run: float, best: float, gap: float, in_run: bool) -> tuple[float, float]:
     """After one more cell, the best total of a run that ends there, and the best total so far."""
-    zero = np.float32(0)
-    run = max(run + gap, zero)
-    return run, max(best, run) if in_run else best + max(gap, zero)
+    run = max(run + gap, _ZERO)
+    return run, max(best, run) if in_run else best + max(gap, _ZERO)
 
 
 @inline
