@@ -47,14 +47,13 @@ class WeightedRows:
         The weights are standardised again, since the rows may be only some of the study's.
         """
         own = np.ones(len(rows)) if weights is None else weights[rows]
-        rows, labels, own = rows[own > 0], labels[own > 0], own[own > 0]
         strata = design.strata[rows] * design.stratified
-        shared = np.intersect1d(strata[labels == 0], strata[labels == 1])
-        if not len(shared):
+        shared = np.bincount(2 * strata + labels, own, 2 * strata.max() + 2).reshape(-1, 2).all(1)
+        if not shared.any():
             return None
-        kept = np.flatnonzero(np.isin(strata, shared))
+        kept = np.flatnonzero(shared[strata] & (own > 0))
         kept = kept[np.argsort(strata[kept], kind="stable")]
-        rows, labels, strata = rows[kept], labels[kept], np.searchsorted(shared, strata[kept])
+        rows, labels, strata = rows[kept], labels[kept], (np.cumsum(shared) - 1)[strata[kept]]
         shares = standardised(own[kept], labels, strata) / np.bincount(labels)[labels]
 
         units, cells = design.units[rows], 2 * strata + labels
