@@ -14,10 +14,10 @@ import kernelmean as km
 from kernelmean.comparison.explain.balance import covariate_balance
 from kernelmean.comparison.inputs.balancing import Balancing
 from kernelmean.core.errors import collected_notes
+from kernelmean.data.ordered import effective_size
 from kernelmean.data.table.frame import Frame
 from kernelmean.design.arguments import design_for
 from kernelmean.embedding.samples import Samples
-from kernelmean.inference.homogeneity.conditional.fit import effective_size
 from kernelmean.learning.matching import TableEnergy, matching_weights
 
 EXPERIMENT = 1794  # the effect of job training on re78, in the randomised experiment

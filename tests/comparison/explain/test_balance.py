@@ -91,7 +91,7 @@ def test_the_survey_overlaps_poorly_with_the_treated(data):
     table = pl.read_csv(data / "tables" / "lalonde.csv.gz")
     x, y = (table.filter(group=name).drop("group") for name in ("survey", "treated"))
     balancing = balancing_of(x, y, adjust=x.columns[:-1])
-    with pytest.warns(km.KernelMeanWarning, match=r"about [78]\d% of survey .* of 185 rows"):
+    with pytest.warns(km.KernelMeanWarning, match=r"about [78]\d% of survey and [\d.]{1,3}% of"):
         found = covariate_balance(balancing, ("survey", "treated"))
     assert found[0].name == "black"
     assert found[0].smd_before == pytest.approx(2.43, abs=0.01)

@@ -11,13 +11,13 @@ from kernelmean.comparison.records import Record
 from kernelmean.core.errors import listing, warn
 from kernelmean.core.phrases import percent
 from kernelmean.core.types import Array
+from kernelmean.data.ordered import effective_size
 from kernelmean.data.scaling import LARGEST
 from kernelmean.data.table.frame import Column
-from kernelmean.inference.homogeneity.conditional.fit import effective_size
 
 BALANCED = 0.1  # the usual limit for a standardised mean difference
 _BY_CHANCE = 2.3  # the 0.999 quantile of Kuiper's distance, in units of √(1/n + 1/m)
-_RARE = 0.05  # a row whose `counterparts` are rarer than this has almost none
+_RARE = 0.05  # a row with fewer `counterparts` than this has almost none
 _MOST_UNMATCHED = 0.3  # the share of a sample that may be such rows without a warning
 
 

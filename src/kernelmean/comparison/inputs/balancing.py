@@ -14,12 +14,13 @@ import numpy as np
 
 from kernelmean.core.errors import InputError, listing
 from kernelmean.core.types import Array
+from kernelmean.data.ordered import effective_size
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.design.design import Design
 from kernelmean.design.sampling import standardised
 from kernelmean.embedding.samples import Samples
 from kernelmean.embedding.simplex import nearest_mixture
-from kernelmean.inference.homogeneity.conditional.fit import Fit, effective_size
+from kernelmean.inference.homogeneity.conditional.fit import Fit
 from kernelmean.learning.matching import TableEnergy, mutual_weights
 
 _LEAST_CHANCE = 1e-6  # a row with less chance of being in the other sample gets no weight
@@ -38,8 +39,8 @@ class Balancing:
 
     Attributes:
         before, after: The sampling and the balancing weights, with a mean of 1 in each sample.
-        counterparts: How common rows with these covariates are in the other sample, as a multiple
-            of how common they are in the row's own.
+        counterparts: The number of similar rows in the other sample for each one in the row's own.
+            If the other sample is smaller, it is counted as if it were as large.
     """
 
     covariates: Frame
@@ -59,9 +60,9 @@ class Balancing:
             used, labels, fit.propensities, strata=fit.covariates.strata, weights=before
         )
         chances = fit.propensities.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
-        first, second = np.bincount(labels, fit.weights)
-        ratios = chances / (1 - chances) * first / second
-        return cls(used, labels, before, after, np.where(labels, 1 / ratios, ratios))
+        odds, totals = chances / (1 - chances), np.bincount(labels, fit.weights)
+        counterparts = np.where(labels, 1 / odds, odds) * (totals.max() / totals)[1 - labels]
+        return cls(used, labels, before, after, counterparts)
 
 
 def balancing_weights(
