@@ -5,13 +5,14 @@ rows at random would put them there. The copies of a record stay together in one
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import bdtr
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
-from kernelmean.data.equality import equality_codes
+from kernelmean.data.equality import equality_codes, row_codes
 from kernelmean.data.rounding import coarser_rounding
 from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.data.table.frame import Frame
@@ -38,12 +39,29 @@ def hidden_copies(samples: Samples) -> Array | None:
     of a sparse column, is part of the distribution: it is not counted, and keeps all its rows.
     If one sample is rounded more coarsely, the rows must also look like copies when both are.
     """
+    if len(samples.names) > 2:
+        return _copies_among_many(samples)
     keys = sample_keys(samples)
     keep = None if keys is None else _without_copies(samples, keys)
     if keep is None or (columns := _columns(samples)) is None or len(columns) > _WIDEST:
         return keep
     rounded = [_rounded_alike(column, samples) for column in columns]
     return None if _without_copies(samples, _hashes(rounded)) is None else keep
+
+
+def _copies_among_many(samples: Samples) -> Array | None:
+    """Apply the rule to the earlier samples against the later ones, but merge within each."""
+    before = 1 + int(np.abs(np.cumsum(samples.sizes)[:-1] - len(samples) / 2).argmin())
+    keep = hidden_copies(as_two(samples, before))
+    if keep is not None and (keys := sample_keys(samples)) is not None:
+        keep[np.unique(row_codes([samples.labels, keys], len(keys)), return_index=True)[1]] = True
+    return None if keep is None or keep.all() else keep
+
+
+def as_two(samples: Samples, before: int) -> Samples:
+    """The same rows as two samples, of which the first joins those with labels below `before`."""
+    sizes = sum(samples.given_sizes[:before]), sum(samples.given_sizes[before:])
+    return replace(samples, names=(samples.names[0], samples.names[-1]), given_sizes=sizes)
 
 
 def _rounded_alike(column: Array, samples: Samples) -> Array:

@@ -54,21 +54,23 @@ def kernel_bases(samples: Samples, candidates: Array) -> list[Basis]:
     ]
 
 
-def landmark_values(samples: Samples, candidates: Array) -> tuple[Features, Array]:
+def landmark_values(
+    samples: Samples, candidates: Array, count: int = _LANDMARKS
+) -> tuple[Features, Array]:
     """The kernel's values at landmarks, scaled to at most 1, and the positions of the landmarks.
 
     The landmarks are the first of the candidate rows whose feature norms are not extreme.
     """
     kernel, items, reach = samples.kernel, samples.items, np.inf
     if kernel.bounds is None:
-        candidates = candidates[: 4 * _LANDMARKS]
+        candidates = candidates[: 4 * count]
         norms = _norms(kernel, items[candidates])
         if np.mean(np.isfinite(norms)) < 0.25:  # far more than bad rows can account for
             finite(norms, kernel)
         reach = usual_reach(norms)
         tame = (norms > 0) & (norms <= reach)
         candidates = candidates[tame] if tame.any() else candidates
-    landmarks = items[candidates[:_LANDMARKS]]
+    landmarks = items[candidates[:count]]
 
     def values(rows: Array) -> Array:
         own = items[rows]
@@ -82,7 +84,7 @@ def landmark_values(samples: Samples, candidates: Array) -> tuple[Features, Arra
             matrix[~np.isfinite(matrix)] = 0
         return matrix
 
-    return values, candidates[:_LANDMARKS]
+    return values, candidates[:count]
 
 
 def usual_reach(norms: Array) -> float:

@@ -71,8 +71,15 @@ def count_below(scores: Array) -> Array:
 
 def _has_many_ties(below: Array, present: Array, share_of_x: float) -> Array:
     """Whether ties are expected to cost a rank test too much. This does not read the labels."""
-    size, balance = present.sum(axis=1), share_of_x * (1 - share_of_x)
-    tied_pairs = size * (size - 1) / 2 - below.sum(axis=1, where=present)
+    size = present.sum(axis=1)
+    return ties_cost_much(
+        size * (size - 1) / 2 - below.sum(axis=1, where=present), size, share_of_x
+    )
+
+
+def ties_cost_much(tied_pairs: Array, size: Array, share_of_x: Array | float) -> Array:
+    """The same, from the number of tied pairs among `size` units."""
+    balance = share_of_x * (1 - share_of_x)
     return balance * tied_pairs > _TIE_COST * np.sqrt(balance * size**3 / 12)
 
 

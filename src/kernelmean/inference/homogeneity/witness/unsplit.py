@@ -57,11 +57,11 @@ def varying_columns(family: Family) -> list[Column]:
     samples = family.samples
     if not family.adaptive or samples.columns is None or samples.measures is None:
         return []
-    return [
-        column
-        for column in samples.measures.columns.values()
-        if (column.values != column.values[0]).any() and not column.missing.all()
-    ]
+    return [column for column in samples.measures.columns.values() if varies(column)]
+
+
+def varies(column: Column) -> bool:
+    return bool((column.values != column.values[0]).any() and not column.missing.all())
 
 
 def unsplit_test(
@@ -89,7 +89,7 @@ def _test(
     found = [
         *_number_scores([c for c in columns if c.kind != "category"], units, each),
         *(_level_scores(c.values[units.rows], each) for c in columns if c.kind == "category"),
-        *(_kernel_scores(member, units.rows, each, rng) for member in family.members),
+        *(kernel_scores(member, units.rows, each, rng) for member in family.members),
     ]
     scores, weights = map(np.concatenate, zip(*found, strict=True))
     scores, weights = scores[weights > 0].T, weights[weights > 0]
@@ -112,14 +112,23 @@ def _number_scores(columns: list[Column], units: Units, each: Weights) -> Iterat
         return
     values = np.array([column.values[units.rows] for column in columns])
     missing = np.isnan(values)
-    ranks = np.where(missing, np.nan, count_below(values) - count_below(-values))  # centred on 0
-    shares = missing.mean(axis=1)
+    ranks, shares = centred_ranks(values), missing.mean(axis=1)
     yield values if units.paired else ranks, each.column * (1 - shares)
     yield missing[shares > 0], each.column * shares[shares > 0]
-    if len(columns) > 1:
+    yield from joint_scores(ranks, each)
+
+
+def centred_ranks(values: Array) -> Array:
+    """In each row, the number of values below each value minus the number above it. NaN stays."""
+    return np.where(np.isnan(values), np.nan, count_below(values) - count_below(-values))
+
+
+def joint_scores(ranks: Array, each: Weights) -> Iterator[Scores]:
+    """The mean of several columns' centred ranks, and the products of every two."""
+    if len(ranks) > 1:
         yield np.nansum(ranks, axis=0, keepdims=True), np.array([each.mean_rank])
-    if len(columns) > 1 and each.products:  # these show a change of correlation
-        a, b = np.triu_indices(len(columns), 1)
+    if len(ranks) > 1 and each.products:  # these show a change of correlation
+        a, b = np.triu_indices(len(ranks), 1)
         yield ranks[a] * ranks[b], np.full(len(a), each.products / len(a))
 
 
@@ -132,9 +141,7 @@ def _level_scores(codes: Array, each: Weights) -> Scores:
     return codes == levels[common, None], each.column * counts[common] / counts[common].sum()
 
 
-def _kernel_scores(
-    samples: Samples, rows: Array, each: Weights, rng: np.random.Generator
-) -> Scores:
+def kernel_scores(samples: Samples, rows: Array, each: Weights, rng: np.random.Generator) -> Scores:
     """The first principal component of the rows' kernel values, and each row's mean value.
 
     The first shows a change of location, and the second a change of spread. Rows are scored in
