@@ -21,6 +21,8 @@ from kernelmean.kernels.vectors.table import Table
 
 Names = Sequence[str] | None
 
+_FEWEST_NUMBERED = 8  # rows; fewer could hold consecutive numbers by chance
+
 
 @dataclass(frozen=True, eq=False)
 class Tables:
@@ -88,7 +90,7 @@ def _table_columns(
             f"Cannot set the type of {listing(absent)}: the columns are {listing(everything)}."
         )
     kept = _wanted(titles, columns, wanted.ignore)
-    names = shared_columns({name: frame.select(kept[name]) for name, frame in frames.items()})
+    names = _in_every({name: frame.select(kept[name]) for name, frame in frames.items()})
     unshared = {
         name: frame.select(title for title in kept[name] if title not in names)
         for name, frame in frames.items()
@@ -104,6 +106,10 @@ def _table_columns(
         return strings, None, Tables(unshared, frames, Frame({}), {})
     pooled = stack_frames(typed)
     reasons = {} if columns is not None else left_out(pooled, types)
+    if columns is None and len(typed) > 2:  # pooled, they repeat too often to be recognised
+        numbering = [name for name in names if name not in types and _numbers_rows(name, typed)]
+        if len({*numbering, *reasons}) < len(names):
+            reasons = dict.fromkeys(numbering, "row numbers") | reasons
     names = measured_columns(pooled, reasons)
     asked = () if columns is None else names
     if texts := [name for name in asked if is_free_text(name, pooled[name], types)]:
@@ -113,6 +119,29 @@ def _table_columns(
         )
     tables = Tables(unshared, frames, pooled.select(reasons), reasons)
     return {n: frame.select(names) for n, frame in frames.items()}, pooled.select(names), tables
+
+
+def _in_every(frames: Mapping[str, Frame]) -> list[str]:
+    """As `shared_columns`. Among many tables, one warning names those that lack a column."""
+    titles = dict.fromkeys(title for frame in frames.values() for title in frame.columns)
+    lacking = [name for name, frame in frames.items() if len(frame.columns) < len(titles)]
+    shared = [title for title in titles if all(title in own.columns for own in frames.values())]
+    if len(frames) == 2 or not shared:
+        return shared_columns(frames)
+    if lacking:
+        absent = listing(sorted(titles.keys() - shared))
+        warn(f"Left out {absent}: not in every table. Check {listing(lacking)}.")
+    return shared
+
+
+def _numbers_rows(name: str, frames: Mapping[str, Frame]) -> bool:
+    """Whether the column holds consecutive numbers, each once, in every table."""
+    columns = (frame[name] for frame in frames.values())
+    return max(map(len, frames.values())) >= _FEWEST_NUMBERED and all(
+        own.kind == "number"
+        and np.array_equal(np.sort(own.values), own.values.min() + np.arange(len(own.values)))
+        for own in columns
+    )
 
 
 def _of_one_kind(frames: Mapping[str, Frame]) -> list[str]:

@@ -1,0 +1,1 @@
+"""`compare_many`: several samples, in pairs or each against a control."""
