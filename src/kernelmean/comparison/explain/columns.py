@@ -1,16 +1,24 @@
 """Describes the change in one column, in the column's own units."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from kernelmean.comparison.explain.differences import difference_of, unit_of
+from kernelmean.comparison.explain.directions import (
+    clearest_strata,
+    is_hidden_by_pooling,
+    strata_text,
+)
 from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.explain.histograms import category_histogram, number_histogram
 from kernelmean.comparison.explain.sides import Layout, Sides
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import CategoryChange, ColumnChange
 from kernelmean.core import phrases
+from kernelmean.core.errors import listing
 from kernelmean.core.types import Array
 from kernelmean.data.ordered import Ordered
 from kernelmean.data.table.frame import Column
@@ -27,10 +35,13 @@ def column_changes(
     """Describe the columns that have these adjusted p-values, largest effect first."""
     if study.cells is None:
         return ()
-    changes = [
-        column_change(study, name, Sides.of(study, study.cells[name]), p, changed=p <= alpha)
-        for name, p in pvalues.items()
-    ]
+    changes = []
+    for name, pvalue in pvalues.items():
+        sides = Sides.of(study, study.cells[name])
+        change = column_change(study, name, sides, pvalue, changed=pvalue <= alpha)
+        if found := difference_of(sides, alpha):
+            change = replace(change, difference=found.value, difference_interval=found.interval)
+        changes.append(change)
     return tuple(sorted(changes, key=lambda change: (-change.effect, change.pvalue, change.name)))
 
 
@@ -50,6 +61,8 @@ def column_change(
     if sides.layout.paired and sides.a.kind != "category":
         clauses = [*_within_pairs(sides), *clauses]
     pooled, within = sides.counts.effect(changed), sides.effect_within(changed)
+    if changed and sides.layout.within:
+        clauses = _by_stratum(study, sides, clauses, is_hidden_by_pooling(pooled, within))
     return ColumnChange(
         name=name,
         kind=sides.a.kind,
@@ -72,6 +85,21 @@ def value_text(column: Column, value: float) -> str:
 def _described(sides: Sides) -> tuple[dict, list[str]]:
     """The fields of the record and the clauses of the summary, for the values that are known."""
     return _categories(sides) if sides.a.kind == "category" else _numbers(sides)
+
+
+def _by_stratum(study: Study, sides: Sides, pooled: list[str], is_hidden: bool) -> list[str]:
+    """The `pooled` clauses or, if those would mislead, the changes in one or two strata."""
+    examples = []
+    for stratum in clearest_strata(sides):
+        own, name = sides.stratum(stratum), study.conditions.sampling.stratum_names[stratum]
+        clauses = [*_described(own)[1], *_missing(own.counts)] or [*_largest_gap(own)]
+        examples.append(f"in {listing([name])}, {clauses[0]}")
+    if len(examples) == 2:
+        return [f"opposite changes in {strata_text(study)}: {examples[0]}, but {examples[1]}"]
+    if not is_hidden:
+        return pooled
+    clause = f"changes within {strata_text(study)} that pooling them mostly hides"
+    return [f"{clause}: {examples[0]}" if examples else clause]
 
 
 def _missing(counts: Counts) -> Iterator[str]:
@@ -111,7 +139,7 @@ def _numbers(sides: Sides) -> tuple[dict, list[str]]:
     if held.max() > 0.5:  # mostly one value, such as zero
         clauses += _share_of(column, counts, int(held.argmax()))
     elif moved[1]:
-        unit, suffix = _unit(column)
+        unit, suffix = unit_of(column)
         clauses.append("spread (IQR) " + " → ".join(phrases.told_apart(*spread / unit)) + suffix)
     if clump and clump.stands_apart and clump.clause not in clauses:
         clauses.append(clump.clause)
@@ -179,18 +207,11 @@ def _within_pairs(sides: Sides) -> Iterator[str]:
     up, down = weights[steps.values > 0].sum(), weights[steps.values < 0].sum()
     moved = steps.values != 0
     if abs(up - down) > _NOTABLE * np.linalg.norm(weights[moved]):
-        unit, suffix = _unit(sides.a)
+        unit, suffix = unit_of(sides.a)
         step = phrases.number(2 * float(steps[moved].quantiles([0.5])[0]) / unit)
         share = phrases.percent(max(up, down) / weights.sum())
         way, sign = ("up", "+") if up > down else ("down", "")
         yield f"{way} in {share} of pairs (median change {sign}{step}{suffix})"
-
-
-def _unit(column: Column) -> tuple[int, str]:
-    """The size and the name of the unit in which differences are reported."""
-    if column.notation.clock:
-        return 60, " minutes"
-    return (86400, " days") if column.kind == "date" else (1, "")
 
 
 def _categories(sides: Sides) -> tuple[dict, list[str]]:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kernelmean.comparison.explain.effects import Counts
+from kernelmean.comparison.explain.effects import Counts, Weights
 from kernelmean.comparison.explain.histograms import number_histogram
 from kernelmean.comparison.records import Histogram
 from kernelmean.core.types import Array
+from kernelmean.data.ordered import Ordered
 from kernelmean.design.design import Design
 from kernelmean.design.permutations import subset
 from kernelmean.embedding.landmarks import Landmarks
@@ -32,6 +33,11 @@ def distances(
 
     If the exact values would take more than some seconds, Nyström features approximate them.
     """
+    if samples.weights is not None:
+        used = samples.weights > 0
+        samples, trimmed = samples.take(used), trimmed[used]
+        # A sample's weight may lie wholly on far rows, and then none of them can be left out.
+        trimmed &= np.array([not own.all() for own in samples.split(trimmed)])[samples.labels]
     linear_time = samples.kernel.features(samples.items[:1]) is not None
     if not linear_time and len(samples) > samples.affordable_rows(_EXACT_ROWS):
         whole = _approximate_mmd(samples, rng)
@@ -40,10 +46,19 @@ def distances(
     # One pass gives both, from the sums over the kept and the trimmed rows of each sample.
     blocks = Blocks(2 * samples.labels + trimmed, 4, samples.mean_weights())
     sums = finite(samples.sums(blocks), samples.kernel)
-    kept = [1 / np.mean(~part) for part in samples.split(trimmed)]
+    kept = [1 / share for share in map(_mean, samples.split(~trimmed), _weights(samples))]
     signs = np.array([[1, 1, -1, -1], [kept[0], 0, -kept[1], 0]])
     whole, robust = (math.sqrt(max(weights @ sums @ weights, 0.0)) for weights in signs)
     return whole, robust, True
+
+
+def _weights(samples: Samples) -> Weights:
+    a, b = (None if samples.weights is None else samples.weights[own] for own in samples.slices)
+    return a, b
+
+
+def _mean(values: Array, weights: Array | None) -> float:
+    return float(np.average(values, weights=weights))
 
 
 def _approximate_mmd(samples: Samples, rng: np.random.Generator) -> float:
@@ -59,14 +74,20 @@ class WitnessValues:
     Attributes:
         rows: For each sample, the pooled positions of the rows that were scored.
         values: The witness at those rows, shifted so that 0 is midway between the samples.
+        weights: The weights of those rows.
     """
 
     rows: list[Array]
     values: list[Array]
+    weights: Weights = (None, None)
 
     @classmethod
     def of(cls, samples: Samples, design: Design, rng: np.random.Generator) -> WitnessValues | None:
         """Score the rows, or return None if a sample has too few units to split."""
+        if samples.weights is not None:
+            samples = samples.take(samples.weights > 0)
+        if design.stratified:  # the weights balance the strata, which may be too small to split
+            design = replace(design, strata=np.zeros_like(design.strata))
         units = np.array(design.population_sizes(samples))
         if units.min() < 2 or min(samples.sizes) < 2:
             return None
@@ -80,17 +101,20 @@ class WitnessValues:
             found = finite(kernel_sums(kernel, known.items, scored.items, left=contrast)[0], kernel)
             values.append(scored.split(found - found @ scored.mean_weights() / 2))
         rows = zip(*(fold.split(fold.rows) for fold in folds), strict=True)
-        return cls([*map(np.concatenate, rows)], [*map(np.concatenate, zip(*values, strict=True))])
+        weights = zip(*map(_weights, folds), strict=True)
+        a, b = (None if samples.weights is None else np.concatenate(own) for own in weights)
+        each = zip(*values, strict=True)
+        return cls([*map(np.concatenate, rows)], [*map(np.concatenate, each)], (a, b))
 
     def effect(self) -> float:
-        return Counts.of_numbers(*(np.sort(values) for values in self.values)).effect()
+        return Counts.of_ordered(*map(Ordered.of, self.values, self.weights)).effect()
 
     def paired_effect(self) -> float:
         """For pairs, the net share in which the row of x has the higher value."""
-        return max(0.0, float(np.mean(np.sign(self.values[0] - self.values[1]))))
+        return max(0.0, _mean(np.sign(self.values[0] - self.values[1]), self.weights[0]))
 
     def histogram(self) -> Histogram:
-        return number_histogram(*self.values)
+        return number_histogram(self.values[0], self.values[1], self.weights)
 
     def extremes(self, count: int) -> list[tuple[int, float]]:
         """The rows of x with the highest witness, and then those of y with the lowest."""

@@ -20,7 +20,8 @@ def overall_effect(
     if verdict.either_rejects and not (len(columns) == 1 and columns[0].changed):
         effects.append(witness.effect() if witness else 0.0)
         # A difference that survives a share of bad rows is at least as large as that share.
-        if not study.design.paired and not study.has_merged_copies:
+        # That does not follow if the rows count differently in the test and in the effects.
+        if not study.design.paired and not study.has_merged_copies and study.weights is None:
             effects.append(verdict.tolerated_contamination or 0.0)
     return max(effects, default=0.0)
 

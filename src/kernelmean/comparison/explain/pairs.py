@@ -1,17 +1,19 @@
 """Finds and describes the pairs of columns whose dependence changed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from kernelmean.comparison.explain.effects import Counts
+from kernelmean.comparison.explain.directions import is_hidden_by_pooling, strata_text
+from kernelmean.comparison.explain.sides import Sides
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import JointChange
 from kernelmean.comparison.verdict import Verdict
 from kernelmean.core.types import Array
 from kernelmean.data.binning import Intervals
+from kernelmean.data.ordered import Ordered, effective_size
 from kernelmean.data.table.frame import Column
 from kernelmean.inference.homogeneity.options import Options
 
@@ -45,7 +47,7 @@ def changed_pairs(
     ]
     return [
         ChangedPair(
-            _joint_change(study, pair, pvalues[pair], tables.effect(pair)),
+            _joint_change(study, pair, pvalues[pair], tables),
             max(test.pvalue(pair, view.bad_units) for test, view in zip(tests, views, strict=True)),
         )
         for pair in _varied(found)
@@ -74,7 +76,8 @@ class _JointTables:
 
     def __init__(self, study: Study, changed: dict[str, float], allowance: float) -> None:
         self.study, self.changed, self.allowance = study, changed, allowance
-        rows = min(map(len, study.described_rows))
+        weights = study.side_weights
+        rows = min(map(effective_size, weights)) if weights else min(map(len, study.described_rows))
         self.count = int(np.clip(np.sqrt(rows / _ROWS_PER_CELL), 2, _MOST_CELLS))
         self.cells = cache(self._cells)
 
@@ -82,7 +85,8 @@ class _JointTables:
         """Whether the table changed by more than its columns, noise and bad rows explain."""
         for within in False, True:
             joint, margins = self._table(pair, within)
-            if joint.raw_distance - joint.noise() <= margins + self.allowance:
+            pooled = joint.counts.raw_distance - joint.counts.noise()
+            if max(pooled, joint.effect_within(changed=False)) <= margins + self.allowance:
                 return False
         return True
 
@@ -91,48 +95,69 @@ class _JointTables:
         tables = (self._table(pair, within) for within in ways)
         return max(0.0, min(joint.effect(changed=True) - margins for joint, margins in tables))
 
-    def _table(self, pair: Names, within: bool) -> tuple[Counts, float]:
-        """The joint counts, and the sum of the distances in those of its columns that changed."""
+    def is_hidden_by_pooling(self, pair: Names) -> bool:
+        joint, _ = self._table(pair, within=False)
+        return is_hidden_by_pooling(joint.counts.effect(True), joint.effect_within(True))
+
+    def _table(self, pair: Names, within: bool) -> tuple[Sides, float]:
+        """The joint cells, and the sum of the distances in those of its columns that changed."""
         first, second = (self.cells(name, within) for name in pair)
-        width, margins = 3 * self.count, 0.0
+        width, margins = len(first.a.levels), 0.0
         for name, cells in zip(pair, (first, second), strict=True):
             if name in self.changed:
-                coarse = Counts.of_codes(cells[0], cells[1], width).raw_distance
+                coarse = max(cells.counts.raw_distance, cells.effect_within(changed=True))
                 margins += coarse if within else max(coarse, self.changed[name])
-        a, b = (x.astype(int) * width + y for x, y in zip(first, second, strict=True))
-        return Counts.of_codes(a, b, width**2), margins
+        codes = (
+            x.astype(int) * width + y for x, y in zip(first.values, second.values, strict=True)
+        )
+        return _as_categories(first, codes, width**2), margins
 
-    def _cells(self, name: str, within: bool) -> list[Array]:
+    def _cells(self, name: str, within: bool) -> Sides:
         """Each sample's cells: cut at the pooled quantiles, or at its own."""
         assert self.study.cells is not None
-        a, b = self.study.sides(self.study.cells[name])
-        pooled = np.concatenate([a.values, b.values])
-        if a.kind == "category":
-            counts = np.bincount(pooled + 1)
+        sides = Sides.of(self.study, self.study.cells[name])
+        pooled, (a, b) = np.concatenate(sides.values), sides.layout.weights
+        weights = None if a is None or b is None else np.concatenate([a, b])
+        if sides.a.kind == "category":
+            counts = np.bincount(pooled + 1, weights)
             table = np.argsort(np.argsort(-counts, kind="stable")).clip(max=self.count)
-            return [table[own.values + 1].astype(np.uint8) for own in (a, b)]
-        levels = np.arange(1, self.count) / self.count
-        bases = [np.sort(own.values) for own in (a, b)] if within else [np.sort(pooled)] * 2
-        return [
-            Intervals.at_quantiles(basis, levels).cells(own.values)
-            for basis, own in zip(bases, (a, b), strict=True)
-        ]
+            codes = [table[own + 1].astype(np.uint8) for own in sides.values]
+        else:
+            levels = np.arange(1, self.count) / self.count
+            bases = sides.ordered if within else [Ordered.of(pooled, weights)] * 2
+            codes = [
+                Intervals.at_quantiles(basis, levels).cells(own)
+                for basis, own in zip(bases, sides.values, strict=True)
+            ]
+        return _as_categories(sides, codes, 3 * self.count)
 
 
-def _joint_change(study: Study, names: Names, pvalue: float, effect: float) -> JointChange:
+def _as_categories(sides: Sides, codes: Iterable[Array], levels: int) -> Sides:
+    a, b = (Column("category", own, ("",) * levels) for own in codes)
+    return Sides(a, b, sides.layout)
+
+
+def _joint_change(study: Study, names: Names, pvalue: float, tables: _JointTables) -> JointChange:
     assert study.cells is not None
-    columns = [study.cells[name] for name in names]
-    if any(column.kind == "category" for column in columns):
-        return JointChange(names, pvalue, None, "they go together differently", effect)
-    a, b = map(_rank_correlation, zip(*map(study.sides, columns), strict=True))
-    return JointChange(names, pvalue, (a, b), f"rank correlation {a:.2f} → {b:.2f}", effect)
+    first, second = (Sides.of(study, study.cells[name]) for name in names)
+    correlation, summary = None, "they go together differently"
+    if "category" not in (first.a.kind, second.a.kind):
+        a, b = map(_rank_correlation, first.values, second.values, first.layout.weights)
+        correlation, summary = (a, b), f"rank correlation {a:.2f} → {b:.2f}"
+    if study.design.stratified and tables.is_hidden_by_pooling(names):
+        summary = f"they go together differently within {strata_text(study)}"
+    return JointChange(names, pvalue, correlation, summary, tables.effect(names))
 
 
-def _rank_correlation(pair: Collection[Column]) -> float:
+def _rank_correlation(x: Array, y: Array, weights: Array | None) -> float:
     """Spearman's correlation over the complete rows, or 0 if a column is constant."""
-    values, ranks = np.column_stack([column.values for column in pair]), []
-    for column in values[~np.isnan(values).any(axis=1)].T:  # scipy.stats is too slow to import
-        _, inverse, counts = np.unique(column, return_inverse=True, return_counts=True)
-        ranks.append((np.cumsum(counts) - counts / 2)[inverse] - len(column) / 2)
-    scale = np.linalg.norm(ranks[0]) * np.linalg.norm(ranks[1])
-    return float(ranks[0] @ ranks[1] / scale) if scale else 0.0
+    complete, ranks = ~(np.isnan(x) | np.isnan(y)), []
+    weights = np.ones(complete.sum()) if weights is None else weights[complete]
+    for values in x, y:  # scipy.stats is too slow to import
+        distinct, inverse = np.unique(values[complete], return_inverse=True)
+        if len(distinct) < 2:
+            return 0.0
+        counts = np.bincount(inverse, weights)
+        centred = (np.cumsum(counts) - counts / 2)[inverse] - weights.sum() / 2
+        ranks.append(centred * np.sqrt(weights))
+    return float(ranks[0] @ ranks[1] / (np.linalg.norm(ranks[0]) * np.linalg.norm(ranks[1])))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -104,10 +103,6 @@ class Sides:
         first, second = self.layout.weights
         return float(np.average(a, weights=first)), float(np.average(b, weights=second))
 
-    def with_values(self, a: Array, b: Array) -> Sides:
-        """The same rows with other values."""
-        return Sides(replace(self.a, values=a), replace(self.b, values=b), self.layout)
-
     def take(self, first: Array, second: Array) -> Sides:
         return Sides(self.a.take(first), self.b.take(second), self.layout.take(first, second))
 
@@ -121,12 +116,19 @@ class Sides:
         if (strata := self.layout.strata) is None:
             return self.take(a, b)
         shared = np.intersect1d(strata[0][a], strata[1][b])
-        known = self.take(a & np.isin(strata[0], shared), b & np.isin(strata[1], shared))
-        if (within := None if known.is_empty else known.layout.within) is None:
-            return known
-        weights = standardised(within.weights, within.labels, within.codes)
-        first, second = np.split(weights, [len(known.a.values)])
-        return replace(known, layout=replace(known.layout, weights=(first, second)))
+        return self.take(a & np.isin(strata[0], shared), b & np.isin(strata[1], shared))._balanced()
+
+    def one_row_for_each_unit(self) -> Sides:
+        """The first row of each group, with the mean weight of the group's rows."""
+        assert self.layout.units is not None
+        found = [
+            np.unique(own, return_index=True, return_inverse=True) for own in self.layout.units
+        ]
+        a, b = (
+            None if weights is None else np.bincount(units, weights) / np.bincount(units)
+            for weights, (_, _, units) in zip(self.layout.weights, found, strict=True)
+        )
+        return self.take(found[0][1], found[1][1])._with_weights(a, b)._balanced()
 
     def stratum(self, number: int) -> Sides:
         """The rows of one stratum."""
@@ -134,8 +136,15 @@ class Sides:
         own = self.take(*(strata == number for strata in self.layout.strata))
         return replace(own, layout=replace(own.layout, strata=None))
 
-    def __iter__(self) -> Iterator[Column]:
-        return iter((self.a, self.b))
+    def _balanced(self) -> Sides:
+        """Give each stratum the same share of both samples again, after rows were left out."""
+        if self.is_empty or (within := self.layout.within) is None:
+            return self
+        weights = standardised(within.weights, within.labels, within.codes)
+        return self._with_weights(*np.split(weights, [len(self.a.values)]))
+
+    def _with_weights(self, a: Array | None, b: Array | None) -> Sides:
+        return replace(self, layout=replace(self.layout, weights=(a, b)))
 
 
 _LAYOUTS = WeakKeyDictionary[Study, tuple[Both, Layout]]()

@@ -89,13 +89,13 @@ class Strata:
 
     def z_scores(self, values: Array) -> Array:
         """For each stratum, the mean of b's values minus that of a's, in standard errors."""
-        means = np.bincount(self.codes, values) / np.bincount(self.codes)
+        sizes = np.bincount(self.codes)
+        means = np.bincount(self.codes, values) / sizes
         terms = self.contrast * (values - means[self.codes])
         variances = np.bincount(self._of_units(self.codes), np.bincount(self.units, terms) ** 2)
         # One sample may have no spread of its own, so the pooled spread gives a floor.
-        pooled = np.bincount(self.codes, (values - means[self.codes]) ** 2)
-        pooled *= np.bincount(self.codes, self.contrast**2) / np.bincount(self.codes)
-        errors = np.sqrt(np.maximum(variances, pooled))
+        spreads = np.bincount(self.codes, (values - means[self.codes]) ** 2) / sizes
+        errors = np.sqrt(np.maximum(variances, spreads * np.bincount(self.codes, self.contrast**2)))
         return np.bincount(self.codes, terms) / np.maximum(errors, _ROUNDING)
 
     @cached_property

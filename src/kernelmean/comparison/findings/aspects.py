@@ -11,7 +11,8 @@ from functools import partial
 import numpy as np
 
 from kernelmean.comparison.explain.columns import column_change, value_text
-from kernelmean.comparison.explain.effects import Counts
+from kernelmean.comparison.explain.directions import is_hidden_by_pooling, strata_text
+from kernelmean.comparison.explain.sides import Sides
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import Finding, FindingKind
 from kernelmean.core import phrases
@@ -84,37 +85,49 @@ def _flags(flags: Array, missing: Array | bool = False) -> Column:
 
 
 def _missing(study: Study, name: str, column: Column) -> Iterator[Finding]:
-    a, b = (float(side.missing.mean()) for side in study.sides(column))
-    message = f"Missing cells in {name!r}: {phrases.shares((a, b))}."
-    yield Finding("missing", (name,), message, abs(a - b))
+    flags = Sides.of(study, _flags(column.missing))
+    shares, effect = _change_of_share(study, flags)
+    yield Finding("missing", (name,), f"Missing cells in {name!r}: {shares}.", effect)
+
+
+def _change_of_share(study: Study, flags: Sides) -> tuple[str, float]:
+    """The change in the share of rows that have a flag: in words, and as an effect."""
+    a, b = flags.means(*flags.values)
+    shares, within = phrases.shares((a, b)), flags.effect_within(changed=True)
+    if is_hidden_by_pooling(abs(a - b), within):
+        shares += f" overall, with larger changes within {strata_text(study)}"
+    return shares, max(abs(a - b), within)
 
 
 def _values(
     study: Study, name: str, column: Column, bad_rows: tuple[int, int]
 ) -> Iterator[Finding]:
-    a, b = study.sides(column, known=True)
-    if not (len(a.values) and len(b.values)):
+    sides = Sides.of(study, column).known()
+    if sides.is_empty:
         return
-    if column.kind == "category":
-        yield from _levels(study, name, Counts.of_columns(a, b), column.levels, bad_rows)
-    change = column_change(study, name, (a, b), 0.0, changed=True)
+    # Under weights or covariates, there is no saying how likely a sample is to lack a category.
+    conditions = study.conditions
+    dealt_at_random = conditions.covariates is None and conditions.sampling.weights is None
+    if column.kind == "category" and dealt_at_random:
+        yield from _levels(study, name, sides, bad_rows)
+    change = column_change(study, name, sides, 0.0, changed=True)
     yield Finding("values", (name,), f"{name!r} changed: {change.summary}.", change.effect)
 
 
-def _levels(
-    study: Study, name: str, counts: Counts, levels: tuple[str, ...], bad_rows: tuple[int, int]
-) -> Iterator[Finding]:
+def _levels(study: Study, name: str, sides: Sides, bad_rows: tuple[int, int]) -> Iterator[Finding]:
     """The categories that only one sample has, if they hold more rows than chance would give."""
-    pooled, clauses, shares = counts.a + counts.b, [], []
-    for side, (own, other) in enumerate([(counts.a, counts.b), (counts.b, counts.a)]):
-        chance = (own.sum() / pooled.sum()) ** pooled  # that all of a level's rows are on this side
+    a, b = sides.counts.unweighted
+    pooled, clauses, shares = a + b, [], []
+    for side, (own, other) in enumerate([(a, b), (b, a)]):
+        chance = _chance_of_one_side(sides, side)
         alone = np.flatnonzero((own > 0) & (other == 0))
         excess = own[alone].sum() - bad_rows[side] - pooled @ chance
         if excess > _BEYOND_CHANCE * np.sqrt(pooled**2 @ (chance * (1 - chance))):
             if np.any(clear := chance[alone] < _UNLIKELY):  # rare levels come and go by chance
                 alone = alone[clear]
-            shown = (levels[i] for i in alone[np.argsort(-own[alone], kind="stable")])
-            shares.append(float(own[alone].sum() / own.sum()))
+            held = (sides.counts.a, sides.counts.b)[side]
+            shown = (sides.a.levels[i] for i in alone[np.argsort(-held[alone], kind="stable")])
+            shares.append(float(held[alone].sum() / held.sum()))
             clauses.append(
                 f"{listing(shown, _LEVELS_SHOWN)} only in {study.sources[side].name} "
                 f"({phrases.percent(shares[-1])} of its rows)"
@@ -123,33 +136,48 @@ def _levels(
         yield Finding("levels", (name,), f"{name!r} has {', and '.join(clauses)}.", max(shares))
 
 
+def _chance_of_one_side(sides: Sides, side: int) -> Array:
+    """For each level, the chance that dealing the rows of each stratum puts all on this side."""
+    rows = sides.counts.unweighted
+    if (within := sides.layout.within) is None:
+        return (rows[side].sum() / np.sum(rows)) ** (rows[0] + rows[1])
+    shares = np.bincount(within.codes, within.labels == side) / np.bincount(within.codes)
+    logs = np.log(shares)[within.codes]
+    return np.exp(np.bincount(np.concatenate(sides.values), logs, len(rows[0])))
+
+
 def _group_sizes(study: Study) -> Aspect:
     units = study.design.units
-    sizes = np.bincount(units)
-    each = [sizes[np.unique(units[rows])] for rows in study.described_rows]
-    findings = partial(_change_of_mean, "rows", (), "The number of rows in a group", *each)
-    return Aspect(Column("number", 1.0 * sizes[units]), findings)
+    sizes = Column("number", 1.0 * np.bincount(units)[units])
+
+    def findings() -> Iterator[Finding]:
+        groups = Sides.of(study, sizes).one_row_for_each_unit()
+        yield from _change_of_mean("rows", (), "The number of rows in a group", groups)
+
+    return Aspect(sizes, findings)
 
 
 def _text_lengths(study: Study, name: str, column: Column) -> Aspect:
     lengths = Column("number", np.array([*map(len, column.levels), np.nan])[column.values])
 
     def findings() -> Iterator[Finding]:
-        a, b = (side.values for side in study.sides(lengths, known=True))
-        if study.left_out[name] == "free text" or a.mean() - b.mean() > _TRUNCATED:
+        if (sides := Sides.of(study, lengths).known()).is_empty:
+            return
+        a, b = sides.means(*sides.values)
+        if study.left_out[name] == "free text" or a - b > _TRUNCATED:
             what = f"The number of characters in {name!r}"
-            yield from _change_of_mean("values", (name,), what, a, b)
+            yield from _change_of_mean("values", (name,), what, sides)
 
     return Aspect(lengths, findings)
 
 
 def _change_of_mean(
-    kind: FindingKind, columns: tuple[str, ...], what: str, a: Array, b: Array
+    kind: FindingKind, columns: tuple[str, ...], what: str, sides: Sides
 ) -> Iterator[Finding]:
-    means = " → ".join(phrases.told_apart(a.mean(), b.mean()))
+    a, b = sides.values
+    means = " → ".join(phrases.told_apart(*sides.means(a, b)))
     message = f"{what} changed: mean {means}, largest {a.max():,.0f} → {b.max():,.0f}."
-    effect = Counts.of_numbers(np.sort(1.0 * a), np.sort(1.0 * b)).effect(changed=True)
-    yield Finding(kind, columns, message, effect)
+    yield Finding(kind, columns, message, sides.effect(changed=True))
 
 
 def _placeholder_dates(study: Study, name: str, column: Column) -> Aspect:
@@ -162,7 +190,9 @@ def _placeholder_dates(study: Study, name: str, column: Column) -> Aspect:
         flags = _flags(values <= 0, column.missing)
 
     def findings() -> Iterator[Finding]:
-        a, b = (float(side.values.mean()) for side in study.sides(flags, known=True))
+        if (sides := Sides.of(study, flags).known()).is_empty:
+            return
+        a, b = sides.means(*sides.values)
         if max(a, b) > _COLLAPSE * min(a, b):  # otherwise they are real, as birthdays may be
             example = value_text(column, values[flags.values == 1].min())
             shares = phrases.shares((a, b))
@@ -180,13 +210,15 @@ def _commonest_date(study: Study, name: str, column: Column) -> Aspect:
 
 def _collapse(study: Study, name: str, column: Column) -> Iterator[Finding]:
     """Dates that became one value. Two tables may well cover different dates, or one day each."""
-    sides = [side.values for side in study.sides(column, known=True)]
-    tallies = [np.unique(values, return_counts=True) for values in sides]
-    shares = np.concatenate([counts / counts.sum() for _, counts in tallies])
+    if (sides := Sides.of(study, column).known()).is_empty:
+        return
+    tallies = [np.unique(values, return_inverse=True) for values in sides.values]
+    counts = map(np.bincount, (codes for _, codes in tallies), sides.layout.weights)
+    shares = np.concatenate([own / own.sum() for own in counts])
     dates = np.concatenate([dates for dates, _ in tallies])
     top = shares.argmax()
     if len(dates) > _FEWEST_DATES and shares[top] > _COLLAPSE * np.delete(shares, top).max():
-        a, b = (float(np.mean(values == dates[top])) for values in sides)
+        a, b = sides.means(*(values == dates[top] for values in sides.values))
         date = value_text(column, dates[top])
         message = f"{name!r} has the one value {date} in {phrases.shares((a, b))} of rows."
         yield Finding("values", (name,), message, abs(a - b))

@@ -20,6 +20,8 @@ def repeated_contents(study: Study) -> Repeats | None:
 
 def shared_findings(study: Study, exact: Repeats, named: set[str], bad: int) -> Iterator[Finding]:
     """Rows of b that copy rows of a, even if they were then rounded or lost a left-out column."""
+    if not _repeats_are_comparable(study):
+        return
     repeats: Repeats | None = exact
     if study.roundings or named & study.left_out.keys():
         others = [name for name, why in study.left_out.items() if why not in IDS]
@@ -40,6 +42,8 @@ def duplicates_findings(
 
     Rows are matched first in all their columns, and then in the compared columns alone.
     """
+    if not _repeats_are_comparable(study):
+        return
     # A left-out column that changed, such as emptied dates, would make other rows look alike.
     others = [name for name in study.left_out if name not in named]
     grouped = not study.design.independent_rows and not study.design.paired
@@ -63,6 +67,15 @@ def duplicates_findings(
             groups = units and [unit[own] for unit, own in zip(units, known, strict=True)]
             pvalue = repeats.change_pvalue(bad_rows, groups) * tests
             yield _described(repeats, f"values of {name!r}", (name,), study.names, pvalue)
+
+
+def _repeats_are_comparable(study: Study) -> bool:
+    """Whether rows would repeat alike in both samples if nothing had changed.
+
+    Counts make copies on purpose. With strata, weights or covariates, the samples may hold the
+    parts of the population in different proportions, and rows repeat more in some parts.
+    """
+    return study.conditions.is_plain and not study.conditions.sampling.counted
 
 
 def _row_repeats(study: Study, also: Sequence[str], *, rounded: bool = False) -> Repeats | None:

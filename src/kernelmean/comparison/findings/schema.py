@@ -34,11 +34,17 @@ def schema_findings(tables: Tables) -> Iterator[Finding]:
             yield Finding("schema", (column,), f"{column!r} {change}.", 1.0 if disjoint else None)
 
 
-def size_findings(sources: Sequence[Source]) -> Iterator[Finding]:
-    """One sample having under half the rows of the other, or most of its rows having no partner."""
-    sizes = ((len(source.sample) + source.unpaired, source.name) for source in sources)
-    (few, small), (many, large) = sorted(sizes)
-    kept = min(len(source.sample) for source in sources)
+def size_findings(
+    sources: Sequence[Source], sizes: Sequence[int] | None = None
+) -> Iterator[Finding]:
+    """One sample having under half the rows of the other, or most of its rows having no partner.
+
+    The `sizes` count the rows that have a partner, before strata or weights left any out.
+    """
+    sizes = sizes or [len(source.sample) for source in sources]
+    given = ((size + own.unpaired, own.name) for size, own in zip(sizes, sources, strict=True))
+    (few, small), (many, large) = sorted(given)
+    kept = min(sizes)
     if 2 * kept < many <= 2 * few:
         message = f"Only {kept:,} of the {many:,} rows of {large} have a partner in {small}."
         yield Finding("rows", (), message, effect=1 - kept / many)
