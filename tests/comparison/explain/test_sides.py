@@ -145,7 +145,8 @@ def test_a_change_that_the_offsets_of_strata_dilute_keeps_its_size():
     change = changes(sites(rng, 2000, [0] * 10), sites(rng, 3000, [1] * 10), strata="site")["u"]
     assert change.effect == pytest.approx(0.38, abs=0.05)
     assert "pooling them mostly hides" in change.summary
-    assert change.difference_interval == pytest.approx((0.94, 1.06), abs=0.06)
+    assert change.difference == pytest.approx(1, abs=0.1)
+    assert np.ptp(change.difference_interval) < 0.13  # as for one stratum of this size
 
 
 def test_confounded_strata_leave_no_effect():
@@ -160,7 +161,8 @@ def test_thousands_of_matched_sets_fall_back_on_the_pooled_rows():
     x[0] = np.nan  # its stratum loses all of one sample
     study = study_of(x, y, strata=(np.arange(2000), np.arange(4000) // 2))
     moved, still = column_changes(study, {"0": 1.0, "1": 0.0}, 0.05)
-    assert moved.effect == pytest.approx(0.38, abs=0.04) and still.effect < 0.03
+    assert moved.effect == pytest.approx(0.38, abs=0.04)
+    assert still.effect < 0.03
     assert moved.summary.startswith("median")
     assert WitnessValues.of(study.weighted(study.tested), study.design, rng).effect() > 0.3
 
@@ -179,7 +181,8 @@ def test_opposite_correlations_in_two_strata_do_not_cancel():
     x = pl.DataFrame({"site": site, "u": u, "v": v})
     y = x.with_columns(u=v + 0.01, v=(2 * site - 1) * 0.7 * v + 0.7 * u)
     change = joint_change(study_of(x, y, strata="site"))
-    assert change.effect > 0.15 and change.summary.endswith("within the strata of 'site'")
+    assert change.effect > 0.15
+    assert change.summary.endswith("within the strata of 'site'")
 
 
 def test_the_order_of_the_rows_changes_nothing():

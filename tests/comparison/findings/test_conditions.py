@@ -43,7 +43,8 @@ def test_missing_shares_are_weighted_and_do_not_cancel():
     )
     assert finding.message == "Missing cells in 'u': 50% → 25%."
     (finding,) = described(study_of(x, y, strata=(rows % 2, rows % 2)), "missing")
-    assert finding.effect == pytest.approx(0.5, abs=0.01) and "within the strata" in finding.message
+    assert finding.effect == pytest.approx(0.5, abs=0.01)
+    assert "within the strata" in finding.message
 
 
 def test_the_sizes_of_groups_are_weighted():

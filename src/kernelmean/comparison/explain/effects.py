@@ -117,7 +117,10 @@ class Counts:
         differences = drawn / n - (pooled - drawn) / m
         if self.squares is not None:
             variances = np.array([self.a.sum(), self.b.sum()]) ** -2 @ self.squares
-            differences *= np.sqrt(variances / np.maximum(a / n**2 + b / m**2, 1e-300))[order]
+            # The variance without weights. Its estimate keeps the total size of the differences in
+            # rare categories, and its expectation keeps the variance of a sum over an interval.
+            plain = a / n**2 + b / m**2 if self.edges is None else (a + b) / (n * m)
+            differences *= np.sqrt(variances / np.maximum(plain, 1e-300))[order]
             differences -= differences.sum(axis=1, keepdims=True) * np.mean(self.shares, 0)[order]
         return float(np.quantile(self._distance(differences), quantile))
 
