@@ -11,6 +11,8 @@ import numpy as np
 from kernelmean.core.compiled.jit import jit
 from kernelmean.core.types import Array
 
+_PATIENCE = 10  # steps of interpolation, after which every other step is a bisection
+
 
 class Sorted(NamedTuple):
     """One sample's values and weights, sorted within blocks. Block i ends before `ends[i]`."""
@@ -38,11 +40,13 @@ def smallest_with(x: Sorted, y: Sorted, masses: Array) -> Array:
             if weight >= mass and below <= high:
                 high, excess = below, weight - mass
         # Regula falsi, with the Illinois rule: an end that stays twice has its residual halved.
-        moved = 0
+        moved, step = 0, 0
         while low < high:
             share = lacking / (lacking + excess)
-            guess = (1 - share) * low + share * high
-            passes.append(_pass(x, y, guess if low <= guess < high else _middle(low, high)))
+            guess, step = (1 - share) * low + share * high, step + 1
+            if not low <= guess < high or (step > _PATIENCE and step % 2):
+                guess = _middle(low, high)
+            passes.append(_pass(x, y, guess))
             weight, below, above = passes[-1]
             if weight < mass:
                 low, lacking, excess, moved = above, mass - weight, excess / (1 + (moved < 0)), -1
@@ -54,7 +58,10 @@ def smallest_with(x: Sorted, y: Sorted, masses: Array) -> Array:
 
 @jit
 def _middle(low: float, high: float) -> float:
-    middle = low / 2 + high / 2
+    """The geometric mean, which bisects values that span many orders of magnitude too."""
+    if low < 0 < high:
+        return 0.0
+    middle = np.sign(low + high) * np.sqrt(abs(low) + 5e-324) * np.sqrt(abs(high) + 5e-324)
     return middle if low <= middle < high else low
 
 

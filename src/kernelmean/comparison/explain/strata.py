@@ -15,7 +15,8 @@ from kernelmean.core.types import Array
 from kernelmean.data.equality import dense_ranks
 from kernelmean.data.table.frame import Column
 
-_CLEAR = 2.5  # standard deviations of the distance under permutation
+# Standard deviations of the distance under permutation: if a test found a change, and if none did.
+_CLEAR, _CLEAR_ALONE = 2.5, 4
 _MOST_STORED, _FEWEST_PERMUTATIONS = 10_000_000, 10  # the first counts rows times permutations
 _AT_ONCE = 2**18  # rows times permutations
 _ROUNDING = 1e-6  # of sums in single precision
@@ -64,7 +65,8 @@ class Strata:
         """
         means = self.mean_distances(a, b)
         raw, permuted = means[0], means[1:]
-        if raw <= permuted.mean() + _CLEAR * permuted.std(ddof=1) + _ROUNDING:
+        clear = (_CLEAR if changed else _CLEAR_ALONE) * permuted.std(ddof=1)
+        if raw <= permuted.mean() + clear + _ROUNDING:
             return 0.0
         return noise_corrected(raw, np.quantile(permuted, 0.5 if changed else 0.9))
 
