@@ -5,8 +5,8 @@ from tests.report.pages import AWKWARD, Page
 
 
 def covariate(name, after=0.01):
-    distances = {"distance_before": 0.3, "distance_after": 0.02}
-    return Balance(name=name, smd_before=0.8, smd_after=after, balanced=after < 0.1, **distances)
+    effects = {"effect_before": 0.3, "effect_after": 0.02}
+    return Balance(name=name, smd_before=0.8, smd_after=after, balanced=after < 0.1, **effects)
 
 
 def test_names_stay_text_and_long_ones_are_listed():

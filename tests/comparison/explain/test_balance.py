@@ -1,5 +1,3 @@
-from itertools import combinations_with_replacement
-
 import numpy as np
 import polars as pl
 import pytest
@@ -30,11 +28,8 @@ def smd(values, before, weights):
 def test_numbers_follow_the_definitions(rng):
     values, (before, after) = rng.normal(LABELS).round(1), rng.uniform(0.2, 3, (2, 50))
     found = balance_of(Column("number", values), before, after)
-    ends = combinations_with_replacement(np.unique(values), 2)
-    distance = max(abs(gap((a <= values) & (values <= b), LABELS, after)) for a, b in ends)
     assert found.smd_before == pytest.approx(smd(values, before, before))
     assert found.smd_after == pytest.approx(smd(values, before, after))
-    assert found.distance_after == pytest.approx(distance)
     huge = balance_of(Column("number", values * 1e300), before, after)
     assert huge.smd_after == pytest.approx(found.smd_after)
 
@@ -45,10 +40,16 @@ def test_categories_and_missing_cells_follow_the_definitions(rng):
     found = balance_of(Column("category", codes, tuple("pqrs")), before, after)
     levels = [codes == code for code in range(-1, 3)]
     assert found.smd_after == pytest.approx(max(smd(own, before, after) for own in levels))
-    distance = sum(abs(gap(own, LABELS, before)) for own in levels) / 2
-    assert found.distance_before == pytest.approx(distance)
     gappy = balance_of(Column("number", np.where(levels[0], np.nan, 0.1)), before, after)
     assert gappy.smd_after == pytest.approx(smd(levels[0], before, after))
+
+
+@pytest.mark.parametrize("kind", ["number", "category"])
+def test_the_effects_are_the_weighted_differences_in_a_share(kind):
+    flags, labels = np.repeat([0, 1, 0, 1], [4000, 1000, 2000, 3000]), np.repeat([0, 1], 5000)
+    column = Column(kind, flags if kind == "category" else 1.0 * flags, ("p", "q"))
+    found = balance_of(column, after=np.where(flags > labels, 6, 1), labels=labels)
+    assert (found.effect_before, found.effect_after) == pytest.approx((0.4, 0), abs=0.005)
 
 
 @pytest.mark.parametrize(
@@ -62,16 +63,16 @@ def test_categories_and_missing_cells_follow_the_definitions(rng):
 def test_a_constant_is_balanced(rng, column):
     found = balance_of(column, *rng.uniform(0.2, 3, (2, 50)))
     assert found.balanced
-    assert max(found.smd_before, found.smd_after, found.distance_after) < 1e-6
+    assert max(found.smd_before, found.smd_after, found.effect_after) < 1e-6
 
 
-def test_a_wild_value_hides_imbalance_from_the_means_but_not_from_the_distance(rng):
+def test_a_wild_value_hides_imbalance_from_the_means_but_not_from_the_effect(rng):
     labels = np.repeat([0, 1], 500)
     values = np.append(1e12, rng.normal(labels[1:]))
     with pytest.warns(km.KernelMeanWarning, match="could not balance 'z'"):
         found = balance_of(Column("number", values), labels=labels)
     assert found.smd_after < 0.1
-    assert found.distance_after > 0.3
+    assert found.effect_after > 0.3
     assert not found.balanced
 
 

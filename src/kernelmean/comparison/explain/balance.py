@@ -18,7 +18,9 @@ from kernelmean.data.table.frame import Column
 BALANCED = 0.1  # the usual limit for a standardised mean difference
 _BY_CHANCE = 2.3  # the 0.999 quantile of Kuiper's distance, in units of √(1/n + 1/m)
 _RARE = 0.05  # a row with fewer `counterparts` than this has almost none
-_MOST_UNMATCHED = 0.3  # the share of a sample that may be such rows without a warning
+# Such rows may make up this share of a sample without a warning. Overfitting finds some by chance,
+# so the second number, over the root of the smaller sample's size, is added.
+_MOST_UNMATCHED, _UNMATCHED_BY_CHANCE = 0.2, 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,16 +32,16 @@ class Balance(Record):
         smd_before, smd_after: The absolute standardised mean difference. Both are in units of the
             standard deviation before weighting. For categories it is the largest over the levels,
             and being missing counts as a level of any column.
-        distance_before, distance_after: The share of rows that would have to change for the
-            covariate to match, from 0 to 1. Unlike an effect, it is not corrected for noise.
+        effect_before, effect_after: The share of rows that would have to change for the
+            covariate to match, from 0 to 1. It is measured like the effect of a column.
         balanced: Whether weighting left no imbalance to speak of, by either measure.
     """
 
     name: str
     smd_before: float
     smd_after: float
-    distance_before: float
-    distance_after: float
+    effect_before: float
+    effect_after: float
     balanced: bool
 
 
@@ -49,18 +51,21 @@ def covariate_balance(balancing: Balancing, names: Sequence[str]) -> tuple[Balan
     weightings = balancing.before / sizes[labels], balancing.after / sizes[labels]
     # With few rows even the best weights leave a distance, so only one beyond chance counts.
     limit = max(BALANCED, _BY_CHANCE * float(np.linalg.norm(weightings[1])))
+    a, b = labels == 0, labels == 1
+    sides = [(weights[a], weights[b]) for weights in weightings]
     found = []
     for name, column in balancing.covariates.columns.items():
-        counts = [_shares(column, labels, weights) for weights in weightings]
-        smds = _largest_smds(column, counts)
-        distances = [min(own.raw_distance, 1.0) for own in counts]
+        counts = [Counts.of_columns(column.take(a), column.take(b), own) for own in sides]
+        smds = np.maximum(
+            _level_smds(column, counts), _mean_smds(column, labels, weightings)
+        ).tolist()
         record = Balance(
             name=name,
             smd_before=smds[0],
             smd_after=smds[1],
-            distance_before=distances[0],
-            distance_after=distances[1],
-            balanced=smds[1] <= BALANCED and distances[1] <= limit,
+            effect_before=counts[0].effect(),
+            effect_after=counts[1].effect(),
+            balanced=smds[1] <= BALANCED and counts[1].raw_distance <= limit,
         )
         found.append(record)
     found.sort(key=lambda own: (-own.smd_before, own.name))
@@ -72,7 +77,7 @@ def covariate_balance(balancing: Balancing, names: Sequence[str]) -> tuple[Balan
 def _warn_of_overlap(balancing: Balancing, names: Sequence[str]) -> None:
     labels, sizes = balancing.labels, np.bincount(balancing.labels)
     shares = np.bincount(labels, balancing.before * (balancing.counterparts < _RARE)) / sizes
-    if shares.max() > _MOST_UNMATCHED:
+    if shares.max() > _MOST_UNMATCHED + _UNMATCHED_BY_CHANCE / np.sqrt(sizes.min()):
         first, second = (
             f"{effective_size(balancing.after[labels == i]):,.0f} of {sizes[i]:,} rows"
             for i in (0, 1)
@@ -87,46 +92,41 @@ def _warn_of_overlap(balancing: Balancing, names: Sequence[str]) -> None:
 
 def _warn_of_imbalance(left: Sequence[Balance]) -> None:
     if left:
-        smd, distance = np.max([(own.smd_after, own.distance_after) for own in left], axis=0)
+        smd, effect = np.max([(own.smd_after, own.effect_after) for own in left], axis=0)
         warn(
             f"Weighting could not balance {listing((own.name for own in left), 5)}: the "
-            f"standardised mean difference is still up to {smd:.2f}, and the distance up to "
-            f"{distance:.2f}. The adjusted effects and differences may partly reflect that. Adjust "
+            f"standardised mean difference is still up to {smd:.2f}, and the effect up to "
+            f"{effect:.2f}. The adjusted effects and differences may partly reflect that. Adjust "
             "for fewer columns, or compare only the rows where the samples overlap."
         )
 
 
-def _shares(column: Column, labels: Array, weights: Array) -> Counts:
-    """Each sample's weight at each level or distinct number, and last at the missing value."""
-    if column.kind == "category":
-        values, size, cells = None, len(column.levels), column.values.astype(int)
-    else:
-        values, cells = np.unique(np.where(column.missing, 0, column.values), return_inverse=True)
-        size = len(values)
-    cells[column.missing] = size
-    a, b = np.bincount(2 * cells + labels, weights, 2 * size + 2).reshape(-1, 2).T
-    return Counts(a, b, values)
+def _level_smds(column: Column, counts: Sequence[Counts]) -> Array:
+    """The standardised differences of the level that differs most. A number has only "missing"."""
+    bins = slice(None) if column.kind == "category" else slice(-1, None)
+    shares = np.array([np.array(own.shares)[:, bins] for own in counts])
+    return _standardised(shares, (shares * (1 - shares))[0])
 
 
-def _largest_smds(column: Column, counts: Sequence[Counts]) -> list[float]:
-    """The largest standardised difference, of the levels or of the mean, under each weighting."""
-    shares = np.array([own.shares for own in counts])  # weighting × sample × cell
-    means = shares if column.kind == "category" else shares[..., -1:]
-    smds = _standardised(means, (means * (1 - means))[0])
-    if (values := counts[0].edges) is not None:
-        finite = np.abs(values) < LARGEST
-        values, shares = values[finite], shares[..., :-1][..., finite]
-        if (totals := shares.sum(axis=-1, keepdims=True)).all():
-            values = values / (np.abs(values).max() or 1.0)  # so that no square overflows
-            values -= values[shares[0, 0].argmax()]  # so that a constant's mean is exactly 0
-            means = (shares / totals) @ values[:, None]
-            variances = (shares[0] / totals[0] * (values - means[0]) ** 2).sum(1, keepdims=True)
-            smds = np.maximum(smds, _standardised(means, variances))
-    return smds.tolist()
+def _mean_smds(column: Column, labels: Array, weightings: Sequence[Array]) -> Array:
+    """The standardised differences of the mean of the finite numbers, or 0 if there are none."""
+    known = (np.abs(column.values) < LARGEST) & (column.kind != "category")
+    totals = np.array([np.bincount(labels, weights * known) for weights in weightings])
+    if not totals.all():
+        return np.zeros(len(weightings))
+    values, labels = column.values[known], labels[known]
+    values = values / (np.abs(values).max() or 1.0)  # so that no square overflows
+    values -= values[0]  # so that a constant's mean is exactly 0
+    means = np.array([np.bincount(labels, own[known] * values) for own in weightings]) / totals
+    squares = np.bincount(labels, weightings[0][known] * (values - means[0, labels]) ** 2)
+    return _standardised(means[..., None], (squares / totals[0])[:, None])
 
 
 def _standardised(means: Array, variances: Array) -> Array:
-    """For each weighting, the largest |mean in b − mean in a| / √((variance in a + in b) / 2)."""
+    """For each weighting, the largest |mean in b − mean in a| / √((variance in a + in b) / 2).
+
+    `means` is indexed by weighting, sample and level, and `variances` by the last two.
+    """
     gaps = np.abs(means[:, 1] - means[:, 0])
     spreads = np.sqrt(variances.mean(axis=0).clip(0))
     spreads = np.where(spreads > 0, spreads, gaps[0] / 2)  # two constants: their pooled deviation
