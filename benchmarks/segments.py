@@ -39,6 +39,7 @@ class Case:
     slice_by: dict = field(default_factory=dict)
     sizes: tuple = (5000, 5000)
     segments: list | None = None
+    contamination: float = 0.01
     target: str = ""
 
 
@@ -144,6 +145,15 @@ UNPLANTED = [
     Case("Untouched flights", "flights", target=LEVEL),
     Case("Untouched flights, five segment columns", "flights", segments=FIVE, target=LEVEL),
     Case("Untouched flights, 10,000 and 500", "flights", sizes=(10_000, 500), target=LEVEL),
+    Case("Untouched flights, contamination=0", "flights", contamination=0, target=LEVEL),
+    Case(
+        "Untouched, 10,000 and 500, contamination=0",
+        "flights",
+        sizes=(10_000, 500),
+        contamination=0,
+        target=LEVEL,
+    ),
+    Case("Untouched hotels, contamination=0", "hotels", contamination=0, target=LEVEL),
     Case("Untouched hotels", "hotels", target=LEVEL),
     Case("1% wild rows", "flights", at_random(0.01, "air_time", 9999), target=LEVEL),
     Case("50 wild rows, all B6 at JFK", "flights", wild_rows(50, B6_AT_JFK), target=LEVEL),
@@ -169,7 +179,7 @@ def segments_of(case, tables, seed):
     rng, (n, m) = np.random.default_rng(seed), case.sizes
     rows = tables[case.table][rng.choice(len(tables[case.table]), n + m, replace=False)]
     sources, wanted = sources_of(rows[:n], case.change(rows[n:], rng), Wanted())
-    roles, shares = Roles(segments=case.segments or SEGMENTS[case.table]), (0.01, 0.01)
+    roles, shares = Roles(segments=case.segments or SEGMENTS[case.table]), (case.contamination,) * 2
     study = Study.of(sources, wanted, None, shares, rng, roles=roles)
     options = Options(alpha=0.05, n_resamples=999, contamination=shares, rng=rng)
     return changed_segments(study, options)

@@ -94,7 +94,10 @@ def test_a_slice_of_a_few_percent_is_found(rng):
 
 
 def test_a_range_has_an_open_end(rng):
-    (segment,) = search(table(rng), changed(table(rng), c("age") > 70))
+    x, y = table(rng), changed(table(rng), c("age") > 70)
+    (segment,) = search(x, y)
+    assert segment.sizes == tuple((own["age"] >= segment.where["age"][0]).sum() for own in (x, y))
+    assert len(str(segment.where["age"][0])) < 8
     assert segment.where == {"age": (pytest.approx(70, abs=2), None)}
     assert "where age is at least" in segment.summary
 

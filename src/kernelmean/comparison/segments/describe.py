@@ -3,6 +3,7 @@
 import math
 import sys
 from dataclasses import replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 
@@ -69,13 +70,16 @@ def _condition(column: Column, mask: Array) -> tuple[Condition, str]:
         return None, "missing"
     if column.kind == "category":
         return (level := column.levels[own.values[0]]), level
-    ends = own.values.min(), own.values.max()
-    texts = [value_text(column, end) for end in ends]
+    low, high = ends = own.values.min(), own.values.max()
+    below, above = column.values[column.values < low], column.values[column.values > high]
     is_text = column.kind == "date" or column.notation.clock
+    if low < high and not is_text:
+        ends = _rounded(low, below.max(initial=-np.inf)), _rounded(high, above.min(initial=np.inf))
+    texts = [value_text(column, end) for end in ends]
     values: list[Value] = [*texts] if is_text else [*map(float, ends)]
-    if ends[0] == ends[1]:
+    if low == high:
         return values[0], texts[0]
-    opens = ends[0] == np.nanmin(column.values), ends[1] == np.nanmax(column.values)
+    opens = not len(below), not len(above)
     words = {
         (False, False): f"from {texts[0]} to {texts[1]}",
         (False, True): f"at least {texts[0]}",
@@ -83,3 +87,10 @@ def _condition(column: Column, mask: Array) -> tuple[Condition, str]:
         (True, True): "not missing",
     }
     return (None if opens[0] else values[0], None if opens[1] else values[1]), words[opens]
+
+
+def _rounded(end: float, beyond: float) -> float:
+    """An end of a range, moved outwards to fewer digits without reaching the value `beyond` it."""
+    way = ROUND_FLOOR if beyond < end else ROUND_CEILING
+    shorter = (float(Context(digits, way).create_decimal(str(end))) for digits in range(3, 17))
+    return next((own for own in shorter if beyond < own <= end or end <= own < beyond), end)
