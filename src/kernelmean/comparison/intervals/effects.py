@@ -18,6 +18,7 @@ from kernelmean.comparison.intervals.bounds import (
     around,
     lower_of_largest,
 )
+from kernelmean.comparison.intervals.joint import table_cells
 from kernelmean.comparison.intervals.rows import WeightedRows
 from kernelmean.comparison.records import ColumnChange, Interval, JointChange
 from kernelmean.core.types import Array
@@ -85,6 +86,15 @@ class EffectIntervals:
         column, rounding = self.study.cells[name], self.study.roundings.get(name)
         return Column("number", rounding.apply(column.values)) if rounding else column
 
+    def coarse_table(self, names: Sequence[str]) -> Bounds:
+        """The bounds on the table of two columns that the test of equivalence uses."""
+        rows = self.rows.rows
+        cells = (table_cells(self.measured(name).take(rows)) for name in names)
+        return self._joint(*(self._pooled([rows], [own]) for own in cells))
+
+    def _joint(self, first: Array, second: Array) -> Bounds:
+        return self._bounder.bounds(first * (second.max() + 1) + second, ordered=False)
+
     def _column(self, name: str) -> Bounds:
         column = self.measured(name)
         return self._bounder.bounds(column.values, ordered=column.kind != "category")
@@ -92,13 +102,12 @@ class EffectIntervals:
     def _pair(self, names: tuple[str, str]) -> Bounds:
         """The bounds on a table of two columns, less those on the columns that changed."""
         changed, ways = [name for name in names if name in self._changed], []
+        rows = self.study.described_rows
         for within in [False, True] if changed else [False]:
             cells = {
-                name: self._pooled(self.study.described_rows, self._tables.cells(name, within))
-                for name in names
+                name: self._pooled(rows, self._tables.cells(name, within).values) for name in names
             }
-            first, second = cells.values()
-            joint = self._bounder.bounds(first * (second.max() + 1) + second, ordered=False)
+            joint = self._joint(*cells.values())
             for name in changed:
                 margins = [self._bounder.bounds(cells[name], ordered=False)]
                 margins += [] if within else [self.columns[name]]

@@ -81,6 +81,8 @@ def equivalence_test(
     study = intervals.study
     bound, columns = _largest_bound(intervals)
     allowance, lasting = _allowances(study, contamination)
+    # A table also holds the changes in both its columns, so it can differ by more than any effect.
+    in_table = intervals.coarse_table(columns).lower if len(columns) == 2 else 0.0
     if effect > bound + allowance:
         columns = ()
     smallest, needed = min(max(bound + allowance, effect), 1.0), None
@@ -101,7 +103,14 @@ def equivalence_test(
         )
     elif effect + lasting >= margin:
         outcome, why = "too-large", _too_large(margin, effect, effect_interval[0], lasting)
+    elif in_table + lasting >= margin:
+        outcome = "too-large"
+        why = (
+            f"a pair of columns together differs by at least {phrases.number(in_table, 2)}, and "
+            f"the allowance for bad rows adds {phrases.number(lasting, 2)}."
+        )
     else:
+        effect = max(effect, in_table)
         # The bound's excess over the effect shrinks as the square root of the number of rows.
         excess, room = bound + allowance - lasting - effect, margin - lasting - effect
         factor = _SPARE_ROWS * (excess / room) ** 2

@@ -52,9 +52,12 @@ class MMDInterval:
         # The estimate falls short by at most the error in the one direction of the true difference.
         shortfall = min(error, -ndtri(self.alpha / 2) * _largest_deviation(draws, gram))
         # This is how far apart two rows typically are in feature space if they share nothing.
-        scale = math.sqrt(2 * max(float(np.mean(self.samples.diagonal())), 0.0))
+        diagonal = self.samples.diagonal().clip(min=0)
+        scale = math.sqrt(2 * diagonal.mean())
         below, above = (self._rows.widened(own, self.alpha, scale) for own in (error, shortfall))
-        return around(mmd, mmd - below, mmd + above, most=math.inf)
+        # A normalised kernel puts every row, and so both means, in the unit ball.
+        most = 2.0 if np.allclose(diagonal, 1) else math.inf
+        return around(mmd, mmd - below, mmd + above, most)
 
 
 def _largest_deviation(draws: Array, gram: Array) -> float:
