@@ -48,7 +48,8 @@ class WeightedRows:
         """
         own = np.ones(len(rows)) if weights is None else weights[rows]
         strata = design.strata[rows] * design.stratified
-        shared = np.bincount(2 * strata + labels, own, 2 * strata.max() + 2).reshape(-1, 2).all(1)
+        held = np.bincount(2 * strata + labels, own, 2 * strata.max() + 2) > 0
+        shared = held[::2] & held[1::2]
         if not shared.any():
             return None
         kept = np.flatnonzero(shared[strata] & (own > 0))
