@@ -61,7 +61,7 @@ def test_a_slice_of_two_conditions_is_found_and_described(rng):
     assert places([segment]) == [("weight", {"shift": "night", "site": "north"})]
     assert (segment.sizes, segment.rows) == (tuple(map(len, sides)), sum(map(len, sides)))
     assert segment.pvalue < 1e-20
-    assert segment.effect > 0.95
+    assert 0.7 < segment.effect_interval[0] < segment.effect <= segment.effect_interval[1]
     assert segment.summary.startswith("weight, where shift is night and site is north: median ")
     assert f"→ {sides[1].median():.3g}" in segment.summary
     assert json.loads(json.dumps(plain_fields(segment)))["where"] == segment.where
@@ -189,6 +189,30 @@ def test_strata_and_weights_remove_a_change_that_they_explain(rng):
         assert "weight" not in [own.column for own in search(x, y, ["shift"], **design)]
         found = search(x, changed(y, c("shift") == "day"), ["shift"], **design)
         assert places(found[:1]) == [("weight", {"shift": "day"})]
+
+
+def test_a_segment_is_found_in_groups_that_span_slices(rng):
+    groups = np.arange(2000) // 10
+    x, y = (
+        changed(table(rng), True, c("weight") + pl.Series(rng.normal(0, 0.3, 200)[groups]))
+        for _ in "xy"
+    )
+    found = search(x, changed(y, NORTH), groups=(groups, groups + 200))
+    assert places(found) == [("weight", {"site": "north"})]
+
+
+def test_copies_of_rows_add_no_evidence(rng):
+    x, y = (pl.concat([table(rng, 600)] * 5) for _ in "xy")
+    with pytest.warns(KernelMeanWarning, match="duplicate"):
+        found = search(x, changed(y, NORTH), contamination=0)
+    assert places(found) == [("weight", {"site": "north"})]
+
+
+def test_empty_constant_and_huge_columns_do_no_harm(rng):
+    odd = {"empty": pl.lit(None, pl.Float64), "constant": 1.0, "huge": (c("age") - 50) * 1e306}
+    x, y = (own.with_columns(**odd) for own in (table(rng), changed(table(rng), NORTH)))
+    for segments in ["site", "age"], ["site", "empty", "constant", "huge"]:
+        assert places(search(x, y, segments)) == [("weight", {"site": "north"})]
 
 
 def test_counts_act_as_repeated_rows():

@@ -10,6 +10,7 @@ import numpy as np
 from kernelmean.comparison.explain.columns import column_change, value_text
 from kernelmean.comparison.explain.sides import Sides
 from kernelmean.comparison.inputs.study import Study
+from kernelmean.comparison.intervals.effects import EffectIntervals
 from kernelmean.comparison.segments.contrast import Rows
 from kernelmean.comparison.segments.record import Condition, Segment, Value
 from kernelmean.comparison.segments.search import Found
@@ -29,6 +30,7 @@ def described(
     assert part.cells is not None
     pvalue = max(math.exp(-found.evidence), sys.float_info.min)
     change = column_change(part, name, Sides.of(part, part.cells[name]), pvalue, changed=True)
+    (change,) = EffectIntervals(part, [change], options.alpha, options.rng).of_columns()
     conditions = {title: _condition(segments[title], mask) for title, mask in found.masks.items()}
     place = " and ".join(f"{title} is {text}" for title, (_, text) in conditions.items())
     a, b = np.bincount(inside.labels).tolist()
@@ -38,6 +40,7 @@ def described(
         rows=a + b,
         sizes=(a, b),
         effect=change.effect,
+        effect_interval=change.effect_interval,
         pvalue=pvalue,
         summary=f"{name}, where {place}: {change.summary}",
         place=place,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 from scipy.special import chdtrc, chdtri
 
 from kernelmean.comparison.segments.contrast import Rows
@@ -81,8 +82,22 @@ def _mix_pvalue(rows: Rows, codes: Array) -> float:
     # A code's variance comes from the strata that it shares with other codes.
     alike = replace(rows, units=_divided(rows, codes).strata).leverages(rows.weights)
     variances = np.bincount(codes, rows.weights**2 * share * (1 - share) * (1 - alike))
+    variances = variances * _design_effects(rows, codes)
     varies = variances > 1e-9
     if not (count := int(varies.sum())):
         return 1.0
     squares = totals[varies] ** 2 / variances[varies]
     return 2 * float(min(chdtrc(count, squares.sum()), count * chdtrc(1, squares.max())))
+
+
+def _design_effects(rows: Rows, codes: Array) -> Array | float:
+    """For each code, how many times the variance of its share grows because rows form units."""
+    if len(rows) == rows.units.max() + 1:
+        return 1.0
+    shares = np.bincount(codes) / len(rows)
+    counts = sparse.csr_array((np.ones(len(rows)), (codes, rows.units)))
+    sizes = counts.sum(axis=0)
+    squares = (
+        counts.power(2).sum(axis=1) - 2 * shares * (counts @ sizes) + shares**2 * (sizes @ sizes)
+    )
+    return np.maximum(squares / (len(rows) * shares * (1 - shares)).clip(1e-9), 1)

@@ -33,7 +33,7 @@ class Segment(Record):
     rows: int
     sizes: tuple[int, int]
     effect: float
-    effect_interval: Interval = (0.0, 1.0)
+    effect_interval: Interval
     pvalue: float
     summary: str
     place: str = field(repr=False, metadata=NOT_IN_JSON)
