@@ -7,14 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kernelmean.comparison.explain.differences import difference_of, unit_of
-from kernelmean.comparison.explain.directions import (
-    clearest_strata,
-    is_hidden_by_pooling,
-    strata_text,
-)
+from kernelmean.comparison.explain.directions import clearest_strata, strata_text
 from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.explain.histograms import category_histogram, number_histogram
 from kernelmean.comparison.explain.sides import Layout, Sides
+from kernelmean.comparison.explain.strata import is_hidden_by_pooling
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import CategoryChange, ColumnChange
 from kernelmean.core import phrases

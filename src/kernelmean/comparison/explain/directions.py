@@ -21,11 +21,6 @@ def strata_text(study: Study) -> str:
     return "the strata" if titles == ("strata",) else f"the strata of {listing(titles)}"
 
 
-def is_hidden_by_pooling(pooled: float, within: float) -> bool:
-    """Whether the effect on the pooled rows is under half of the effect within strata."""
-    return 2 * pooled < within
-
-
 def clearest_strata(sides: Sides) -> list[int]:
     """Two strata that clearly moved in opposite directions, or else one that clearly moved, if any.
 

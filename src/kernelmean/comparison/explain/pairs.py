@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelmean.comparison.explain.directions import is_hidden_by_pooling, strata_text
+from kernelmean.comparison.explain.directions import strata_text
 from kernelmean.comparison.explain.sides import Sides
+from kernelmean.comparison.explain.strata import is_hidden_by_pooling
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import JointChange
 from kernelmean.comparison.verdict import Verdict

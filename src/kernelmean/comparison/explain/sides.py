@@ -96,7 +96,9 @@ class Sides:
 
     def effect_within(self, changed: bool) -> float:
         """The mean of the strata's own distances, corrected for noise. It is 0 without strata."""
-        return self.layout.within.effect(self.a, self.b, changed) if self.layout.within else 0.0
+        if self.layout.within is None:
+            return 0.0
+        return self.layout.within.effect(self.a, self.b, changed, self.counts.effect(changed))
 
     def means(self, a: Array, b: Array) -> Pair:
         """The weighted means of something that has a value for each row of a, and of b."""

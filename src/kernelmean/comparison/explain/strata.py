@@ -15,11 +15,15 @@ from kernelmean.core.types import Array
 from kernelmean.data.equality import dense_ranks
 from kernelmean.data.table.frame import Column
 
-# Standard deviations of the distance under permutation: if a test found a change, and if none did.
-_CLEAR, _CLEAR_ALONE = 2.5, 4
+_CLEAR, _CLEAR_IF_HIDDEN = 4, 2.5  # standard deviations of the distance under permutation
 _MOST_STORED, _FEWEST_PERMUTATIONS = 10_000_000, 10  # the first counts rows times permutations
 _AT_ONCE = 2**18  # rows times permutations
 _ROUNDING = 1e-6  # of sums in single precision
+
+
+def is_hidden_by_pooling(pooled: float, within: float) -> bool:
+    """Whether the effect on the pooled rows is under half of the effect within strata."""
+    return 2 * pooled < within
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,18 +61,18 @@ class Strata:
         """Each row's share of its sample in its stratum, with a minus sign for the rows of a."""
         return self._contrast(self.labels, self.weights)
 
-    def effect(self, a: Column, b: Column, changed: bool) -> float:
+    def effect(self, a: Column, b: Column, changed: bool, pooled: float) -> float:
         """The size-weighted mean of the strata's distances, corrected as `Counts.effect` is.
 
         In small strata nearly all of that mean is noise, and the correction magnifies whatever is
         left. So the effect is 0 unless the mean is clearly above its values under permutation.
+        Less is asked if a test found that the column `changed`, and the `pooled` effect hides that.
         """
         means = self.mean_distances(a, b)
         raw, permuted = means[0], means[1:]
-        clear = (_CLEAR if changed else _CLEAR_ALONE) * permuted.std(ddof=1)
-        if raw <= permuted.mean() + clear + _ROUNDING:
-            return 0.0
-        return noise_corrected(raw, np.quantile(permuted, 0.5 if changed else 0.9))
+        effect = noise_corrected(raw, np.quantile(permuted, 0.5 if changed else 0.9))
+        clear = _CLEAR_IF_HIDDEN if changed and is_hidden_by_pooling(pooled, effect) else _CLEAR
+        return effect if raw > permuted.mean() + clear * permuted.std(ddof=1) + _ROUNDING else 0.0
 
     def mean_distances(self, a: Column, b: Column) -> Array:
         """The size-weighted mean distance as observed, and then under each permutation."""

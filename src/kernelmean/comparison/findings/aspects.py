@@ -11,8 +11,9 @@ from functools import partial
 import numpy as np
 
 from kernelmean.comparison.explain.columns import column_change, value_text
-from kernelmean.comparison.explain.directions import is_hidden_by_pooling, strata_text
+from kernelmean.comparison.explain.directions import strata_text
 from kernelmean.comparison.explain.sides import Sides
+from kernelmean.comparison.explain.strata import is_hidden_by_pooling
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import Finding, FindingKind
 from kernelmean.core import phrases
