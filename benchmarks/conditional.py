@@ -81,6 +81,15 @@ def grouped(rng, role, groups=(12, 30), shift=0.0):
     return split(second, values, groups=group, **{role: own[role]})
 
 
+def mimicking(rng, draw, share=0.03):
+    """In each sample, bad rows take the most extreme good values, on opposite sides."""
+    x, y, arguments = draw(rng)
+    ends = np.quantile(np.append(x[:, 0], y[:, 0]), [0, 1])
+    for own, end in zip((x, y), ends, strict=True):
+        own[rng.choice(len(own), int(share * len(own)), replace=False), 0] = end
+    return x, y, arguments
+
+
 # Each problem has the share of bad rows that is allowed, and the target for its ordinary test.
 PROBLEMS = {
     "adjust 1: null": (confounded, 0.01, "level"),
@@ -111,8 +120,12 @@ PROBLEMS = {
     "weights: null, 30 and 30": (partial(surveyed, sizes=(30, 30)), 0.01, "level"),
     "weights: null, 50 and 2,000": (partial(surveyed, sizes=(50, 2000)), 0.01, "level"),
     "weights: null, steep": (partial(surveyed, sizes=(1000, 1000), tilt=1.2), 0.01, "level"),
+    "weights: null, steep, 200": (partial(surveyed, sizes=(200, 1000), tilt=1.0), 0.01, "level"),
     "weights: shift 0.4": (partial(surveyed, shift=0.4), 0.01, ""),
     "weights: 5% bad": (partial(surveyed, sizes=(2000, 2000), bad=0.05), 0.05, "robust level"),
+    "adjust: 3% mimic a shift": (partial(mimicking, draw=confounded), 0.03, "robust level"),
+    "strata: 3% mimic a shift": (partial(mimicking, draw=stratified), 0.03, "robust level"),
+    "weights: 3% mimic a shift": (partial(mimicking, draw=surveyed), 0.03, "robust level"),
     "weights: null, groups": (partial(grouped, role="weights"), 0.01, "level"),
 }
 

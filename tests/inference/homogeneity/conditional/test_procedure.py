@@ -146,3 +146,17 @@ def test_other_methods_are_refused(rng, argument, method):
     x, y = rng.normal(size=(2, 40))
     with pytest.raises(km.InputError, match=f"cannot .*{argument}"):
         km.two_sample_test(x, y, method=method, **{argument: [1 + np.arange(40) % 2] * 2})
+
+
+def test_opposite_correlations_do_not_cancel(rng):
+    (x, y), site = rng.normal(size=(2, 400, 2)), np.arange(400) % 2
+    y[:, 1] = 0.6 * (1 - 2 * site) * y[:, 0] + 0.8 * y[:, 1]
+    assert conditional(rng, x, y, strata=(site, site)).columns.pairs.pvalue(("0", "1")) == 0.01
+
+
+def test_heavy_rows_that_were_never_drawn_raise_no_false_alarm(rng):
+    def rejects():
+        x, y = rng.normal(1.3, 1, 600), rng.normal(size=600)
+        return conditional(rng, x, y, weights=(np.exp(-1.3 * x), np.ones(600))).ordinary().reject
+
+    assert sum(rejects() for _ in range(80)) <= 10

@@ -59,7 +59,7 @@ class ConditionalColumns:
 
     @cached_property
     def pairs(self) -> ConditionalPairs:
-        return ConditionalPairs(pair_blocks(self._leading, self.rng), self.fit, self.null)
+        return ConditionalPairs(pair_blocks(self._leading, self.fit, self.rng), self.fit, self.null)
 
     @cached_property
     def _leading(self) -> dict[str, Array]:

@@ -17,6 +17,7 @@ from scipy.special import expit, logit
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Sparse
 from kernelmean.data.equality import dense_ranks, row_codes
+from kernelmean.data.ordered import effective_size
 from kernelmean.data.table.frame import Frame
 from kernelmean.design.design import Design
 from kernelmean.embedding.samples import Samples
@@ -97,11 +98,17 @@ class Fit:
         The products' own sum of squares allows for any unequal variances. But it is far too small
         for a rare value that the smaller sample happens to lack. The second estimate, which
         replaces each squared label residual by its expected value, is right in that case.
+
+        Neither sees a row of great weight that was too unlikely to be drawn. So the second also
+        counts one more unit, as heavy as the heaviest, at the most extreme residual.
         """
         own = np.einsum("i,ij,ij->j", self.inflation**2, products, products)
         if not self.paired:
             means = self._unit_means @ residuals
-            own = np.maximum(own, np.einsum("i,ij,ij->j", self._expected_squares, means, means))
+            expected = np.einsum("i,ij,ij->j", self._expected_squares, means, means)
+            if self._excess_weight:
+                expected += (self._excess_weight * np.abs(means).max(axis=0)) ** 2
+            own = np.maximum(own, expected)
         return np.sqrt(np.where(own > 0, own, 1.0))
 
     def z_score(self, feature: Array) -> tuple[float, Array]:
@@ -173,6 +180,17 @@ class Fit:
         return linalg.cho_factor(self.gram - _gram(means, self._stratum_weights) + ridge)
 
     @cached_property
+    def _excess_weight(self) -> float:
+        """How much more a sample's heaviest unit counts in the statistic than its average unit."""
+        excesses = []
+        for own in (self.weights > 0) & (self.labels == np.array([[0], [1]])):
+            if own.any():
+                totals = np.bincount(dense_ranks(self.units[own]), self.weights[own])
+                size = np.average(np.abs(self.label_residuals[own]), weights=self.weights[own])
+                excesses.append(size * (totals.max() - totals.mean()))
+        return round(max(excesses, default=0.0), 9)
+
+    @cached_property
     def _expected_squares(self) -> Array:
         """For each unit, what its squared label residual would be if the labels were redrawn."""
         squares = (self._signed_sums.sum(axis=1) * self.inflation) ** 2
@@ -181,11 +199,6 @@ class Fit:
         strata[self.units] = self.covariates.strata
         scales = np.bincount(strata, squares) / np.bincount(strata, variances).clip(1e-300)
         return variances * scales[strata]
-
-
-def effective_size(weights: Array) -> float:
-    """Kish's number of equally weighted observations that would be as precise."""
-    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def membership(codes: Array, weights: Array | None = None, count: int = 0) -> Sparse:

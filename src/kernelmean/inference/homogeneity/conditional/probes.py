@@ -22,7 +22,7 @@ from kernelmean.inference.homogeneity.witness.kernel_features import landmark_va
 
 _FEW_CELLS = 12  # a number with no more cells than this loses nothing by being cut into them
 _MODIFIED = 3  # the leading features whose change may vary with the strata and covariates
-_PAIRED_SCORES = 32
+_PAIRED_SCORES, _MODIFIED_SCORES = 32, 12  # with more than the second, pairs get no modifiers
 _COMPONENTS = (1, 4, 12, 32)  # of a kernel, tested together
 _FITTED_ROWS = 2000
 
@@ -73,7 +73,7 @@ def _modified(leading: Array, fit: Fit, weight: float) -> Iterator[Probe]:
 
 
 def pair_blocks(
-    leading: Mapping[str, Array], rng: np.random.Generator
+    leading: Mapping[str, Array], fit: Fit, rng: np.random.Generator
 ) -> dict[tuple[str, str], partial[Iterator[Probe]]]:
     """The probes of each pair of columns, given their leading features, or of the most related."""
     if len(leading) < 2:
@@ -87,13 +87,16 @@ def pair_blocks(
     for i, j in kept[np.argwhere(owners[kept, None] < owners[kept])]:
         (first, a), (second, b) = features[i], features[j]
         found.setdefault((first, second), []).append((a, b, sample[i] @ sample[j]))
-    return {names: partial(_products, own) for names, own in found.items()}
+    varying = fit if len(kept) <= _MODIFIED_SCORES else None
+    return {names: partial(_products, own, varying) for names, own in found.items()}
 
 
-def _products(pairs: Sequence[tuple[Array, Array, float]]) -> Iterator[Probe]:
-    """Each row's influence on a correlation, as in `columns.pairs`."""
+def _products(pairs: Sequence[tuple[Array, Array, float]], fit: Fit | None) -> Iterator[Probe]:
+    """Each row's influence on a correlation, as in `columns.pairs`, and with a fit how it varies."""
     for a, b, correlation in pairs:
-        yield Probe((a * b - correlation * (a * a + b * b) / 2).astype(float)[:, None], 1.0)
+        influence = (a * b - correlation * (a * a + b * b) / 2).astype(float)[:, None]
+        yield Probe(influence, 1.0)
+        yield from _modified(influence, fit, 0.25) if fit else ()
 
 
 def kernel_probes(samples: Samples, fit: Fit, candidates: Array) -> Iterator[Probe]:

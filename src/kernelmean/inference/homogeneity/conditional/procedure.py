@@ -10,13 +10,14 @@ import numpy as np
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
+from kernelmean.data.ordered import effective_size
 from kernelmean.data.table.frame import Frame
 from kernelmean.design.design import Design
 from kernelmean.inference.homogeneity.allowance import Allowance
 from kernelmean.inference.homogeneity.columns.bad_rows import BadUnits
 from kernelmean.inference.homogeneity.conditional.columns import ConditionalColumns
 from kernelmean.inference.homogeneity.conditional.evidence import BlockTest, Lead
-from kernelmean.inference.homogeneity.conditional.fit import Fit, effective_size
+from kernelmean.inference.homogeneity.conditional.fit import Fit
 from kernelmean.inference.homogeneity.conditional.nulls import (
     null_for,
     smallest_pvalue,
