@@ -35,6 +35,8 @@ def show_comparison(result: Comparison) -> None:
             for pair in result.pairs
         ]
         show_table(("columns", "effect", "p", "what changed"), rows, right=[1, 2])
+    if result.balance:
+        _show_balance(result)
     if result.typical:
         _heading("Rows most typical of the difference:")
         sides = [[row for row in result.typical if row.sample == side] for side in "ab"]
@@ -67,6 +69,23 @@ def _show_columns(result: Comparison) -> None:
     _heading(f"{len(changed):,} of {total} changed ({' → '.join(result.names)}):")
     rows = [(c.name, wording.effect_of(c), phrases.pvalue(c.pvalue), c.summary) for c in changed]
     show_table(("column", "effect", "p", "what changed"), rows[:_COLUMNS_SHOWN], right=[1, 2])
+    if len(rows) > _COLUMNS_SHOWN:
+        say(f"  and {len(rows) - _COLUMNS_SHOWN:,} more; --json lists them all")
+
+
+def _show_balance(result: Comparison) -> None:
+    _heading("Balance of the covariates (before → after weighting):")
+    rows = [
+        (
+            own.name,
+            f"{own.smd_before:.2f} → {own.smd_after:.2f}",
+            f"{own.effect_before:.2f} → {own.effect_after:.2f}",
+            "" if own.balanced else "unbalanced",
+        )
+        for own in sorted(result.balance, key=lambda own: own.balanced)
+    ]
+    header = "covariate", "standardised difference", "effect", ""
+    show_table(header, rows[:_COLUMNS_SHOWN], right=[1, 2])
     if len(rows) > _COLUMNS_SHOWN:
         say(f"  and {len(rows) - _COLUMNS_SHOWN:,} more; --json lists them all")
 

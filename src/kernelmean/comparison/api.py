@@ -7,6 +7,7 @@ from numbers import Integral
 
 import numpy as np
 
+from kernelmean.comparison.explain.balance import covariate_balance
 from kernelmean.comparison.explain.columns import column_changes
 from kernelmean.comparison.explain.distance import WitnessValues, distances
 from kernelmean.comparison.explain.overall import overall_effect, overall_paired_effect
@@ -126,6 +127,7 @@ def compare(
         warn_of_files(study.sources, design)
         if groups is None and counts is None:
             warn_of_order(tested, design, run_length)
+        balance = covariate_balance(study.balancing, study.names) if study.balancing else ()
         verdict = Verdict.of(study, options)
         changes = column_changes(study, verdict.column_pvalues(), alpha)
         changed = {change.name: change.effect for change in changes if change.changed}
@@ -134,7 +136,8 @@ def compare(
         each = (sample.take(np.isin(sample.rows, tested.rows)) for sample in study.centred)
         trimmed = np.concatenate([flagged_rows(sample, for_distances) for sample in each])
         mmd, robust_mmd, mmd_exact = distances(study.weighted(tested), trimmed, for_distances)
-        witness = WitnessValues.of(*study.for_holdout(without=tested.rows[trimmed]), for_rows)
+        scored, scored_design = study.for_holdout(without=tested.rows[trimmed])
+        witness = WitnessValues.of(study.weighted(scored), scored_design, for_rows)
         outliers, tail_rows = outlying_rows(study, for_rows)
         effect = overall_effect(study, verdict, changes, pairs, witness)
         findings, shared_rows = findings_of(
@@ -179,6 +182,7 @@ def compare(
         trimmed=tuple(int(own.sum()) for own in tested.split(trimmed)),
         columns=changes,
         pairs=pairs,
+        balance=balance,
         outliers=_distinct(outliers.values()),
         tail_rows=tail_rows,
         typical=_distinct(typical),

@@ -78,6 +78,7 @@ class ColumnChange(Record):
         difference: For numbers, the shift from a to b in their own units. For a column of two
             values, the change in the share of the second. Otherwise None.
         difference_interval: A confidence interval for the difference.
+        difference_text: Both in words, as in "+2.5 days (95% CI +1 to +4)", or "". Not in the JSON.
         paired_effect: For pairs, the share that moved one way minus the share that moved the other.
         changed: Whether `pvalue` is at most `alpha`.
         summary: The change in the column's own units, or "" if it did not change.
@@ -95,6 +96,7 @@ class ColumnChange(Record):
     effect_interval: Interval = (0.0, 1.0)
     difference: float | None = None
     difference_interval: Interval | None = None
+    difference_text: str = field(default="", metadata=NOT_IN_JSON)
     paired_effect: float | None = None
     changed: bool
     summary: str

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from kernelmean.comparison import wording
+from kernelmean.comparison.explain.balance import Balance
 from kernelmean.comparison.records import (
     NOT_IN_JSON,
     ColumnChange,
@@ -54,6 +55,7 @@ class Comparison(Reportable):
         mmd_exact: False if the two MMDs are approximate, as they are on large samples.
         columns: A `ColumnChange` for each column, largest effect first.
         pairs: A `JointChange` for each pair of columns whose dependence changed.
+        balance: With `adjust`, a `Balance` for each covariate, before and after weighting.
         outliers: A `Row` for each row that stands apart from its own sample, highest score first.
         tail_rows: The number of other far rows, which merely belong to a heavy tail.
         outliers_x, outliers_y: The positions of the outliers in each sample, counted from 0.
@@ -101,6 +103,7 @@ class Comparison(Reportable):
     trimmed: tuple[int, ...]
     columns: tuple[ColumnChange, ...]
     pairs: tuple[JointChange, ...]
+    balance: tuple[Balance, ...] = ()
     outliers: tuple[Row, ...]
     tail_rows: int = 0
     typical: tuple[Row, ...]

@@ -6,6 +6,7 @@ import numpy as np
 
 from kernelmean.comparison.records import ColumnChange, JointChange
 from kernelmean.comparison.result import Comparison
+from kernelmean.report.balance import love_plot
 from kernelmean.report.charts import Picture, bars, shares_chart
 from kernelmean.report.evidence import null_picture, robustness_picture
 from kernelmean.report.names import isolated
@@ -20,6 +21,7 @@ class Differences:
 
     columns: list[tuple[ColumnChange, Picture]]
     pairs: list[Picture]
+    balance: Picture | None
     witness: Picture | None
     chance: Picture | None
     robustness: Picture | None
@@ -37,6 +39,7 @@ class Differences:
         return cls(
             [(column, _column(column, short[column.name], result.names)) for column in columns],
             [_pair(pair, result.names) for pair in pairs],
+            love_plot(result.balance) if result.balance else None,
             _witness(result),
             None if null is None else null_picture(null, ordinary.statistic),
             None if robust.robustness is None else robustness_picture(robust, allowed, result.unit),
@@ -44,7 +47,8 @@ class Differences:
 
     def all(self) -> list[Picture]:
         columns = [picture for _, picture in self.columns]
-        return [*columns, *self.pairs, *filter(None, (self.witness, self.chance, self.robustness))]
+        others = self.balance, self.witness, self.chance, self.robustness
+        return [*columns, *self.pairs, *filter(None, others)]
 
 
 def _column(column: ColumnChange, label: str, names: tuple[str, str]) -> Picture:

@@ -44,6 +44,7 @@ def names_in(result: Result) -> Iterator[str]:
         yield from (column.name, *(category.name for category in column.categories))
         if column.changed and isinstance(column.histogram.bins, tuple):
             yield from column.histogram.bins
+    yield from (covariate.name for covariate in result.balance)
     for finding in result.findings:
         yield from finding.columns
     for row in (*result.outliers[:OUTLIERS_LISTED], *result.typical):

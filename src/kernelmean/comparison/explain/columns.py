@@ -37,7 +37,12 @@ def column_changes(
         sides = Sides.of(study, study.cells[name])
         change = column_change(study, name, sides, pvalue, changed=pvalue <= alpha)
         if found := difference_of(sides, alpha):
-            change = replace(change, difference=found.value, difference_interval=found.interval)
+            change = replace(
+                change,
+                difference=found.value,
+                difference_interval=found.interval,
+                difference_text=found.text(alpha),
+            )
         changes.append(change)
     return tuple(sorted(changes, key=lambda change: (-change.effect, change.pvalue, change.name)))
 

@@ -51,7 +51,7 @@ def findings_of(
     contents = repeated_contents(study)
     if contents and not study.design.paired:  # the two rows of a pair may well be identical
         found += significant("shared", shared_findings(study, contents, named, sum(bad_rows)))
-    found += size_findings(study.sources)
+    found += size_findings(study.sources, study.conditions.sampling.sizes)
     if study.tables:
         found += schema_findings(study.tables)
     kinds = get_args(FindingKind)

@@ -34,14 +34,11 @@ def schema_findings(tables: Tables) -> Iterator[Finding]:
             yield Finding("schema", (column,), f"{column!r} {change}.", 1.0 if disjoint else None)
 
 
-def size_findings(
-    sources: Sequence[Source], sizes: Sequence[int] | None = None
-) -> Iterator[Finding]:
+def size_findings(sources: Sequence[Source], sizes: Sequence[int]) -> Iterator[Finding]:
     """One sample having under half the rows of the other, or most of its rows having no partner.
 
     The `sizes` count the rows that have a partner, before strata or weights left any out.
     """
-    sizes = sizes or [len(source.sample) for source in sources]
     given = ((size + own.unpaired, own.name) for size, own in zip(sizes, sources, strict=True))
     (few, small), (many, large) = sorted(given)
     kept = min(sizes)

@@ -9,6 +9,7 @@ from itertools import chain
 
 import numpy as np
 
+from kernelmean.comparison.inputs.balancing import Balancing
 from kernelmean.comparison.inputs.columns import Tables, select
 from kernelmean.comparison.inputs.roles import Conditions, Roles, apply_roles
 from kernelmean.comparison.inputs.sources import Source
@@ -139,15 +140,26 @@ class Study:
         return [np.sort(rows) for rows in self.described.split(self.described.rows)]
 
     @cached_property
+    def balancing(self) -> Balancing | None:
+        """The weighting of the described rows that balances the covariates, if there are any."""
+        if (covariates := self.conditions.covariates) is None:
+            return None
+        return Balancing.of(self.described, self.unmerged_design, covariates)
+
+    @cached_property
     def weights(self) -> Array | None:
         """Each given row's weight in effects and descriptions, or None if all count equally.
 
         These are the sampling weights, scaled so that each stratum has the same share of both
-        samples. They have a mean of 1 over the described rows of each sample.
+        samples. With covariates they are the `balancing` weights. They have a mean of 1 over the
+        described rows of each sample.
         """
         if self.conditions.is_plain:
             return None
         samples, weights = self.described, np.zeros(len(self.design.units))
+        if self.balancing:
+            weights[samples.rows] = self.balancing.after
+            return weights
         strata = self.design.strata[samples.rows] * self.design.stratified
         weights[samples.rows] = standardised(samples.mean_weights(), samples.labels, strata)
         return weights

@@ -88,8 +88,8 @@ def smallest_pvalue(fit: Fit, deleted: int = 0) -> float:
 def tail_pvalue(evidence: Array, observed: float, smallest: float) -> float:
     """The resampling p-value or, if no resample comes near, the asymptotic one.
 
-    Evidence is the logarithm of a weighted mean of 1/p. The reciprocal of such a mean is close to
-    a valid p-value when it is small (Wilson 2019), and it is doubled to be safe.
+    Evidence is the logarithm of a weighted mean of 1/p. Its reciprocal, the harmonic mean of
+    the p-values, is close to a valid p-value when it is small. It is doubled to be safe.
     """
     pvalue = permutation_pvalue(np.append(observed, evidence[1:]), observed)
     if pvalue <= 1 / len(evidence):

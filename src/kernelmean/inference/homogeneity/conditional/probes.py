@@ -92,7 +92,7 @@ def pair_blocks(
 
 
 def _products(pairs: Sequence[tuple[Array, Array, float]], fit: Fit | None) -> Iterator[Probe]:
-    """Each row's influence on a correlation, as in `columns.pairs`, and with a fit how it varies."""
+    """Each row's influence on a correlation, as in `columns.pairs`. A fit adds modifiers."""
     for a, b, correlation in pairs:
         influence = (a * b - correlation * (a * a + b * b) / 2).astype(float)[:, None]
         yield Probe(influence, 1.0)
