@@ -81,8 +81,8 @@ def _mix_pvalue(rows: Rows, codes: Array) -> float:
     totals = np.bincount(codes, rows.weights * (rows.labels - share))
     # A code's variance comes from the strata that it shares with other codes.
     alike = replace(rows, units=_divided(rows, codes).strata).leverages(rows.weights)
-    variances = np.bincount(codes, rows.weights**2 * share * (1 - share) * (1 - alike))
-    variances = variances * _design_effects(rows, codes)
+    of_rows = rows.weights**2 * share * (1 - share) * (1 - alike)
+    variances = np.bincount(codes, of_rows) * _design_effects(rows, codes)
     varies = variances > 1e-9
     if not (count := int(varies.sum())):
         return 1.0
