@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from kernelmean.cli.closer import closer
 from kernelmean.cli.compare import compare
 from kernelmean.cli.demo import demo
 from kernelmean.cli.process import run
@@ -12,6 +13,7 @@ from kernelmean.cli.propagate import propagate
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
 app.command(no_args_is_help=True)(compare)
+app.command(no_args_is_help=True)(closer)
 app.command(no_args_is_help=True)(propagate)
 
 

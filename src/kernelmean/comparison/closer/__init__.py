@@ -1,0 +1,1 @@
+"""`closer`: which of two samples is closer to a reference."""

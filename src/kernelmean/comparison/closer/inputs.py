@@ -1,0 +1,98 @@
+"""Reads, types and pools the three samples of `closer`, and warns of copied rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from kernelmean.comparison.inputs.columns import select
+from kernelmean.comparison.inputs.sources import Source, _source, as_read, read_sources
+from kernelmean.core import phrases
+from kernelmean.core.errors import InputError, counted, warn
+from kernelmean.core.types import Data
+from kernelmean.design.design import Design
+from kernelmean.design.duplicates import sample_keys
+from kernelmean.design.order import in_canonical_order
+from kernelmean.design.repeats import Repeats
+from kernelmean.embedding.samples import Samples
+from kernelmean.inference.homogeneity.allowance import allowed
+from kernelmean.inference.relative.difference import FEWEST_ROWS
+from kernelmean.io.contents import Wanted
+from kernelmean.io.options import ReadOptions
+from kernelmean.io.read import flags_as_keywords
+from kernelmean.kernels.base import Kernel
+
+ROLES = "reference", "x", "y"
+_CHANCE = 0.002  # the level of the tests for copied rows
+
+
+def read_files(
+    paths: Sequence[Path], wanted: Wanted, options: ReadOptions
+) -> tuple[list[Source], Wanted]:
+    """Read the files together. Also return the choice of columns that is left to apply."""
+    distinct = list(dict.fromkeys(paths))
+    files = dict(zip(distinct, read_sources(distinct, wanted, options), strict=True))
+    sources = [files[path] for path in paths]
+    return sources, as_read([sources[0], sources[-1]], wanted)
+
+
+def sources_of_three(data: Mapping[str, Data], wanted: Wanted) -> tuple[list[Source], Wanted]:
+    """Convert the arguments of `closer` to samples with different names."""
+    paths = [Path(own) for own in data.values() if isinstance(own, PathLike)]
+    with flags_as_keywords():
+        if len(paths) == len(data):
+            sources, wanted = read_files(paths, wanted, ReadOptions())
+        else:
+            sources = [_source(own, role, wanted) for role, own in data.items()]
+    if len({source.name for source in sources}) < len(sources):
+        sources = [
+            replace(s, name=f"{s.name} ({role})") for s, role in zip(sources, ROLES, strict=True)
+        ]
+    return sources, wanted
+
+
+def pooled(sources: Sequence[Source], wanted: Wanted, kernel: Kernel | None) -> Samples:
+    """The finite rows of the wanted columns, in an order that does not depend on the user's."""
+    values, kernel, _, _ = select({own.name: own.sample for own in sources}, kernel, wanted)
+    sizes = {own.name: len(own.sample) for own in sources}
+    samples = Samples.of_stacked(values, sizes, kernel, drop_nonfinite=True)
+    return in_canonical_order(samples, Design.of_rows(samples))[0]
+
+
+def bad_rows(samples: Samples, contamination: float) -> list[int]:
+    """How many of the finite rows of each sample may be bad. Enough others must remain."""
+    counts = []
+    each = zip(samples.names, samples.given_sizes, samples.positions(samples.unusable), strict=True)
+    for name, size, dropped in each:
+        most = allowed(contamination, size)
+        if len(dropped) > most:
+            raise InputError(
+                f"{name} has a NaN or an infinity in {len(dropped):,} of its {size:,} rows, first "
+                f"at row {dropped[0] + 1} (counted from 1), and contamination={contamination:g} "
+                f"allows {most:,}. Mend or remove those rows, or raise contamination."
+            )
+        if size - most < FEWEST_ROWS:
+            raise InputError(
+                f"{name} has {counted(size, 'row')}, and the test needs {FEWEST_ROWS} in each "
+                f"sample{f' besides the {most:,} that may be bad' * bool(most)}. Give more rows."
+            )
+        if len(dropped):
+            warn(f"Left out {counted(len(dropped), 'row')} of {name} with a NaN or an infinity.")
+        counts.append(most - len(dropped))
+    return counts
+
+
+def warn_of_copies(samples: Samples) -> None:
+    """Warn if x or y holds more rows of the reference than chance explains."""
+    if (keys := sample_keys(samples)) is None:
+        return
+    reference, *others = samples.split(keys)
+    for name, own in zip(samples.names[1:], others, strict=True):
+        repeats = Repeats.of([reference, own])
+        if repeats.sharing_pvalue(0) <= _CHANCE:
+            share = phrases.percent(repeats.shared_rows / len(own))
+            warn(
+                f"{repeats.shared_rows:,} rows of {name} ({share}) are copies of rows of "
+                f"{samples.names[0]}, which is more than chance explains. Copies make a sample "
+                "look closer than it is. Use reference rows that it was not made from."
+            )

@@ -1,0 +1,1 @@
+"""The test of which of two samples is closer to a reference."""
