@@ -54,6 +54,9 @@ def compare(
     adjust: Annotated[_Text, _study("a,b", "Compare the other columns given these.")] = None,
     weights: Annotated[_Text, _study("COL", "Sampling weights.")] = None,
     counts: Annotated[_Text, _study("COL", "How many observations each row stands for.")] = None,
+    segments: Annotated[
+        _Text, _study("a,b", "Find the slices by these columns in which another changed.")
+    ] = None,
     contamination: Annotated[
         float, _test("SHARE", "The share of each sample that may be bad.")
     ] = 0.01,
@@ -98,7 +101,13 @@ def compare(
     wanted = Wanted(
         kind=kind, columns=names(columns), ignore=names(ignore), by=by, types=_types(types)
     )
-    roles = Roles(strata=names(strata), adjust=names(adjust), weights=weights, counts=counts)
+    roles = Roles(
+        strata=names(strata),
+        adjust=names(adjust),
+        weights=weights,
+        counts=counts,
+        segments=names(segments),
+    )
     (a, b), group_labels = read_arranged(
         files,
         roles.for_reading(wanted),
@@ -124,6 +133,7 @@ def compare(
         adjust=roles.adjust,
         weights=weights,
         counts=counts,
+        segments=roles.segments,
         rng=seed,
     )
     if report:

@@ -37,6 +37,7 @@ def show_comparison(result: Comparison) -> None:
         show_table(("columns", "effect", "p", "what changed"), rows, right=[1, 2])
     if result.balance:
         _show_balance(result)
+    _show_segments(result)
     if result.typical:
         _heading("Rows most typical of the difference:")
         sides = [[row for row in result.typical if row.sample == side] for side in "ab"]
@@ -86,6 +87,20 @@ def _show_balance(result: Comparison) -> None:
     ]
     header = "covariate", "standardised difference", "effect", ""
     show_table(header, rows[:_COLUMNS_SHOWN], right=[1, 2])
+    if len(rows) > _COLUMNS_SHOWN:
+        say(f"  and {len(rows) - _COLUMNS_SHOWN:,} more; --json lists them all")
+
+
+def _show_segments(result: Comparison) -> None:
+    if not result.segments:
+        return
+    _heading("Segments that changed more than the other rows:")
+    rows = [
+        (s.column, s.place, f"{s.rows:,}", f"{s.effect:.2f}", phrases.pvalue(s.pvalue), s.change)
+        for s in result.segments
+    ]
+    titles = "column", "where", "rows", "effect", "p", "what changed"
+    show_table(titles, rows[:_COLUMNS_SHOWN], right=[2, 3, 4])
     if len(rows) > _COLUMNS_SHOWN:
         say(f"  and {len(rows) - _COLUMNS_SHOWN:,} more; --json lists them all")
 

@@ -21,6 +21,7 @@ from kernelmean.comparison.inputs.sources import sources_of
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import Row
 from kernelmean.comparison.result import Comparison
+from kernelmean.comparison.segments.api import changed_segments, check_segments
 from kernelmean.comparison.verdict import Verdict
 from kernelmean.core import checks
 from kernelmean.core.errors import collected_notes, warn
@@ -54,6 +55,7 @@ def compare(
     adjust: Data = None,
     weights: Data = None,
     counts: Data = None,
+    segments: Data = None,
     rng: Seed = None,
 ) -> Comparison:
     """Test whether two data sets differ by more than a few bad rows, and describe the difference.
@@ -85,6 +87,8 @@ def compare(
             among rows whose covariates are alike.
         weights: Sampling weights, as a column's name or a pair of arrays. Their scale is ignored.
         counts: The number of independent observations that each row stands for, in those forms.
+        segments: Columns that define slices of the rows, in the same forms as `strata`. The result
+            then lists the slices in which another column changed.
         rng: A seed or a NumPy Generator.
 
     Returns:
@@ -110,7 +114,9 @@ def compare(
             columns=as_strings(columns), ignore=as_strings(ignore), types=checked_types(types)
         )
         x, y = as_columns({"x": x, "y": y}).values() if kernel is None else (x, y)
-        roles = Roles(strata=strata, adjust=adjust, weights=weights, counts=counts)
+        roles = Roles(
+            strata=strata, adjust=adjust, weights=weights, counts=counts, segments=segments
+        )
         sources, wanted = sources_of(x, y, roles.for_reading(wanted))
         study = Study.of(
             sources,
@@ -123,6 +129,7 @@ def compare(
             paired=paired,
             run_length=run_length,
         )
+        check_segments(study)
         tested, design = study.tested, study.design
         warn_of_files(study.sources, design)
         if groups is None and counts is None:
@@ -143,6 +150,7 @@ def compare(
         findings, shared_rows = findings_of(
             study, verdict, tested_pairs, effect, replace(options, rng=for_findings)
         )
+        changed_slices = changed_segments(study, replace(options, rng=generator.spawn(1)[0]))
 
     typical = []
     # Pairs can reveal a shift that is far too small to make any row typical of its sample.
@@ -183,6 +191,7 @@ def compare(
         columns=changes,
         pairs=pairs,
         balance=balance,
+        segments=changed_slices,
         outliers=_distinct(outliers.values()),
         tail_rows=tail_rows,
         typical=_distinct(typical),

@@ -15,6 +15,7 @@ from kernelmean.comparison.records import (
     Row,
     plain_fields,
 )
+from kernelmean.comparison.segments.record import Segment
 from kernelmean.core.display import Reportable
 from kernelmean.core.errors import printable
 from kernelmean.core.types import Array
@@ -56,6 +57,7 @@ class Comparison(Reportable):
         columns: A `ColumnChange` for each column, largest effect first.
         pairs: A `JointChange` for each pair of columns whose dependence changed.
         balance: With `adjust`, a `Balance` for each covariate, before and after weighting.
+        segments: A `Segment` for each slice in which a column changed, if `segments` was given.
         outliers: A `Row` for each row that stands apart from its own sample, highest score first.
         tail_rows: The number of other far rows, which merely belong to a heavy tail.
         outliers_x, outliers_y: The positions of the outliers in each sample, counted from 0.
@@ -104,6 +106,7 @@ class Comparison(Reportable):
     columns: tuple[ColumnChange, ...]
     pairs: tuple[JointChange, ...]
     balance: tuple[Balance, ...] = ()
+    segments: tuple[Segment, ...] = ()
     outliers: tuple[Row, ...]
     tail_rows: int = 0
     typical: tuple[Row, ...]

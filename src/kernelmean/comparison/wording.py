@@ -32,6 +32,11 @@ def summary(result: Comparison) -> str:
             f"Inconclusive: {both} look different{scope}, but bad {units} ({allowance(result)}) "
             "are not ruled out as the cause."
         )
+    if result.segments:
+        return (
+            f"Not detected: the tests found no difference between {both} as wholes, but a column "
+            f"changed in {counted(len(result.segments), 'segment')}."
+        )
     if result.findings:
         verb = "is" if len(result.findings) == 1 else "are"
         return (
@@ -157,5 +162,6 @@ def findings(result: Comparison, most: int) -> list[tuple[str, str]]:
     changed = [column for column in result.columns if column.changed]
     found = [(f"{c.name} (effect {effect_of(c)})", c.summary) for c in changed[:most]]
     found += [(" with ".join(pair.columns), pair.summary) for pair in result.pairs[:most]]
+    found += [(f"{own.column}, where {own.place}", own.change) for own in result.segments[:most]]
     counts = {"Other changed columns": len(changed[most:]), "Outlying rows": len(result.outliers)}
     return found + [(label, f"{count:,}") for label, count in counts.items() if count]

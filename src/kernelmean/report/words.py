@@ -47,6 +47,8 @@ def names_in(result: Result) -> Iterator[str]:
     yield from (covariate.name for covariate in result.balance)
     for finding in result.findings:
         yield from finding.columns
+    for segment in result.segments:
+        yield from (*segment.where, *(v for v in segment.where.values() if isinstance(v, str)))
     for row in (*result.outliers[:OUTLIERS_LISTED], *result.typical):
         cells = (text for cell in row.cells for text in (cell.value, cell.usual))
         yield from (text for text in (row.id, *cells) if isinstance(text, str))

@@ -109,6 +109,9 @@ def apply_roles(
     for role, argument in roles.given.items():
         if (titles := _titles(argument)) is None:
             frames[role] = pooled_columns(argument, role, sizes)
+            if role == "segments" and all(map(str.isdigit, own := frames[role].columns)):
+                # The columns of a matrix must not be taken for the compared ones of the same name.
+                frames[role] = Frame({f"segments {title}": own[title] for title in own})
             continue
         frames[role] = _named_columns(sources, titles, role, wanted)
         for title in frames[role].columns if role != "segments" else ():
