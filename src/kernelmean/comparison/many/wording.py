@@ -17,29 +17,37 @@ _TRUST = "pass contamination=0 (--contamination 0)"
 
 def summary(result: ManyComparison) -> str:
     units, every = f"{result.unit}s", f"the {len(result.names):,} samples"
+    given = "".join(
+        f" {words} {listed(titles)}"
+        for words, titles in [
+            ("within strata of", result.strata),
+            ("after adjusting for", result.adjust),
+        ]
+        if titles
+    )
     if result.verdict == "different":
         caveat = f"provided that no {units} are bad"
         if result.contamination:
             share = phrases.percent(result.contamination)
             caveat = f"even if up to {share} of the {units} in each sample are bad"
-        return f"Different: {_which_differ(result)}, {caveat}."
+        return f"Different: {_which_differ(result)}{given}, {caveat}."
     if result.verdict == "not-detected":
-        return f"Not detected: the tests found no difference among {every}."
+        return f"Not detected: the tests found no difference among {every}{given}."
     if suspects := [own for own in result.contrasts if own.pvalue <= result.alpha]:
         return (
-            f"Inconclusive: {_pairs_text(suspects)} look different, but bad {units} "
+            f"Inconclusive: {_pairs_text(suspects)} look different{given}, but bad {units} "
             f"({allowance(result)}) are not ruled out as the cause."
         )
     if result.pvalue <= result.alpha:
         none = "no pair of them differs clearly"
         if result.control is not None:
             none = f"none differs clearly from {result.control}"
-        return f"Inconclusive: {every} do not all look alike, but {none}."
+        return f"Inconclusive: {every} do not all look alike{given}, but {none}."
     small = sum(own.too_small for own in result.contrasts)
     if small == len(result.contrasts):
         return f"Inconclusive: {every} have too few {units} to tell."
     return (
-        f"Inconclusive: no difference was found among {every}, but {small:,} of the "
+        f"Inconclusive: no difference was found among {every}{given}, but {small:,} of the "
         f"{len(result.contrasts):,} pairs had too few {units} to tell."
     )
 
@@ -97,6 +105,8 @@ def advice(result: ManyComparison) -> Iterator[str]:
         )
     if result.too_small:
         yield f"Collect more {units}, or leave out the smallest samples."
+    if not result.exact_level:
+        yield f"With this design the p-values are approximate, so trust them less with few {units}."
     if any(own.verdict == "not-detected" for own in result.contrasts):
         yield (
             "Where no difference is detected, that does not show that two samples are the same: "
@@ -143,8 +153,10 @@ def tally(result: ManyComparison) -> str:
     """How many contrasts got each verdict."""
     words = [own.verdict for own in result.contrasts]
     counts = (f"{words.count(word):,} {word.replace('-', ' ')}" for word in dict.fromkeys(words))
-    what = "in pairs" if result.control is None else f"against {result.control}"
-    return f"{len(words):,} {what}: {', '.join(counts)}"
+    what = counted(len(words), "pair")
+    if result.control is not None:
+        what = f"{len(words):,} against {result.control}"
+    return f"{what} ({', '.join(counts)})"
 
 
 def figures(result: ManyComparison) -> list[tuple[str, str]]:

@@ -47,7 +47,16 @@ def test_bad_rows_can_explain_all_of_a_gap():
     assert np.all(fisher_pvalues(a, b, size, size, bad, bad) >= 1)
 
 
-@pytest.mark.parametrize(("n", "m"), [(1500, 1200), (12, 2000), (5, 900)])
+@pytest.mark.parametrize(("n", "m"), [(1, 30), (4, 900), (32, 32), (32, 150), (33, 40)])
+def test_the_tail_of_small_samples_is_exact(rng, n, m):
+    x, y = rng.normal(size=n), rng.normal(size=m)
+    for shift in 2, 3, 50:
+        test = stats.mannwhitneyu(x - shift, y, alternative="less", method="exact")
+        found = mann_whitney_tail(np.array([test.statistic]), np.array(n), np.array(m))
+        assert found == pytest.approx(test.pvalue, rel=1e-6, abs=1e-7 * (n > 32))
+
+
+@pytest.mark.parametrize(("n", "m"), [(1500, 1200), (40, 2000)])
 def test_the_tail_of_large_samples_is_a_bound(n, m):
     counts_ = (n * m / 2 - np.array([1.5, 2.5, 3.5]) * np.sqrt(n * m * (n + m + 1) / 12)).round()
     exact = RankLaw(n, m).tail(counts_, np.array(n), np.array(m))

@@ -11,7 +11,7 @@ from kernelmean.core.types import Array
 from kernelmean.inference.homogeneity.witness.tails import RankLaw, hypergeometric_tail
 
 _MOST_EXACT = 1024  # units in either sample, for the exact law of Mann–Whitney's count
-_SMALLEST_LAW = 8
+_MOST_COUNTED = 32  # units in the smaller sample; up to here, a Fourier sum converges slowly
 _CHUNK = 2048  # tests whose tails are computed at once
 
 
@@ -32,10 +32,12 @@ def mann_whitney_tail(count: Array, n: Array, m: Array) -> Array:
         np.ravel_multi_index([own.astype(int) for own in cases], shape), return_inverse=True
     )
     count, n, m = np.unravel_index(keys, shape)
-    # One law serves the sizes down to half of its own.
-    laws = 2 ** np.ceil(np.log2(np.maximum([n, m], _SMALLEST_LAW))).astype(int).T
-    found = np.empty(len(keys))
-    for sizes in np.unique(laws, axis=0):
+    found, few = np.empty(len(keys)), n <= _MOST_COUNTED
+    for size in np.unique(m[few]).tolist():
+        own = few & (m == size)
+        found[own] = _counted_tail(count[own], n[own], size)
+    laws = 2 ** np.ceil(np.log2([n, m])).astype(int).T  # each serves sizes down to half its own
+    for sizes in np.unique(laws[~few], axis=0):
         for own in _chunks(np.flatnonzero((laws == sizes).all(axis=1))):
             found[own] = _law(*sizes.tolist()).tail(count[own], n[own], m[own])
     tails[exact] = np.minimum(tails[exact], found[case])
@@ -61,6 +63,18 @@ def fisher_pvalues(a: Array, b: Array, n: Array, m: Array, bad_a: Array, bad_b: 
         found[chunk] = hypergeometric_tail(*(own[chunk] for own in cases))
     pvalues[wanted] = 2 * found
     return pvalues
+
+
+def _counted_tail(count: Array, n: Array, m: int) -> Array:
+    """The exact tail, from the leading terms of U's generating function Π (1 − zᵐ⁺ⁱ)/(1 − zⁱ)."""
+    length, tails = int(count.max()) + 1, np.empty(len(count))
+    law = np.ones(length + _MOST_COUNTED)  # P(U ≤ c) for each c, against no units at first
+    for i in range(1, n.max() + 1):
+        law[m + i :] -= law[: -(m + i)].copy()
+        steps = law[: -(-length // i) * i].reshape(-1, i)
+        steps[:] = steps.cumsum(axis=0) * (i / (m + i))
+        tails[n == i] = law[count[n == i]]
+    return tails
 
 
 @lru_cache(maxsize=16)
