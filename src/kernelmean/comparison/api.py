@@ -19,6 +19,9 @@ from kernelmean.comparison.inputs.order import warn_of_order
 from kernelmean.comparison.inputs.roles import Roles
 from kernelmean.comparison.inputs.sources import sources_of
 from kernelmean.comparison.inputs.study import Study
+from kernelmean.comparison.intervals.effects import EffectIntervals
+from kernelmean.comparison.intervals.equivalence import check_margin, equivalence_test
+from kernelmean.comparison.intervals.mmd import MMDInterval
 from kernelmean.comparison.records import Row
 from kernelmean.comparison.result import Comparison
 from kernelmean.comparison.segments.api import changed_segments, check_segments
@@ -56,6 +59,7 @@ def compare(
     weights: Data = None,
     counts: Data = None,
     segments: Data = None,
+    margin: float | None = None,
     rng: Seed = None,
 ) -> Comparison:
     """Test whether two data sets differ by more than a few bad rows, and describe the difference.
@@ -89,6 +93,8 @@ def compare(
         counts: The number of independent observations that each row stands for, in those forms.
         segments: Columns that define slices of the rows, in the same forms as `strata`. The result
             then lists the slices in which another column changed.
+        margin: An effect that is too small to matter, between 0 and 1. The result then says whether
+            the samples are shown to be `equivalent` to within it.
         rng: A seed or a NumPy Generator.
 
     Returns:
@@ -102,8 +108,10 @@ def compare(
         ('different', ['1'])
     """
     shares, alpha = contamination_shares(contamination), checks.fraction(alpha, "alpha")
+    margin = None if margin is None else checks.fraction(margin, "margin")
     generator = checks.generator(rng)
     for_tests, for_pairs, for_distances, for_rows, for_findings, for_study = generator.spawn(6)
+    for_segments, for_intervals = generator.spawn(2)
     # There are enough resamples for a p-value to reach a fifth of alpha, as findings need.
     n_resamples = max(1000, math.ceil(5 / max(alpha, SMALLEST_ALPHA))) - 1
     options = Options(alpha=alpha, n_resamples=n_resamples, contamination=shares, rng=for_tests)
@@ -130,6 +138,8 @@ def compare(
             run_length=run_length,
         )
         check_segments(study)
+        if margin is not None:
+            check_margin(study)
         tested, design = study.tested, study.design
         warn_of_files(study.sources, design)
         if groups is None and counts is None:
@@ -142,15 +152,24 @@ def compare(
         pairs = tuple(pair.change for pair in tested_pairs)
         each = (sample.take(np.isin(sample.rows, tested.rows)) for sample in study.centred)
         trimmed = np.concatenate([flagged_rows(sample, for_distances) for sample in each])
-        mmd, robust_mmd, mmd_exact = distances(study.weighted(tested), trimmed, for_distances)
+        weighted = study.weighted(tested)
+        mmd_interval = MMDInterval(weighted, design, alpha, for_intervals)
+        mmd, robust_mmd, mmd_exact, gram = distances(
+            weighted, trimmed, mmd_interval.bins, for_distances
+        )
         scored, scored_design = study.for_holdout(without=tested.rows[trimmed])
         witness = WitnessValues.of(study.weighted(scored), scored_design, for_rows)
         outliers, tail_rows = outlying_rows(study, for_rows)
         effect = overall_effect(study, verdict, changes, pairs, witness)
+        intervals = EffectIntervals(study, changes, alpha, for_intervals)
+        effect_interval = intervals.overall(effect, pairs, witness, verdict.either_rejects)
+        equivalence = None
+        if margin is not None:
+            equivalence = equivalence_test(intervals, margin, effect, effect_interval, shares)
         findings, shared_rows = findings_of(
             study, verdict, tested_pairs, effect, replace(options, rng=for_findings)
         )
-        changed_slices = changed_segments(study, replace(options, rng=generator.spawn(1)[0]))
+        changed_slices = changed_segments(study, replace(options, rng=for_segments))
 
     typical = []
     # Pairs can reveal a shift that is far too small to make any row typical of its sample.
@@ -183,13 +202,18 @@ def compare(
         contamination=shares[0] if shares[0] == shares[1] else shares,
         tolerated_contamination=verdict.tolerated_contamination,
         effect=effect,
+        effect_interval=effect_interval,
+        margin=margin,
+        equivalent=equivalence.shown if equivalence else None,
+        equivalence=equivalence,
         paired_effect=overall_paired_effect(changes, witness) if paired else None,
         mmd=mmd,
+        mmd_interval=mmd_interval.around(mmd, gram),
         robust_mmd=robust_mmd,
         mmd_exact=mmd_exact,
         trimmed=tuple(int(own.sum()) for own in tested.split(trimmed)),
-        columns=changes,
-        pairs=pairs,
+        columns=intervals.of_columns(),
+        pairs=intervals.of_pairs(pairs),
         balance=balance,
         segments=changed_slices,
         outliers=_distinct(outliers.values()),

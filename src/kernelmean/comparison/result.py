@@ -5,11 +5,13 @@ from typing import Literal
 
 from kernelmean.comparison import wording
 from kernelmean.comparison.explain.balance import Balance
+from kernelmean.comparison.intervals.equivalence import Equivalence
 from kernelmean.comparison.records import (
     NOT_IN_JSON,
     ColumnChange,
     Finding,
     Histogram,
+    Interval,
     JointChange,
     Pair,
     Row,
@@ -50,6 +52,10 @@ class Comparison(Reportable):
         tolerated_contamination: The largest share of bad rows at which the robust test would
             still reject, or None if there is none.
         effect: The largest effect size, from 0 (no difference) to 1 (no overlap).
+        effect_interval, mmd_interval: Confidence intervals at the level 1 − `alpha`.
+        margin: The effect that was said to be too small to matter, or None.
+        equivalent: Whether the effects are shown to be below `margin`, or None without one.
+        equivalence: The details of that test, such as the `smallest_margin` and a `summary`.
         paired_effect: The largest `paired_effect` of a column, or None unless rows are paired.
         mmd, kernel: The maximum mean discrepancy, and the fitted kernel that defines it.
         robust_mmd, trimmed: The MMD without gross outliers, and their number in each sample.
@@ -98,8 +104,13 @@ class Comparison(Reportable):
     contamination: float | Pair
     tolerated_contamination: float | None
     effect: float
+    effect_interval: Interval = (0.0, 1.0)
+    margin: float | None = None
+    equivalent: bool | None = None
+    equivalence: Equivalence | None = None
     paired_effect: float | None = None
     mmd: float
+    mmd_interval: Interval
     robust_mmd: float
     mmd_exact: bool
     trimmed: tuple[int, ...]

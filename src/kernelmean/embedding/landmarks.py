@@ -44,8 +44,12 @@ class Landmarks:
                 sums += kernel_sums(kernel, items[rows], landmarks, left=blocks[rows])
         return finite(sums, kernel)
 
-    def mmd(self) -> float:
-        """The norm of μₓ − μᵧ projected on the differences between landmarks, in linear time."""
+    def features(self, blocks: Blocks) -> Array:
+        """Each block's sum in feature space, projected on the differences between landmarks."""
         basis = orthonormal_basis(centre(self.gram.copy()), np.abs(self.gram.diagonal()))
-        witness = self.sums(Blocks.column(self.samples.contrast()))[0]
-        return float(np.linalg.norm((witness - witness.mean()) @ basis))
+        sums = self.sums(blocks)
+        return (sums - sums.mean(axis=1, keepdims=True)) @ basis
+
+    def mmd(self) -> float:
+        """The norm of μₓ − μᵧ under that projection, in linear time."""
+        return float(np.linalg.norm(self.features(Blocks.column(self.samples.contrast()))))

@@ -10,7 +10,7 @@ from scipy import stats
 from kernelmean.comparison.explain.columns import column_changes
 from kernelmean.comparison.explain.distance import WitnessValues, distances
 from kernelmean.comparison.explain.effects import Counts
-from kernelmean.comparison.explain.pairs import _joint_change, _JointTables
+from kernelmean.comparison.explain.pairs import _joint_change, JointTables
 from kernelmean.comparison.explain.sides import Sides
 from kernelmean.data.table.frame import Column
 from tests.pooling import study_of
@@ -23,7 +23,7 @@ def changes(x, y, pvalue=0.0, **design):
 
 
 def joint_change(study):
-    return _joint_change(study, ("u", "v"), 0.0, _JointTables(study, {}, 0.0))
+    return _joint_change(study, ("u", "v"), 0.0, JointTables(study, {}, 0.0))
 
 
 def table(rng, size, shift=0.0):
@@ -105,7 +105,7 @@ def test_the_robust_mmd_is_that_of_the_weighted_rows_that_are_kept():
     samples = study_of(rng.normal(size=(30, 2)), rng.normal(1, 1, (50, 2))).tested
     samples = replace(samples, weights=rng.lognormal(size=80) * (np.arange(80) % 9 > 0))
     trimmed = np.arange(80) % 7 == 0
-    _, robust, _ = distances(samples, trimmed, rng)
+    _, robust, *_ = distances(samples, trimmed, samples.labels, rng)
     kept = samples.take(~trimmed)
     gram = kept.kernel(kept.values, kept.values)
     assert robust == pytest.approx(np.sqrt(kept.contrast() @ gram @ kept.contrast()))

@@ -27,29 +27,40 @@ _LANDMARKS = 1000
 
 
 def distances(
-    samples: Samples, trimmed: Array, rng: np.random.Generator
-) -> tuple[float, float, bool]:
+    samples: Samples, trimmed: Array, bins: Array, rng: np.random.Generator
+) -> tuple[float, float, bool, Array]:
     """The MMD of all the rows, the MMD without the `trimmed` ones, and whether both are exact.
 
     If the exact values would take more than some seconds, Nyström features approximate them.
+    The last result is the Gram matrix of the `bins`, each as its part of its sample's mean.
     """
+    count = int(bins.max()) + 1
+    labels = np.zeros(count, dtype=int)
+    labels[bins] = samples.labels
     if samples.weights is not None:
         used = samples.weights > 0
-        samples, trimmed = samples.take(used), trimmed[used]
+        samples, trimmed, bins = samples.take(used), trimmed[used], bins[used]
         # A sample's weight may lie wholly on far rows, and then none of them can be left out.
         trimmed &= np.array([not own.all() for own in samples.split(trimmed)])[samples.labels]
+    weights = samples.mean_weights()
     linear_time = samples.kernel.features(samples.items[:1]) is not None
     if not linear_time and len(samples) > samples.affordable_rows(_EXACT_ROWS):
-        whole = _approximate_mmd(samples, rng)
-        robust = _approximate_mmd(samples.take(~trimmed), rng) if trimmed.any() else whole
-        return whole, robust, False
-    # One pass gives both, from the sums over the kept and the trimmed rows of each sample.
-    blocks = Blocks(2 * samples.labels + trimmed, 4, samples.mean_weights())
-    sums = finite(samples.sums(blocks), samples.kernel)
-    kept = [1 / share for share in map(_mean, samples.split(~trimmed), _weights(samples))]
-    signs = np.array([[1, 1, -1, -1], [kept[0], 0, -kept[1], 0]])
-    whole, robust = (math.sqrt(max(weights @ sums @ weights, 0.0)) for weights in signs)
-    return whole, robust, True
+        features = _landmarks(samples, rng).features(Blocks(bins, count, weights))
+        whole = float(np.linalg.norm((1 - 2 * labels) @ features))
+        robust = _landmarks(samples.take(~trimmed), rng).mmd() if trimmed.any() else whole
+        return whole, robust, False, features @ features.T
+    # One pass gives everything, from the sums over the kept and the trimmed rows of each bin.
+    sums = finite(samples.sums(Blocks(2 * bins + trimmed, 2 * count, weights)), samples.kernel)
+    kept = 1 / np.bincount(samples.labels, weights * ~trimmed)
+    signs = np.array([[1, 1, -1, -1], [kept[0], 0, -kept[1], 0]]).reshape(2, 2, 2)[:, labels]
+    whole, robust = (_norm(own, sums) for own in signs.reshape(2, -1))
+    return whole, robust, True, sums.reshape(count, 2, count, 2).sum(axis=(1, 3))
+
+
+def _norm(weights: Array, gram: Array) -> float:
+    """The norm of a weighted sum of features, or 0 if it is within the rounding error."""
+    square, size = weights @ gram @ weights, np.abs(weights) @ np.abs(gram) @ np.abs(weights)
+    return math.sqrt(square) if square > 2 * np.finfo(float).eps * size else 0.0
 
 
 def _weights(samples: Samples) -> Weights:
@@ -61,8 +72,8 @@ def _mean(values: Array, weights: Array | None) -> float:
     return float(np.average(values, weights=weights))
 
 
-def _approximate_mmd(samples: Samples, rng: np.random.Generator) -> float:
-    return Landmarks(samples, subset(np.arange(len(samples)), _LANDMARKS, rng)).mmd()
+def _landmarks(samples: Samples, rng: np.random.Generator) -> Landmarks:
+    return Landmarks(samples, subset(np.arange(len(samples)), _LANDMARKS, rng))
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,7 @@ def changed_pairs(
         return []
     tests = [view.pair_tests(options) for view in views]
     pvalues = {pair: max(test.pvalue(pair) for test in tests) for pair in tests[-1].strongest}
-    tables = _JointTables(study, changed, sum(options.contamination))
+    tables = JointTables(study, changed, sum(options.contamination))
     found = [
         pair
         for pair, pvalue in pvalues.items()
@@ -67,7 +67,7 @@ def _varied(pairs: Sequence[Names]) -> list[Names]:
     return [pair for pair in pairs if pair in chosen]
 
 
-class _JointTables:
+class JointTables:
     """Contingency tables of two columns, each cut into a few cells.
 
     A change in one column also changes its table with any other column. Overwriting some of its
@@ -138,7 +138,7 @@ def _as_categories(sides: Sides, codes: Iterable[Array], levels: int) -> Sides:
     return Sides(a, b, sides.layout)
 
 
-def _joint_change(study: Study, names: Names, pvalue: float, tables: _JointTables) -> JointChange:
+def _joint_change(study: Study, names: Names, pvalue: float, tables: JointTables) -> JointChange:
     assert study.cells is not None
     first, second = (Sides.of(study, study.cells[name]) for name in names)
     correlation, summary = None, "they go together differently"

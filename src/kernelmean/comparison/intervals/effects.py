@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from kernelmean.comparison.explain.distance import WitnessValues
-from kernelmean.comparison.explain.pairs import _JointTables
+from kernelmean.comparison.explain.pairs import JointTables
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.intervals.bounds import (
     REPLICATES,
@@ -47,7 +47,7 @@ class EffectIntervals:
         names = study.cells.columns if study.cells else ()
         self.columns = {name: self._column(name) for name in names}
         self._changed = {change.name: change.effect for change in changes if change.changed}
-        self._tables = _JointTables(study, self._changed, 0.0)
+        self._tables = JointTables(study, self._changed, 0.0)
 
     def of_columns(self) -> tuple[ColumnChange, ...]:
         """The records of the columns, with their intervals."""
