@@ -61,6 +61,9 @@ def compare(
         float, _test("SHARE", "The share of each sample that may be bad.")
     ] = 0.01,
     alpha: Annotated[float, _test("LEVEL", "The chance of a false alarm.")] = 0.05,
+    correction: Annotated[
+        str, _test("HOW", "For the number of columns: fwer (family-wise) or fdr (false discovery).")
+    ] = "fwer",
     seed: Annotated[int, _test("N", "The random seed.")] = 0,
     as_json: Annotated[bool, _output(None, "Print JSON.", "--json")] = False,
     report: Annotated[_File, _output("FILE.html", "Write a page with pictures.")] = None,
@@ -124,6 +127,7 @@ def compare(
         chosen,
         contamination=contamination,
         alpha=alpha,
+        correction=correction,
         columns=wanted.columns,
         types=wanted.types,
         groups=group_labels,

@@ -8,7 +8,7 @@ from kernelmean.comparison import wording
 from kernelmean.comparison.records import Row
 from kernelmean.comparison.result import Comparison
 from kernelmean.core import phrases
-from kernelmean.core.errors import counted
+from kernelmean.core.errors import counted, listing
 from kernelmean.io.writing import write_csv
 
 _COLUMNS_SHOWN, _OUTLIERS_SHOWN, _TYPICAL_SHOWN, _FINDINGS_SHOWN = 15, 5, 2, 12
@@ -16,6 +16,8 @@ _COLUMNS_SHOWN, _OUTLIERS_SHOWN, _TYPICAL_SHOWN, _FINDINGS_SHOWN = 15, 5, 2, 12
 
 def show_comparison(result: Comparison) -> None:
     say(result.summary)
+    if result.equivalence:
+        say(result.equivalence.summary)
     if result.findings:
         _heading("Findings:")
         show_table(None, wording.first_findings(result, _FINDINGS_SHOWN))
@@ -28,16 +30,17 @@ def show_comparison(result: Comparison) -> None:
         rows = [
             (
                 " with ".join(pair.columns),
-                f"{pair.effect:.2f}",
+                wording.effect(pair.effect, pair.effect_interval),
                 phrases.pvalue(pair.pvalue),
                 pair.summary,
             )
             for pair in result.pairs
         ]
-        show_table(("columns", "effect", "p", "what changed"), rows, right=[1, 2])
+        show_table(("columns", _effect_title(result), "p", "what changed"), rows, right=[1, 2])
     if result.balance:
         _show_balance(result)
-    _show_segments(result)
+    if result.segment_columns:
+        _show_segments(result)
     if result.typical:
         _heading("Rows most typical of the difference:")
         sides = [[row for row in result.typical if row.sample == side] for side in "ab"]
@@ -66,12 +69,16 @@ def _show_columns(result: Comparison) -> None:
     if not changed:
         if result.columns:
             _heading(f"No single column shows a change ({total} compared).")
+        if len(result.columns) == 1 and (difference := result.columns[0].difference_text):
+            say(f"Its difference ({' → '.join(result.names)}) is {difference}.")
         return
-    _heading(f"{len(changed):,} of {total} changed ({' → '.join(result.names)}):")
-    rows = [(c.name, wording.effect_of(c), phrases.pvalue(c.pvalue), c.summary) for c in changed]
-    show_table(("column", "effect", "p", "what changed"), rows[:_COLUMNS_SHOWN], right=[1, 2])
-    if len(rows) > _COLUMNS_SHOWN:
-        say(f"  and {len(rows) - _COLUMNS_SHOWN:,} more; --json lists them all")
+    rate = f" at a false discovery rate of {result.alpha:g}" * (result.correction == "fdr")
+    _heading(f"{len(changed):,} of {total} changed{rate} ({' → '.join(result.names)}):")
+    rows = [
+        (c.name, wording.effect_of(c), phrases.pvalue(c.pvalue), wording.change_of(c))
+        for c in changed
+    ]
+    _show_first(("column", _effect_title(result), "p", "what changed"), rows, right=[1, 2])
 
 
 def _show_balance(result: Comparison) -> None:
@@ -86,21 +93,32 @@ def _show_balance(result: Comparison) -> None:
         for own in sorted(result.balance, key=lambda own: own.balanced)
     ]
     header = "covariate", "standardised difference", "effect", ""
-    show_table(header, rows[:_COLUMNS_SHOWN], right=[1, 2])
-    if len(rows) > _COLUMNS_SHOWN:
-        say(f"  and {len(rows) - _COLUMNS_SHOWN:,} more; --json lists them all")
+    _show_first(header, rows, right=[1, 2])
 
 
 def _show_segments(result: Comparison) -> None:
     if not result.segments:
+        _heading(f"No segment of {listing(result.segment_columns)} changed more than the rest.")
         return
     _heading("Segments that changed more than the other rows:")
     rows = [
-        (s.column, s.place, f"{s.rows:,}", f"{s.effect:.2f}", phrases.pvalue(s.pvalue), s.change)
-        for s in result.segments
+        (
+            f"{own.column}, where {own.place} ({counted(own.rows, 'row')})",
+            wording.effect(own.effect, own.effect_interval),
+            phrases.pvalue(own.pvalue),
+            own.change,
+        )
+        for own in result.segments
     ]
-    titles = "column", "where", "rows", "effect", "p", "what changed"
-    show_table(titles, rows[:_COLUMNS_SHOWN], right=[2, 3, 4])
+    _show_first(("segment", _effect_title(result), "p", "what changed"), rows, right=[1, 2])
+
+
+def _effect_title(result: Comparison) -> str:
+    return f"effect ({wording.confidence(result.alpha)})"
+
+
+def _show_first(titles: Sequence[str], rows: Sequence[Sequence[str]], right: list[int]) -> None:
+    show_table(titles, rows[:_COLUMNS_SHOWN], right=right)
     if len(rows) > _COLUMNS_SHOWN:
         say(f"  and {len(rows) - _COLUMNS_SHOWN:,} more; --json lists them all")
 

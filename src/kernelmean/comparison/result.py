@@ -41,7 +41,7 @@ class Comparison(Reportable):
         files: The file that each sample was read from, or None.
         rows_used: The numbers of rows after dropping unusable rows and merging duplicates.
         unit: What counts as one independent observation: "row", "group" or "run".
-        paired, run_length, alpha, contamination: The settings of the call.
+        paired, run_length, alpha, contamination, correction: The settings of the call.
         strata, adjust, weights, counts: The names of the columns in each of those roles.
         effective_sizes: With sampling weights, the number of equally weighted rows that would be
             as precise as each sample. Otherwise None.
@@ -64,6 +64,7 @@ class Comparison(Reportable):
         pairs: A `JointChange` for each pair of columns whose dependence changed.
         balance: With `adjust`, a `Balance` for each covariate, before and after weighting.
         segments: A `Segment` for each slice in which a column changed, if `segments` was given.
+        segment_columns: The names of the columns that defined the slices.
         outliers: A `Row` for each row that stands apart from its own sample, highest score first.
         tail_rows: The number of other far rows, which merely belong to a heavy tail.
         outliers_x, outliers_y: The positions of the outliers in each sample, counted from 0.
@@ -101,6 +102,7 @@ class Comparison(Reportable):
     pvalue: float
     robust_pvalue: float
     alpha: float
+    correction: str = "fwer"
     contamination: float | Pair
     tolerated_contamination: float | None
     effect: float
@@ -118,6 +120,7 @@ class Comparison(Reportable):
     pairs: tuple[JointChange, ...]
     balance: tuple[Balance, ...] = ()
     segments: tuple[Segment, ...] = ()
+    segment_columns: tuple[str, ...] = ()
     outliers: tuple[Row, ...]
     tail_rows: int = 0
     typical: tuple[Row, ...]
@@ -152,6 +155,7 @@ class Comparison(Reportable):
         facts = wording.figures(self) + wording.findings(self, most=5)
         lines = [
             self.summary,
+            *([self.equivalence.summary] if self.equivalence else []),
             *(f"  [{kind}] {message}" for kind, message in wording.first_findings(self, most=10)),
             *(f"  {label}: {value}" for label, value in facts),
         ]

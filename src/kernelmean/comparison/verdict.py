@@ -51,6 +51,12 @@ class Verdict:
         each = [view.columns.pvalues() for view in self.views if view.columns]
         return {name: max(own[name] for own in each) for name in (each[0] if each else ())}
 
+    def raw_pvalues(self) -> dict[str, float]:
+        """Each column's p-value before any adjustment for the number of columns."""
+        each = [view.columns.raw_pvalues() for view in self.views if view.columns]
+        adjusted = self.column_pvalues().items()
+        return {name: min(most, max(own[name] for own in each)) for name, most in adjusted}
+
     @property
     def either_rejects(self) -> bool:
         return self.ordinary.reject or self.decisive.reject

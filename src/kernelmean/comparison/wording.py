@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from kernelmean.core import phrases
 from kernelmean.core.errors import counted
 
 if TYPE_CHECKING:
-    from kernelmean.comparison.records import ColumnChange, Row
+    from kernelmean.comparison.records import ColumnChange, Interval, Row
     from kernelmean.comparison.result import Comparison
 
 _COLUMNS_AS_FINDINGS = 3
@@ -34,8 +35,8 @@ def summary(result: Comparison) -> str:
         )
     if result.segments:
         return (
-            f"Not detected: the tests found no difference between {both} as wholes, but a column "
-            f"changed in {counted(len(result.segments), 'segment')}."
+            f"Not detected: the tests found no difference between {both} as wholes{scope}, "
+            f"but a column changed in {counted(len(result.segments), 'segment')}."
         )
     if result.findings:
         verb = "is" if len(result.findings) == 1 else "are"
@@ -49,6 +50,8 @@ def summary(result: Comparison) -> str:
 def advice(result: Comparison) -> Iterator[str]:
     yield from _advice_on_verdict(result)
     yield from design_wording.advice(result)
+    if result.equivalence:
+        yield result.equivalence.covered
 
 
 def _advice_on_verdict(result: Comparison) -> Iterator[str]:
@@ -60,7 +63,9 @@ def _advice_on_verdict(result: Comparison) -> Iterator[str]:
                 "different ways, and either can miss one that the other finds."
             )
         yield (
-            "The verdict says that there is a difference, not that it matters: "
+            "The difference is real, but it is smaller than the margin."
+            if result.equivalent
+            else "The verdict says that there is a difference, not that it matters: "
             "judge that by the effects."
         )
     elif result.too_small:
@@ -82,7 +87,7 @@ def _advice_on_verdict(result: Comparison) -> Iterator[str]:
             share = phrases.percent(result.tolerated_contamination, down=True)
             yield f"The difference stands if at most {share} of the {units} in each are bad."
         yield f"If you trust all the {units}, pass contamination=0 (--contamination 0)."
-    else:
+    elif not result.equivalent:
         yield (
             "This does not show that they are the same: a difference can be too small to see "
             f"with {counted(min(result.rows_used), 'row')} in the smaller sample."
@@ -92,6 +97,8 @@ def _advice_on_verdict(result: Comparison) -> Iterator[str]:
             if len(result.columns) > 1
             else "More rows make the tests more sensitive."
         )
+        if result.margin is None and result.columns:
+            yield "To show that any difference is too small to matter, give a margin (--margin)."
 
 
 def allowance(result: Comparison) -> str:
@@ -102,7 +109,24 @@ def allowance(result: Comparison) -> str:
 
 def effect_of(column: ColumnChange) -> str:
     within = "" if column.paired_effect is None else f"; within pairs {column.paired_effect:.2f}"
-    return f"{column.effect:.2f}{within}"
+    return f"{effect(column.effect, column.effect_interval)}{within}"
+
+
+def effect(value: float, interval: Interval) -> str:
+    """An effect and its confidence interval, as in '0.38 (0.31–0.45)'. The ends round outwards."""
+    low, high = math.floor(round(100 * interval[0], 6)), math.ceil(round(100 * interval[1], 6))
+    return f"{value:.2f} ({low / 100:.2f}–{high / 100:.2f})"
+
+
+def confidence(alpha: float) -> str:
+    return f"{100 * (1 - alpha):.10g}% CI"
+
+
+def change_of(column: ColumnChange) -> str:
+    """A column's summary, and then its difference."""
+    return column.summary + (
+        f"; difference {column.difference_text}" * bool(column.difference_text)
+    )
 
 
 def cells(row: Row) -> str:
@@ -127,18 +151,20 @@ def figures(result: Comparison) -> list[tuple[str, str]]:
         for size, name, side in zip(result.sizes, result.names, "ab", strict=True)
     )
     robust = f"{phrases.pvalue(result.robust_pvalue)} (bad {result.unit}s: {allowance(result)})"
-    mmd = phrases.number(result.mmd) + ("" if result.mmd_exact else " (approximate)")
+    level, (low, high) = confidence(result.alpha), map(phrases.number, result.mmd_interval)
+    mmd = f"{phrases.number(result.mmd)} ({level} {low}–{high}"
+    mmd += ")" if result.mmd_exact else "; approximate)"
     if trimmed := sum(result.trimmed):
         mmd += f"; {phrases.number(result.robust_mmd)} without {counted(trimmed, 'far row')}"
-    effect = f"{result.effect:.2f}"
+    size = effect(result.effect, result.effect_interval).replace("(", f"({level} ")
     if result.paired_effect is not None:
-        effect += f"; within pairs {result.paired_effect:.2f}"
+        size += f"; within pairs {result.paired_effect:.2f}"
     return [
         ("Rows", ", ".join(sizes)),
         *design_wording.figures(result),
         ("Ordinary p-value", phrases.pvalue(result.pvalue)),
         ("Robust p-value", robust),
-        ("Effect (0 to 1)", effect),
+        ("Effect (0 to 1)", size),
         ("Distance (MMD)", mmd),
     ]
 
@@ -160,7 +186,7 @@ def first_findings(result: Comparison, most: int) -> list[tuple[str, str]]:
 def findings(result: Comparison, most: int) -> list[tuple[str, str]]:
     """The `most` largest changes in columns and in pairs, and the number of outliers."""
     changed = [column for column in result.columns if column.changed]
-    found = [(f"{c.name} (effect {effect_of(c)})", c.summary) for c in changed[:most]]
+    found = [(f"{c.name}, effect {effect_of(c)}", change_of(c)) for c in changed[:most]]
     found += [(" with ".join(pair.columns), pair.summary) for pair in result.pairs[:most]]
     found += [(f"{own.column}, where {own.place}", own.change) for own in result.segments[:most]]
     counts = {"Other changed columns": len(changed[most:]), "Outlying rows": len(result.outliers)}

@@ -51,7 +51,8 @@ def _as_table(data: Data, title: str, name: str) -> Frame:
     if isinstance(sample, Frame):
         return sample
     if is_numeric(sample) and sample.ndim == 2:
-        return Frame.of_matrix(sample)
+        columns = Frame.of_matrix(sample).columns  # named apart from those of a compared array
+        return Frame({f"{title} {position}": own for position, own in columns.items()})
     if sample.ndim > 1:
         raise InputError(f"{name} has {sample.ndim} dimensions. Give one value for each row.")
     if sample.dtype.kind == "f":

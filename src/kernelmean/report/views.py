@@ -46,7 +46,8 @@ def notebook_html(result: words.Result) -> str:
     if isinstance(result, Comparison):
         findings = wording.first_findings(result, _LINES_IN_NOTEBOOK)
         facts = wording.figures(result) + wording.findings(result, _LINES_IN_NOTEBOOK)
-        lines = [*result.advice, *result.notes[:_LINES_IN_NOTEBOOK]]
+        verdicts = [result.equivalence.summary] if result.equivalence else []
+        lines = [*verdicts, *result.advice, *result.notes[:_LINES_IN_NOTEBOOK]]
     elif isinstance(result, Propagation):
         facts, lines = [], [*result.summary(), *result.notes[:_LINES_IN_NOTEBOOK]]
     else:

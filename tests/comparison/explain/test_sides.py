@@ -10,7 +10,7 @@ from scipy import stats
 from kernelmean.comparison.explain.columns import column_changes
 from kernelmean.comparison.explain.distance import WitnessValues, distances
 from kernelmean.comparison.explain.effects import Counts
-from kernelmean.comparison.explain.pairs import _joint_change, JointTables
+from kernelmean.comparison.explain.pairs import JointTables, _joint_change
 from kernelmean.comparison.explain.sides import Sides
 from kernelmean.data.table.frame import Column
 from tests.pooling import study_of

@@ -141,7 +141,7 @@ def test_a_margin_is_refused_for_too_many_pairs(rng):
 
 
 def test_a_table_that_differs_by_more_than_its_columns_is_too_large(rng, monkeypatch):
-    monkeypatch.setattr("kernelmean.comparison.api.overall_effect", lambda *_: 0.38)
+    monkeypatch.setattr("kernelmean.comparison.analysis.overall_effect", lambda *_: 0.38)
     x, y = rng.normal(size=(2, 3000, 2))
     result = km.compare(x, y + 1, margin=0.41, contamination=0, rng=0)
     assert (result.equivalence.outcome, result.equivalence.columns) == ("too-large", ("0", "1"))

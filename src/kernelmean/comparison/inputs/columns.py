@@ -91,8 +91,9 @@ def _table_columns(
         )
     kept = _wanted(titles, columns, wanted.ignore)
     names = _in_every({name: frame.select(kept[name]) for name, frame in frames.items()})
+    shared = set(names)
     unshared = {
-        name: frame.select(title for title in kept[name] if title not in names)
+        name: frame.select(title for title in kept[name] if title not in shared)
         for name, frame in frames.items()
     }
     categories = table._fitted_categories() if table else ()

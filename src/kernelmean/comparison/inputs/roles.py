@@ -109,9 +109,6 @@ def apply_roles(
     for role, argument in roles.given.items():
         if (titles := _titles(argument)) is None:
             frames[role] = pooled_columns(argument, role, sizes)
-            if role == "segments" and all(map(str.isdigit, own := frames[role].columns)):
-                # The columns of a matrix must not be taken for the compared ones of the same name.
-                frames[role] = Frame({f"segments {title}": own[title] for title in own})
             continue
         frames[role] = _named_columns(sources, titles, role, wanted)
         for title in frames[role].columns if role != "segments" else ():
@@ -168,6 +165,8 @@ def _named_columns(sources: Sequence[Source], titles: Titles, role: str, wanted:
 
 def _named_column(source: Source, title: str, role: str) -> Frame:
     sample = source.sample
+    if title in source.keys.columns:  # such as the obs of an AnnData
+        return source.keys.select([title])
     if source.file is not None:  # the names in a file may differ in letter case
         from kernelmean.io.tables.reader import find_column  # Polars is slow to import
 
@@ -182,9 +181,8 @@ def _named_column(source: Source, title: str, role: str) -> Frame:
             f"Give {role} as an array for each sample."
         )
     if title not in sample.columns:
-        raise InputError(
-            f"{role} names {title!r}, which {source.name} lacks; it has {listing(sample.columns)}."
-        )
+        known = listing([*source.keys.columns, *sample.columns])
+        raise InputError(f"{role} names {title!r}, which {source.name} lacks; it has {known}.")
     return sample.select([title])
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample, as_sample
+from kernelmean.data.table.annotated import is_annotated, obs_table
 from kernelmean.data.table.declared import Types
 from kernelmean.data.table.frame import Frame
 from kernelmean.io.contents import Wanted, read_contents, read_item_files
@@ -102,6 +103,9 @@ def _source(data: Data, name: str, wanted: Wanted) -> Source:
         return data
     if isinstance(data, PathLike):
         return read_sources([Path(data)], replace(wanted, ignore=None), ReadOptions())[0]
+    if is_annotated(data):
+        ids = np.asarray(data.obs_names, dtype=object)
+        return Source(name, as_sample(data, name), ids=ids, keys=obs_table(data, name))
     data = list(data) if isinstance(data, Iterator) else data  # such as Path.glob gives
     if not isinstance(data, list | tuple) or not any(isinstance(i, PathLike) for i in data):
         return Source(name, as_sample(data, name))

@@ -60,7 +60,7 @@ def test_a_rare_value_that_the_small_sample_lacks_is_no_evidence(rng):
 
 def test_propensities_are_near_the_true_ones(rng):
     study, fit = fit_of(rng, 6000, slope=2.0)
-    z = study.conditions.covariates["0"].values[study.tested.rows]
+    z = study.conditions.covariates["adjust 0"].values[study.tested.rows]
     assert np.abs(fit.propensities - expit(2 * z)).mean() < 0.06
 
 

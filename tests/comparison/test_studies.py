@@ -1,0 +1,135 @@
+"""`compare` with strata, covariates, weights and counts, as a user calls it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+import kernelmean as km
+from kernelmean.cli.app import app
+
+
+@pytest.fixture
+def trial(rng):
+    """The arms differ in site and in age, which decide the score. The weights undo both."""
+    site, age = rng.random(1200) < 0.5, rng.normal(50, 10, 1200).round(1)
+    chance = 1 / (1 + np.exp(1 - 2 * site - (age - 50) / 15))
+    treated = rng.random(1200) < chance
+    columns = {
+        "arm": np.where(treated, "treated", "control"),
+        "site": np.where(site, "north", "south"),
+        "age": age,
+        "w": 1 / np.where(treated, chance, 1 - chance),
+        "dose": rng.normal(3 * site, 1),
+        "score": rng.normal(3 * site + age / 10, 1),
+    }
+    return pl.DataFrame(columns)
+
+
+def arms(table):
+    return [table.filter(pl.col("arm") == arm).drop("arm") for arm in ("control", "treated")]
+
+
+DESIGNS = {
+    "strata": {"strata": "site", "columns": "dose"},
+    "adjust": {"adjust": ["site", "age"], "ignore": "w"},
+    "both": {"strata": ["site"], "adjust": "age", "ignore": "w"},
+    "weights": {"weights": "w"},
+}
+
+
+@pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)
+def test_a_design_removes_confounding_and_keeps_a_real_change(trial, design):
+    x, y = arms(trial)
+    same = km.compare(x, y, **design, rng=0)
+    assert (same.verdict, same.findings) == ("not-detected", ())
+    assert same.effect < 0.1
+    moved = km.compare(x, y.with_columns(pl.col("dose") + 1), **design, rng=0)
+    assert moved.verdict == "different"
+    (change,) = [column for column in moved.columns if column.changed]
+    assert (change.name, change.difference) == ("dose", pytest.approx(1, abs=0.25))
+    assert [(own.kind, own.columns) for own in moved.findings] == [("values", ("dose",))]
+    assert not moved.exact_level
+
+
+def test_only_missing_cells_changed_within_strata(trial):
+    x, y = arms(trial)
+    y = y.with_columns(pl.when(pl.int_range(pl.len()) % 2 == 0).then("dose"))
+    result = km.compare(x, y, strata="site", columns="dose", rng=0)
+    assert [finding.kind for finding in result.findings] == ["missing"]
+
+
+def test_names_arrays_files_and_the_command_agree(trial, tmp_path):
+    x, y = arms(trial.select("arm", "site", "w", "dose"))
+    expected = km.compare(x, y, strata="site", weights="w", rng=0)
+    arrays = {"strata": (x["site"], y["site"]), "weights": (x["w"], y["w"].to_list())}
+    paths = tmp_path / "x.csv", tmp_path / "y.csv"
+    for table, path in zip((x, y), paths, strict=True):
+        table.reverse().write_csv(path, separator=";", decimal_comma=True)
+    flags = ["--strata", "SITE", "--weights", "w", "--columns", "dose", "--json"]
+    printed = json.loads(CliRunner().invoke(app, ["compare", *map(str, paths), *flags]).stdout)
+    for result in (
+        km.compare(x.select("dose"), y.select("dose"), **arrays, rng=0).to_dict(),
+        km.compare(*paths, strata="site", weights="w", ignore="w", rng=0).to_dict(),
+        printed,
+    ):
+        assert (result["pvalue"], result["effect"]) == pytest.approx(
+            (expected.pvalue, expected.effect)
+        )
+    assert (printed["strata"], printed["weights"], printed["adjust"]) == (["site"], "w", [])
+    assert "within strata of 'site' and after weighting" in printed["summary"]
+
+
+def test_counts_give_the_answer_of_repeated_rows():
+    values = {"stars": [1, 2, 3, 4, 5, 99]}
+    x, y = (
+        pl.DataFrame({**values, "n": n}) for n in ([9, 20, 60, 80, 31, 0], [40, 50, 60, 30, 18, 2])
+    )
+    found = km.compare(x, y, counts="n", rng=0)
+    repeated = (t.select("stars")[np.repeat(np.arange(6), t["n"])] for t in (x, y))
+    expected = km.compare(*repeated, rng=0)
+    for field in "pvalue", "robust_pvalue", "effect", "effect_interval", "mmd", "sizes", "columns":
+        assert getattr(found, field) == getattr(expected, field)
+    assert (found.outliers_y.tolist(), [row.row for row in found.outliers]) == ([5], [6])
+
+
+def test_outliers_keep_their_positions_when_rows_are_left_out(rng):
+    x, y = rng.normal(size=(2, 100))
+    y[50] = 99
+    weights = np.arange(100) % 3
+    assert km.compare(x, y, weights=(weights, weights), rng=0).outliers_y.tolist() == [50]
+
+
+def test_rows_that_a_join_doubled_are_merged_within_strata(trial):
+    x, y = (pl.concat([own] * 3) for own in arms(trial.select("arm", "site", "dose")))
+    with pytest.warns(km.KernelMeanWarning, match="Merged 2,400 duplicate rows"):
+        assert km.compare(x, y, strata="site", rng=0).verdict == "not-detected"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"strata": "clinic"}, "strata names 'clinic', which x lacks"),
+        ({"strata": "site", "adjust": "site"}, "'site' is in both strata and adjust"),
+        ({"adjust": "age", "columns": ["age", "dose"]}, "cannot be compared as well"),
+        ({"adjust": "age", "paired": True}, "paired cannot be combined with adjust"),
+        ({"counts": "w", "run_length": 5}, "run_length cannot be combined with counts"),
+        ({"weights": "site"}, "weights must be numbers, but 'site' holds"),
+        ({"adjust": ([0] * 50, [1] * 50)}, "which sample each row is in"),
+        ({"adjust": np.random.default_rng(0).normal(size=(2, 50, 40))}, "Adjust for fewer"),
+    ],
+)
+def test_what_has_no_valid_method_is_refused(trial, arguments, message):
+    with pytest.raises(km.InputError, match=message):
+        km.compare(*(own.head(50) for own in arms(trial)), **arguments)
+
+
+def test_the_berkeley_admissions(data):
+    table = km.read(Path(data, "tables", "UCBAdmissions.csv"))
+    men, women = (table.filter(pl.col("Gender") == own) for own in ("Male", "Female"))
+    shared = {"columns": "Admit", "counts": "Freq", "rng": 0}
+    assert km.compare(men, women, **shared).effect == pytest.approx(0.14, abs=0.005)
+    assert km.compare(men, women, strata="Dept", **shared).effect < 0.07
