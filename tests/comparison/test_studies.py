@@ -13,8 +13,9 @@ from kernelmean.cli.app import app
 
 
 @pytest.fixture
-def trial(rng):
+def trial():
     """The arms differ in site and in age, which decide the score. The weights undo both."""
+    rng = np.random.default_rng(1)
     site, age = rng.random(1200) < 0.5, rng.normal(50, 10, 1200).round(1)
     chance = 1 / (1 + np.exp(1 - 2 * site - (age - 50) / 15))
     treated = rng.random(1200) < chance
@@ -118,7 +119,7 @@ def test_rows_that_a_join_doubled_are_merged_within_strata(trial):
         ({"adjust": "age", "paired": True}, "paired cannot be combined with adjust"),
         ({"counts": "w", "run_length": 5}, "run_length cannot be combined with counts"),
         ({"weights": "site"}, "weights must be numbers, but 'site' holds"),
-        ({"adjust": ([0] * 50, [1] * 50)}, "which sample each row is in"),
+        ({"adjust": ([0] * 50, [1] * 50)}, "No rows are alike"),
         ({"adjust": np.random.default_rng(0).normal(size=(2, 50, 40))}, "Adjust for fewer"),
     ],
 )

@@ -27,10 +27,7 @@ def warn_of_order(samples: Samples, design: Design, run_length: int | None) -> N
     if not sides:
         return
     paired, strata = design.paired, design.strata * design.stratified
-    blocks = [
-        row_codes([_sorted_blocks(side), strata[top.rows]], len(side))
-        for side, top in zip(sides, tops, strict=True)
-    ]
+    blocks = [_sorted_blocks(side, strata[top.rows]) for side, top in zip(sides, tops, strict=True)]
     time, correlation, name = max(
         (*_autocorrelation(series, own), name)
         for name in sides[0].columns
@@ -55,13 +52,14 @@ def warn_of_order(samples: Samples, design: Design, run_length: int | None) -> N
     )
 
 
-def _sorted_blocks(frame: Frame) -> Array:
+def _sorted_blocks(frame: Frame, strata: Array) -> Array:
     """Number the blocks of a table that is sorted by discrete columns, such as class and year.
 
-    Rows of one block resemble each other because of the sorting, which is not a time order.
+    Rows of one block resemble each other because of the sorting, which is not a time order. So
+    do the rows of one stratum.
     """
     keys, blocks = [], np.zeros(len(frame), dtype=int)
-    for column in frame.columns.values():
+    for column in Column("category", strata), *frame.columns.values():
         rows = np.flatnonzero(~column.missing)
         starts = rows[1:][column.values[rows[1:]] != column.values[rows[:-1]]]
         if 0 < len(starts) < min(_MOST_BLOCKS, len(frame) / 10):
@@ -73,7 +71,7 @@ def _sorted_blocks(frame: Frame) -> Array:
         firsts = np.unique(finer[rows], return_index=True)[1]
         if len(set(zip(blocks[rows][firsts], values[firsts], strict=True))) == len(firsts):
             blocks = finer  # no value comes back within a coarser stretch
-    return blocks
+    return row_codes([blocks, strata], len(frame))
 
 
 def _series(first: Column, second: Column, paired: bool) -> list[Column]:

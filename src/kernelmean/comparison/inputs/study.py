@@ -244,7 +244,10 @@ class Study:
 
 
 def _first_copies(samples: Samples, design: Design, conditions: Conditions) -> Array | None:
-    """A mask of the rows to keep, if some are copies. Those match in their conditions too."""
+    """A mask of the rows to keep, if some are copies. Those match in their conditions too.
+
+    If most of the suspected copies differ in their conditions, they are equal by chance.
+    """
     if not design.independent_rows or conditions.sampling.counted:
         return None
     keep = hidden_copies(samples)
@@ -252,8 +255,9 @@ def _first_copies(samples: Samples, design: Design, conditions: Conditions) -> A
         return keep
     others = (own[samples.rows] for own in conditions.values())
     codes = row_codes([samples.labels, keys, *others], len(samples))
+    suspects = np.count_nonzero(~keep)
     keep[np.unique(codes, return_index=True)[1]] = True
-    return None if keep.all() else keep
+    return keep if 2 * np.count_nonzero(~keep) > suspects else None
 
 
 def _with_ids(tables: Tables, sources: Sequence[Source]) -> Tables:

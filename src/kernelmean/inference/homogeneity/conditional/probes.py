@@ -45,7 +45,7 @@ def column_probes(column: Column, scores: ColumnScores, fit: Fit) -> Iterator[Pr
     for j in range(column.kind != "category", singles):
         yield Probe(table[scores.cells, j, None], weights[j])
     yield Probe(table[:, scores.joint > 0][scores.cells], weights[-1])
-    yield from _modified(leading, fit, 0.15)
+    yield from _modified(leading, fit, 1 / 3)
 
 
 def leading_features(column: Column, scores: ColumnScores, fit: Fit) -> Array:
