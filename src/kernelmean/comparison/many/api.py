@@ -190,8 +190,10 @@ def _warn_of_small(evidence: Evidence, study: Study) -> None:
     sizes = np.array(study.design.count_units(study.tested))
     a, b = pairs.first[too_small], pairs.second[too_small]
     labels = np.unique(np.append(a[sizes[a] <= sizes[b]], b[sizes[b] <= sizes[a]]))
+    where = "that can be compared"
+    if study.conditions.is_plain:
+        where = f"in {listing(pairs.names[label] for label in labels)}"
     warn(
         f"{too_small.sum():,} of the {len(pairs):,} contrasts cannot be found different, however "
-        f"far apart their samples are. There are too few {study.design.unit}s in "
-        f"{listing(pairs.names[label] for label in labels)}."
+        f"far apart their samples are. There are too few {study.design.unit}s {where}."
     )

@@ -44,7 +44,7 @@ def evidence_pairwise(study: Study, pairs: Pairs, kernel: Kernels, options: Opti
     for pair, own in results.items():
         ordinary[pair], robust[pair] = own.pvalue, own.robust_pvalue
         smallest[pair] = (own.robust_test if is_robust else own.ordinary_test).smallest_pvalue
-        effects[:, pair] = own.effect, *_interval(own)
+        effects[:, pair] = own.effect, *own.effect_interval
         for column in own.columns:
             changes.setdefault(_title(study, column.name), {})[pair] = column
     overall = float(holm(ordinary).min())
@@ -60,11 +60,6 @@ def evidence_pairwise(study: Study, pairs: Pairs, kernel: Kernels, options: Opti
     return Evidence(
         pairs, decisions, effects, columns, lambda name, i: changes[name][i].summary, exact
     )
-
-
-def _interval(result: Comparison) -> tuple[float, float]:
-    ends = np.max([own.effect_interval for own in result.columns] or [(0, 1)], axis=0)
-    return ends[0], max(ends[1], result.effect)
 
 
 def _title(study: Study, name: str) -> str:
