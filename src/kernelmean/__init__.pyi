@@ -2,6 +2,8 @@ from . import kernels as kernels
 from .comparison.api import compare as compare
 from .comparison.closer.api import closer as closer
 from .comparison.closer.result import Closeness as Closeness
+from .comparison.many.api import compare_many as compare_many
+from .comparison.many.result import ManyComparison as ManyComparison
 from .comparison.result import Comparison as Comparison
 from .core.config import config as config
 from .core.errors import InputError as InputError

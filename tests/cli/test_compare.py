@@ -120,7 +120,7 @@ def test_the_users_text_stays_text(files):
         ("a.csv b.csv --ignore z", "'z'"),
         ("a.csv b.csv --levels a,b", "--by"),
         ("a.csv b.csv --check --min-effect 20", "from 0 to 1"),
-        ("both.csv --by site", "60 levels in both.csv: '0', '1'"),
+        ("both.csv --by site --levels 0,60", "60 levels in both.csv: '0', '1'"),
         ("both.csv --by arm --levels old,newer", "'newer'"),
         ("a.csv b.csv --groups name", "--paired"),
         ("both.csv --by arm --paired site", "is on rows"),

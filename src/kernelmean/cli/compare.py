@@ -36,7 +36,8 @@ def compare(
     ],
     reading: ReadOptions,
     by: Annotated[_Text, _what("COL", "Split one file on this column.")] = None,
-    levels: Annotated[_Text, _what("a,b", "The two values of --by to compare.")] = None,
+    levels: Annotated[_Text, _what("a,b", "The values of --by to compare; by default all.")] = None,
+    control: Annotated[_Text, _what("LEVEL", "Compare the other values of --by with this.")] = None,
     columns: Annotated[_Text, _what("a,b", "Use only these columns.")] = None,
     ignore: Annotated[_Text, _what("a,b", "Leave these columns out.")] = None,
     types: Annotated[_Text, _what("a=TYPE,...", _TYPES)] = None,
@@ -79,12 +80,14 @@ def compare(
 ) -> None:
     """Do two data sets really differ, or is it a few bad rows? Where, and by how much?"""
     # These are imported here so that --help stays quick.
+    from kernelmean.cli import many_output
     from kernelmean.cli.comparison_output import show_comparison, write_outliers
     from kernelmean.cli.kernel_spec import parse_kernel
     from kernelmean.comparison import api
     from kernelmean.comparison.inputs.arrangement import read_arranged
     from kernelmean.comparison.inputs.roles import Roles
     from kernelmean.comparison.inputs.sources import as_read
+    from kernelmean.comparison.many.api import compare_many
     from kernelmean.io.contents import Wanted
 
     if sum(unit is not None for unit in (groups, paired, run_length)) > 1:
@@ -111,16 +114,41 @@ def compare(
         counts=counts,
         segments=names(segments),
     )
-    (a, b), group_labels = read_arranged(
+    sources, group_labels = read_arranged(
         files,
         roles.for_reading(wanted),
         reading,
         levels=names(levels),
+        control=control,
         id_column=id_column,
         groups=groups,
         paired=paired,
     )
-    wanted = as_read([a, b], wanted)
+    wanted = as_read(sources[:2], wanted)
+    if len(sources) > 2:
+        many_output.refuse_flags(
+            {"--fail-on": fail_on, "--outliers": outliers, "--segments": segments}
+        )
+        many = compare_many(
+            {source.name: source for source in sources},
+            chosen,
+            control=None if control is None else sources[0].name,
+            contamination=contamination,
+            alpha=alpha,
+            columns=wanted.columns,
+            types=wanted.types,
+            groups=group_labels,
+            run_length=run_length,
+            strata=roles.strata,
+            adjust=roles.adjust,
+            weights=weights,
+            counts=counts,
+            correction=correction,
+            rng=seed,
+        )
+        many_output.finish(many, report, as_json, least_effect if check else None)
+        return
+    a, b = sources
     result = api.compare(
         a,
         b,

@@ -6,7 +6,7 @@ import textwrap
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from matplotlib import font_manager, style
 from matplotlib.axes import Axes
@@ -65,8 +65,7 @@ def sheet(title: Sequence[str], pictures: Sequence[Picture], names: Names) -> Fi
         names.plain(line) for own in paragraphs for line in textwrap.wrap(own, int(11 * width))
     ]
     headings = labels((picture.title for picture in pictures), 36)
-    installed = font_manager.get_font_names()
-    with _styled(["DejaVu Sans", *(font for font in _WIDE_FONTS if font in installed)]):
+    with for_screen():
         size = width, sum(heights) + 1.25 * len(rows) + 0.25 * len(lines)
         figure = ResultFigure(size, layout="constrained")
         figure.suptitle("\n".join(lines), fontsize=11)
@@ -83,7 +82,7 @@ def sheet(title: Sequence[str], pictures: Sequence[Picture], names: Names) -> Fi
 def data_uri(picture: Picture) -> str:
     """The picture, without its title, as an SVG image to put in a page."""
     height = _ABOVE + picture.height + picture.below
-    with _styled(["DejaVu Sans", "sans-serif"]):
+    with for_page():
         figure = Figure((_WIDTH, height))
         width = _WIDTH - picture.margin - _RIGHT
         axes = figure.add_axes(
@@ -95,9 +94,14 @@ def data_uri(picture: Picture) -> str:
             )
         )
         _draw(axes, picture, indent=0.05 - picture.margin)
-        file = io.BytesIO()
-        metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        figure.savefig(file, format="svg", metadata=metadata)
+        return svg_uri(figure)
+
+
+def svg_uri(figure: Figure) -> str:
+    """A figure as an SVG image to put in a page. Call it within `for_page`."""
+    file = io.BytesIO()
+    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    figure.savefig(file, format="svg", metadata=metadata)
     return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
 
 
@@ -116,6 +120,17 @@ def _draw(axes: Axes, picture: Picture, indent: float) -> None:
         borderaxespad=0,
         labelspacing=0.3,
     )
+
+
+def for_screen() -> AbstractContextManager[None]:
+    """The settings for a figure that Matplotlib will draw with the installed fonts."""
+    installed = font_manager.get_font_names()
+    return _styled(["DejaVu Sans", *(font for font in _WIDE_FONTS if font in installed)])
+
+
+def for_page() -> AbstractContextManager[None]:
+    """The settings for a picture whose text a browser will draw."""
+    return _styled(["DejaVu Sans", "sans-serif"])
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Renders the HTML templates. Every value is escaped, made printable and limited in length."""
 
+import os
 from importlib.metadata import version
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
@@ -8,7 +10,8 @@ from markupsafe import Markup, escape
 
 from kernelmean.comparison import wording
 from kernelmean.core import phrases
-from kernelmean.core.errors import counted
+from kernelmean.core.errors import InputError, counted
+from kernelmean.io.writing import write_text
 from kernelmean.report import settings, words
 from kernelmean.report.names import Names
 
@@ -55,3 +58,12 @@ _environment.filters.update(
 
 def render(template: str, names: Names, **values: object) -> str:
     return _environment.get_template(template).render(values, user_names=names)
+
+
+def saved(html: str, path: str | os.PathLike[str] | None) -> str:
+    """Write a page to `path` if that is given, and return it."""
+    if not isinstance(path, str | os.PathLike | None):
+        raise InputError(f"path must be a file's name, such as 'report.html'; got {path!r:.60}.")
+    if path is not None:
+        write_text(Path(path), html)
+    return html

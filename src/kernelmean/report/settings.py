@@ -45,7 +45,7 @@ def of_comparison(result: Comparison) -> Facts:
         ("Ordinary test", test),
         ("Rate of false alarms", "exact" if result.exact_level else "approximate (asymptotic)"),
         ("Measure of similarity", kernel_words(result.kernel)),
-        ("Seed", _seed(result.seed)),
+        ("Seed", seed_words(result.seed)),
     ]
 
 
@@ -67,7 +67,7 @@ def of_propagation(result: Propagation) -> Facts:
     unquoted = re.sub(r"""(['"]).*?\1""", "", given.get("kernel", ""))
     if classes := re.findall(r"([A-Z]\w*)\(", unquoted):
         facts.append(("Similarity of features", " with ".join(map(_kernel_name, classes))))
-    return [*facts, ("Seed", _seed(given.get("seed")))]
+    return [*facts, ("Seed", seed_words(given.get("seed")))]
 
 
 def kernel_words(kernel: Kernel) -> str:
@@ -99,5 +99,5 @@ def _parameter(value: Real | str | Kernel) -> str:
     return value if isinstance(value, str) else phrases.number(float(value))
 
 
-def _seed(seed: int | None) -> str:
+def seed_words(seed: int | None) -> str:
     return "none was given, so another run may differ a little" if seed is None else str(seed)

@@ -6,16 +6,13 @@ Matplotlib is slow to import and a notebook's display does not need it, so it is
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kernelmean.comparison import wording
 from kernelmean.comparison.result import Comparison
-from kernelmean.core.errors import InputError
-from kernelmean.io.writing import write_text
 from kernelmean.propagation.result import Propagation
 from kernelmean.report import words
-from kernelmean.report.markup import render
+from kernelmean.report.markup import render, saved
 from kernelmean.report.names import Names
 from kernelmean.report.text import shortened
 
@@ -62,8 +59,6 @@ def page(result: Comparison | Propagation, path: str | os.PathLike[str] | None) 
     """Return the report as one self-contained page, and write it to `path` if that is given."""
     from kernelmean.report import canvas, differences, predictions
 
-    if not isinstance(path, str | os.PathLike | None):
-        raise InputError(f"path must be a file's name, such as 'report.html'; got {path!r:.60}.")
     pictures: differences.Differences | predictions.Predictions
     known = list(words.names_in(result))
     if isinstance(result, Comparison):
@@ -73,6 +68,4 @@ def page(result: Comparison | Propagation, path: str | os.PathLike[str] | None) 
         known += [str(node) for node, _ in pictures.examples]
     names = Names(known + [name for picture in pictures.all() for name in picture.cut_names])
     html = render(template, names, result=result, pictures=pictures, data_uri=canvas.data_uri)
-    if path is not None:
-        write_text(Path(path), html)
-    return html
+    return saved(html, path)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kernelmean.comparison.inputs.limits import require_few
 from kernelmean.comparison.inputs.sources import Source, read_sources
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array
@@ -20,23 +21,28 @@ def read_arranged(
     options: ReadOptions,
     *,
     levels: list[str] | None,
+    control: str | None,
     id_column: str | None,
     groups: str | None,
     paired: str | None,
 ) -> tuple[list[Source], list[Array] | None]:
-    """Read two files, or split one on `wanted.by`. Return the samples and any group labels."""
+    """Read two files, or split one on `wanted.by`. Return the samples and any group labels.
+
+    A `control` is the first of the samples.
+    """
     by = wanted.by
     if len(paths) != (2 if by is None else 1):
         found = counted(len(paths), "file") + (" and --by" if by else "")
         raise InputError(f"Give two files, or one file and --by COL; got {found}.")
-    if levels is not None and by is None:
-        raise InputError("--levels names two values of the --by column. Add --by COL.")
+    if (levels is not None or control is not None) and by is None:
+        named = "--control names a value" if levels is None else "--levels names values"
+        raise InputError(f"{named} of the --by column. Add --by COL.")
     keys = [key for key in (by, id_column, groups, paired) if key is not None]
     sources = read_sources(paths, replace(wanted, keys=keys), options)
     if id_column is not None:
         sources = [_with_ids(source, id_column) for source in sources]
     if by is not None:
-        sources = _split(sources[0], by, levels)
+        sources = _split(sources[0], by, levels, control)
     if paired is not None:
         sources = _paired(sources, paired)
     return sources, None if groups is None else [_labels(source, groups) for source in sources]
@@ -67,21 +73,25 @@ def _labels(source: Source, name: str) -> Array:
     return column.texts()
 
 
-def _split(source: Source, by: str, levels: list[str] | None) -> list[Source]:
-    """Make a sample of the rows at each of two levels of the column `by`."""
+def _split(source: Source, by: str, levels: list[str] | None, control: str | None) -> list[Source]:
+    """Make a sample of the rows at each chosen level of the column `by`, or at every level."""
     column, name = _key(source, by), source.name
     counts = np.bincount(column.values + 1, minlength=len(column.levels) + 1)
     present = [level for level, count in zip(column.levels, counts[1:], strict=True) if count]
     found = f"{by!r} has {counted(len(present), 'level')} in {name}: {listing(present, 30)}"
     if len(present) < 2:
-        raise InputError(f"{found}. --by needs a column with two.")
-    if levels is None and len(present) > 2:
-        raise InputError(
-            f"{found}. Choose two with --levels, as in --levels {present[0]},{present[1]}."
-        )
-    chosen = present if levels is None else [_level(level, present, found) for level in levels]
-    if len(chosen) != 2 or chosen[0] == chosen[1]:
-        raise InputError(f"--levels needs two different values. {found}.")
+        raise InputError(f"{found}. --by needs a column with two or more.")
+    chosen = present if levels is None else [_level(own, present, found) for own in levels]
+    if control is not None:
+        first = _level(control, present, found, "--control")
+        chosen = [first, *(level for level in chosen if level != first)]
+    if not 2 <= len(set(chosen)) == len(chosen):
+        raise InputError(f"--levels needs two different values, or more. {found}.")
+    require_few(
+        len(chosen),
+        control is not None,
+        found if levels is None else f"--levels names {len(chosen):,} values",
+    )
     if counts[0]:
         warn(f"Left out {counted(counts[0], 'row')} of {name} with no {by!r}.")
     folded = {level.casefold() for level in chosen}
@@ -90,19 +100,27 @@ def _split(source: Source, by: str, levels: list[str] | None) -> list[Source]:
             f"Left out the rows of {name} whose {by!r} is {listing(twins)}. If that is another "
             f"spelling of {listing(chosen)}, correct it in the file."
         )
+    if len(folded) < len(chosen) and len(chosen) > 2:
+        warn(f"Some values of {by!r} differ only in letter case. Each is a sample of its own.")
+    prefix = f"{by}=" if len(chosen) == 2 else ""
     rows = [np.flatnonzero(column.values == column.levels.index(level)) for level in chosen]
-    return [source.take(own, f"{by}={level}") for own, level in zip(rows, chosen, strict=True)]
+    return [source.take(own, prefix + level) for own, level in zip(rows, chosen, strict=True)]
 
 
-def _level(wanted: str, present: list[str], found: str) -> str:
+def _level(wanted: str, present: list[str], found: str, flag: str = "--levels") -> str:
     matches = [level for level in present if level.casefold() == wanted.casefold()]
     if wanted not in matches and len(matches) != 1:
-        raise InputError(f"--levels names {wanted!r}, but {found}.")
+        raise InputError(f"{flag} names {wanted!r}, but {found}.")
     return wanted if wanted in matches else matches[0]
 
 
 def _paired(sources: list[Source], key: str) -> list[Source]:
     """Keep the rows whose key occurs in both samples, in the order of the first sample."""
+    if len(sources) > 2:
+        raise InputError(
+            "--paired needs two samples, because a pair is two rows. Choose two values of --by "
+            f"with --levels, or compare rows only within each subject with --strata {key}."
+        )
     places = []
     for source in sources:
         place: dict[str, int] = {}
