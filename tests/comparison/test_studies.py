@@ -134,3 +134,20 @@ def test_the_berkeley_admissions(data):
     shared = {"columns": "Admit", "counts": "Freq", "rng": 0}
     assert km.compare(men, women, **shared).effect == pytest.approx(0.14, abs=0.005)
     assert km.compare(men, women, strata="Dept", **shared).effect < 0.07
+
+
+@pytest.mark.parametrize(
+    ("rows", "shift", "status", "verdict"),
+    [(3000, 0.15, 0, "Different"), (3000, 0.6, 1, "Different"), (40, 0, 1, "Not detected")],
+)
+def test_with_a_margin_the_check_passes_only_on_equivalence(
+    rng, tmp_path, rows, shift, status, verdict
+):
+    values = np.append(rng.normal(size=rows), rng.normal(shift, size=rows))
+    pl.DataFrame({"arm": np.repeat(["a", "b"], rows), "v": values}).write_csv(tmp_path / "t.csv")
+    flags = ["--by", "arm", "--margin", "0.2", "--check", "--report", str(tmp_path / "t.html")]
+    done = CliRunner().invoke(app, ["compare", str(tmp_path / "t.csv"), *flags])
+    assert (done.exit_code, done.stdout.split(":")[0]) == (status, verdict)
+    sentence = "to within 0.2 is not shown" if status else "are equivalent to within 0.2"
+    assert sentence in done.stdout
+    assert sentence in (tmp_path / "t.html").read_text()

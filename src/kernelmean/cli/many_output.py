@@ -1,11 +1,8 @@
-"""Prints a comparison of many samples, and applies the command's checks to it."""
+"""Prints a comparison of many samples, and refuses the flags that need only two."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
-import typer
-
-from kernelmean.cli.console import say, show_json, show_table
+from kernelmean.cli.console import say, show_table
 from kernelmean.comparison.many import wording
 from kernelmean.comparison.many.result import ManyComparison
 from kernelmean.core import phrases
@@ -30,33 +27,7 @@ def refuse_flags(given: Mapping[str, object]) -> None:
             )
 
 
-def finish(
-    result: ManyComparison, report: Path | None, as_json: bool, least_effect: float | None
-) -> None:
-    """Write and print the result. With a `least_effect`, apply --check to it."""
-    if report:
-        result.to_html(report)
-    if as_json:
-        show_json(result.to_dict())
-    else:
-        _show_many(result)
-    if least_effect is not None and _fails_check(result, least_effect):
-        raise typer.Exit(1)
-
-
-def _fails_check(result: ManyComparison, least_effect: float) -> bool:
-    """Whether --check fails. It does not pass if some contrast could not be judged."""
-    if any(own.verdict == "different" and own.effect >= least_effect for own in result.contrasts):
-        return True
-    if any(own.too_small for own in result.contrasts):
-        raise InputError(
-            "--check cannot pass or fail: some samples are too small to tell. Leave them out "
-            "with --levels."
-        )
-    return False
-
-
-def _show_many(result: ManyComparison) -> None:
+def show_many(result: ManyComparison) -> None:
     say(result.summary)
     say()
     for label, value in wording.figures(result):

@@ -9,7 +9,7 @@ from kernelmean.comparison.analysis import Settings, Streams, analyse
 from kernelmean.comparison.inputs.files import warn_of_files
 from kernelmean.comparison.inputs.order import warn_of_order
 from kernelmean.comparison.inputs.roles import Roles
-from kernelmean.comparison.inputs.sources import sources_of
+from kernelmean.comparison.inputs.sources import sources_of, wanted_columns
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.intervals.equivalence import check_margin
 from kernelmean.comparison.result import Comparison
@@ -18,10 +18,7 @@ from kernelmean.core import checks
 from kernelmean.core.errors import collected_notes, warn
 from kernelmean.core.types import Data, Seed
 from kernelmean.data.single_columns import as_columns
-from kernelmean.data.table.declared import checked_types
 from kernelmean.inference.homogeneity.options import Options, contamination_shares
-from kernelmean.io.contents import Wanted
-from kernelmean.io.read import as_strings
 from kernelmean.kernels.base import Kernel
 
 SMALLEST_ALPHA = 0.00025  # that every permutation test can reach
@@ -111,9 +108,7 @@ def compare(
     with collected_notes() as notes:
         if alpha < SMALLEST_ALPHA:
             warn(f"With an alpha below {SMALLEST_ALPHA}, some findings cannot be raised.")
-        wanted = Wanted(
-            columns=as_strings(columns), ignore=as_strings(ignore), types=checked_types(types)
-        )
+        wanted = wanted_columns(columns, ignore, types)
         x, y = as_columns({"x": x, "y": y}).values() if kernel is None else (x, y)
         sources, wanted = sources_of(x, y, roles.for_reading(wanted))
         study = Study.of(

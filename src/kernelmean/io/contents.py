@@ -107,7 +107,8 @@ def _short_names(paths: Sequence[Path]) -> list[str]:
     for names in (short, [str(path) for path in paths]):
         if len(set(names)) == len(names):
             return names
-    return [f"{name} ({side})" for name, side in zip(short, "ab", strict=True)]
+    marks = "ab" if len(paths) == 2 else range(1, len(paths) + 1)
+    return [f"{name} ({mark})" for name, mark in zip(short, marks, strict=True)]
 
 
 def _one_item(path: Path, name: str, encoding: str | None) -> Collection:

@@ -14,15 +14,13 @@ from kernelmean.comparison.closer.inputs import (
     warn_of_copies,
 )
 from kernelmean.comparison.closer.result import Closeness
+from kernelmean.comparison.inputs.sources import wanted_columns
 from kernelmean.core import checks
 from kernelmean.core.errors import collected_notes, warn
 from kernelmean.core.types import Data, Seed
 from kernelmean.data.single_columns import as_columns
-from kernelmean.data.table.declared import checked_types
 from kernelmean.embedding.samples import Samples
 from kernelmean.inference.relative.procedure import RelativeTest
-from kernelmean.io.contents import Wanted
-from kernelmean.io.read import as_strings
 from kernelmean.kernels.base import Kernel, as_kernel
 
 _NARROWER = 0.25  # the other bandwidth at which an answer is checked, relative to the default
@@ -72,9 +70,7 @@ def closer(
     alpha, generator = checks.fraction(alpha, "alpha"), checks.generator(rng)
     kernel = None if kernel is None else as_kernel(kernel)
     with collected_notes() as notes:
-        wanted = Wanted(
-            columns=as_strings(columns), ignore=as_strings(ignore), types=checked_types(types)
-        )
+        wanted = wanted_columns(columns, ignore, types)
         data = dict(zip(ROLES, (reference, x, y), strict=True))
         sources, wanted = sources_of_three(as_columns(data) if kernel is None else data, wanted)
         samples = pooled(sources, wanted, kernel)

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
 
 from kernelmean.comparison.inputs.columns import select
-from kernelmean.comparison.inputs.sources import Source, _source, as_read, read_sources
+from kernelmean.comparison.inputs.sources import Source, named_sources
 from kernelmean.core import phrases
 from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Data
@@ -18,32 +16,15 @@ from kernelmean.embedding.samples import Samples
 from kernelmean.inference.homogeneity.allowance import allowed
 from kernelmean.inference.relative.difference import FEWEST_ROWS
 from kernelmean.io.contents import Wanted
-from kernelmean.io.options import ReadOptions
-from kernelmean.io.read import flags_as_keywords
 from kernelmean.kernels.base import Kernel
 
 ROLES = "reference", "x", "y"
 _CHANCE = 0.002  # the level of the tests for copied rows
 
 
-def read_files(
-    paths: Sequence[Path], wanted: Wanted, options: ReadOptions
-) -> tuple[list[Source], Wanted]:
-    """Read the files together. Also return the choice of columns that is left to apply."""
-    distinct = list(dict.fromkeys(paths))
-    files = dict(zip(distinct, read_sources(distinct, wanted, options), strict=True))
-    sources = [files[path] for path in paths]
-    return sources, as_read([sources[0], sources[-1]], wanted)
-
-
 def sources_of_three(data: Mapping[str, Data], wanted: Wanted) -> tuple[list[Source], Wanted]:
     """Convert the arguments of `closer` to samples with different names."""
-    paths = [Path(own) for own in data.values() if isinstance(own, PathLike)]
-    with flags_as_keywords():
-        if len(paths) == len(data):
-            sources, wanted = read_files(paths, wanted, ReadOptions())
-        else:
-            sources = [_source(own, role, wanted) for role, own in data.items()]
+    sources, wanted = named_sources(data, wanted)
     if len({source.name for source in sources}) < len(sources):
         sources = [
             replace(s, name=f"{s.name} ({role})") for s, role in zip(sources, ROLES, strict=True)

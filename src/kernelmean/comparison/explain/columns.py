@@ -53,13 +53,13 @@ def column_change(
     """Describe one column, given its values in each sample. Bare columns have no weights."""
     if not isinstance(sides, Sides):
         sides = Sides(sides[0], sides[1], Layout(paired=study.design.paired))
-    details, clauses = _described(sides)
+    details, clauses = described(sides)
     if rounding := study.roundings.get(name):  # what else changed is judged on the coarser grid
         a, b = (Column("number", rounding.apply(values)) for values in sides.values)
         sides = Sides(a, b, sides.layout)
         clauses = clauses if _numbers(sides)[1] else []
         clauses.append(f"rounded to {rounding.description} only in {study.names[rounding.sample]}")
-    clauses += _missing(sides.counts)
+    clauses += missing_clause(sides.counts)
     if sides.layout.paired and sides.a.kind != "category":
         clauses = [*_within_pairs(sides), *clauses]
     pooled, within = sides.counts.effect(changed), sides.effect_within(changed)
@@ -72,7 +72,7 @@ def column_change(
         effect=max(pooled, within),
         paired_effect=_paired_effect(sides.known()) if sides.layout.paired else None,
         changed=changed,
-        summary="; ".join(clauses or _largest_gap(sides)) if changed else "",
+        summary="; ".join(clauses or largest_gap(sides)) if changed else "",
         missing=(float(sides.counts.shares[0][-1]), float(sides.counts.shares[1][-1])),
         **details,
     )
@@ -84,7 +84,7 @@ def value_text(column: Column, value: float) -> str:
     return phrases.date(value) if column.kind == "date" else phrases.number(value, 12)
 
 
-def _described(sides: Sides) -> tuple[dict, list[str]]:
+def described(sides: Sides) -> tuple[dict, list[str]]:
     """The fields of the record and the clauses of the summary, for the values that are known."""
     return _categories(sides) if sides.a.kind == "category" else _numbers(sides)
 
@@ -94,7 +94,7 @@ def _by_stratum(study: Study, sides: Sides, pooled: list[str], is_hidden: bool) 
     examples = []
     for stratum in clearest_strata(sides):
         own, name = sides.stratum(stratum), study.conditions.sampling.stratum_names[stratum]
-        clauses = [*_described(own)[1], *_missing(own.counts)] or [*_largest_gap(own)]
+        clauses = [*described(own)[1], *missing_clause(own.counts)] or [*largest_gap(own)]
         examples.append(f"in {listing([name])}, {clauses[0]}")
     if len(examples) == 2:
         return [f"opposite changes in {strata_text(study)}: {examples[0]}, but {examples[1]}"]
@@ -104,7 +104,7 @@ def _by_stratum(study: Study, sides: Sides, pooled: list[str], is_hidden: bool) 
     return [f"{clause}: {examples[0]}" if examples else clause]
 
 
-def _missing(counts: Counts) -> Iterator[str]:
+def missing_clause(counts: Counts) -> Iterator[str]:
     if _z_scores(counts)[-1] > _NOTABLE:
         a, b = counts.shares
         yield f"missing {phrases.shares((a[-1], b[-1]))}"
@@ -226,7 +226,7 @@ def _categories(sides: Sides) -> tuple[dict, list[str]]:
     return details, [f"{change.name} {phrases.shares(change.shares)}" for change in changes]
 
 
-def _largest_gap(sides: Sides) -> Iterator[str]:
+def largest_gap(sides: Sides) -> Iterator[str]:
     """Describe where the shares differ most, for a change that no other clause mentions."""
     column, counts = sides.a, sides.counts
     a, b = counts.shares

@@ -99,7 +99,7 @@ class Counts:
 
     @property
     def raw_distance(self) -> float:
-        return float(self._distance(np.subtract(*self.shares)))
+        return float(self.distance(np.subtract(*self.shares)))
 
     def noise(self, quantile: float = 0.9) -> float:
         """A quantile of the distance under permutation.
@@ -122,7 +122,7 @@ class Counts:
             plain = a / n**2 + b / m**2 if self.edges is None else (a + b) / (n * m)
             differences *= np.sqrt(variances / np.maximum(plain, 1e-300))[order]
             differences -= differences.sum(axis=1, keepdims=True) * np.mean(self.shares, 0)[order]
-        return float(np.quantile(self._distance(differences), quantile))
+        return float(np.quantile(self.distance(differences), quantile))
 
     def effect(self, changed: bool = False) -> float:
         """The distance between the samples, corrected for sampling noise.
@@ -183,7 +183,7 @@ class Counts:
     def _corrected(self, quantile: float) -> float:
         return noise_corrected(self.raw_distance, self.noise(quantile))
 
-    def _distance(self, differences: Array) -> Array:
+    def distance(self, differences: Array) -> Array:
         """The distance, from the differences in each bin's share along the last axis.
 
         For numbers, the missing values are added to the interval if that increases the distance.

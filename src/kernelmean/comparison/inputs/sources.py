@@ -1,6 +1,6 @@
-"""The two samples of a comparison, with the names by which the user knows them and their rows."""
+"""The samples of a comparison, with the names by which the user knows them and their rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -11,12 +11,12 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample, as_sample
 from kernelmean.data.table.annotated import is_annotated, obs_table
-from kernelmean.data.table.declared import Types
+from kernelmean.data.table.declared import Types, checked_types
 from kernelmean.data.table.frame import Frame
 from kernelmean.io.contents import Wanted, read_contents, read_item_files
 from kernelmean.io.options import ReadOptions
 from kernelmean.io.places import Places
-from kernelmean.io.read import flags_as_keywords
+from kernelmean.io.read import as_strings, flags_as_keywords
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,19 +62,33 @@ class Source:
         return self.places.of(self.row(position) - 1) if self.places else None
 
 
-def sources_of(x: Data, y: Data, wanted: Wanted) -> tuple[list[Source], Wanted]:
-    """Convert the arguments of `compare`. Also return the choice of columns that is left to apply.
+def wanted_columns(columns: object, ignore: object, types: object) -> Wanted:
+    """Check the arguments that choose and type the columns."""
+    return Wanted(
+        columns=as_strings(columns), ignore=as_strings(ignore), types=checked_types(types)
+    )
 
-    Two paths are read together, as the command reads them, so that their columns are typed alike.
-    """
-    with flags_as_keywords():
-        if isinstance(x, PathLike) and isinstance(y, PathLike):
-            sources = read_sources([Path(x), Path(y)], wanted, ReadOptions())
-            return sources, as_read(sources, wanted)
-        first, second = _source(x, "x", wanted), _source(y, "y", wanted)
+
+def sources_of(x: Data, y: Data, wanted: Wanted) -> tuple[list[Source], Wanted]:
+    """As `named_sources`, for the two arguments of `compare`."""
+    (first, second), wanted = named_sources({"x": x, "y": y}, wanted)
     if (name := first.name) == second.name:  # a file named x or y
         first, second = replace(first, name=f"{name} (a)"), replace(second, name=f"{name} (b)")
     return [first, second], wanted
+
+
+def named_sources(data: Mapping[str, Data], wanted: Wanted) -> tuple[list[Source], Wanted]:
+    """Convert the user's samples. Also return the choice of columns that is left to apply.
+
+    Paths are read together, as the command reads them, so that their columns are typed alike. A
+    file keeps its own name.
+    """
+    paths = [Path(own) for own in data.values() if isinstance(own, PathLike)]
+    with flags_as_keywords():
+        if len(paths) < len(data):
+            return [_source(own, name, wanted) for name, own in data.items()], wanted
+        sources = read_sources(paths, wanted, ReadOptions())
+    return sources, as_read(sources, wanted)
 
 
 def read_sources(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list[Source]:
@@ -91,11 +105,13 @@ def read_sources(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) ->
 
 def as_read(sources: Sequence[Source], wanted: Wanted) -> Wanted:
     """The wanted columns and types as the files spell them, as the reader ignores letter case."""
-    (first, second), table = sources, sources[1].sample
+    table = sources[-1].sample
     columns = (
         list(table.columns) if wanted.columns is not None and isinstance(table, Frame) else None
     )
-    return Wanted(columns=columns, types={**first.types, **second.types})
+    return Wanted(
+        columns=columns, types={name: word for own in sources for name, word in own.types.items()}
+    )
 
 
 def _source(data: Data, name: str, wanted: Wanted) -> Source:

@@ -12,6 +12,7 @@ from kernelmean.comparison.inputs.files import warn_of_files
 from kernelmean.comparison.inputs.limits import require_few
 from kernelmean.comparison.inputs.order import warn_of_order
 from kernelmean.comparison.inputs.roles import Roles
+from kernelmean.comparison.inputs.sources import wanted_columns
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.many import inputs
 from kernelmean.comparison.many.distances import distance_matrix
@@ -23,12 +24,9 @@ from kernelmean.core import checks
 from kernelmean.core.errors import InputError, collected_notes, listing, warn
 from kernelmean.core.types import Data, Seed
 from kernelmean.data.single_columns import as_columns
-from kernelmean.data.table.declared import checked_types
 from kernelmean.design.duplicates import as_two
 from kernelmean.embedding.samples import Samples
 from kernelmean.inference.homogeneity.options import Options, Shares
-from kernelmean.io.contents import Wanted
-from kernelmean.io.read import as_strings
 from kernelmean.kernels.base import Kernel
 
 Name = TypeVar("Name")
@@ -109,9 +107,7 @@ def compare_many(
     )
     roles = Roles(strata=strata, adjust=adjust, weights=weights, counts=counts)
     with collected_notes() as notes:
-        wanted = Wanted(
-            columns=as_strings(columns), ignore=as_strings(ignore), types=checked_types(types)
-        )
+        wanted = wanted_columns(columns, ignore, types)
         data = dict(as_columns(data)) if kernel is None else data
         sources, wanted = inputs.sources_named(data, roles.for_reading(wanted))
         if counts is None:

@@ -50,7 +50,7 @@ class Gaps:
         table = table.astype(np.float32)
         sizes = table.sum(axis=1, keepdims=True)
         shares = table / sizes
-        raw = Counts(table[0], table[1], table[0] if ordered else None)._distance(
+        raw = Counts(table[0], table[1], table[0] if ordered else None).distance(
             shares[first] - shares[second]
         )
         pooled = (table[first] + table[second]) / (sizes[first] + sizes[second])

@@ -2,17 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
-from kernelmean.comparison.inputs.sources import Source, _source, as_read, read_sources
+from kernelmean.comparison.inputs.sources import Source, named_sources
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array, Data
 from kernelmean.io.contents import Wanted
-from kernelmean.io.options import ReadOptions
-from kernelmean.io.read import flags_as_keywords
 
 
 def named(samples: object) -> dict[str, Data]:
@@ -37,16 +33,8 @@ def name_of(key: object) -> str:
 
 
 def sources_named(data: Mapping[str, Data], wanted: Wanted) -> tuple[list[Source], Wanted]:
-    """As `sources_of`, for any number of samples. Each keeps the name that the user gave it."""
-    with flags_as_keywords():
-        given = [Path(own) for own in data.values() if isinstance(own, PathLike)]
-        if len(given) == len(data):
-            paths = list(dict.fromkeys(given))
-            files = dict(zip(paths, read_sources(paths, wanted, ReadOptions()), strict=True))
-            sources = [files[path] for path in given]
-            wanted = as_read([sources[0], sources[-1]], wanted)
-        else:
-            sources = [_source(own, name, wanted) for name, own in data.items()]
+    """As `named_sources`, except that a file too gets the name that the user gave it."""
+    sources, wanted = named_sources(data, wanted)
     return [replace(own, name=name) for name, own in zip(data, sources, strict=True)], wanted
 
 

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from kernelmean.comparison.explain.columns import _described, _largest_gap, _missing
+from kernelmean.comparison.explain.columns import described, largest_gap, missing_clause
 from kernelmean.comparison.explain.sides import Sides
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.many.decisions import Decisions
@@ -54,7 +54,9 @@ def evidence_together(study: Study, pairs: Pairs, options: Options) -> Evidence:
         labels = pairs.first[pair], pairs.second[pair]
         a, b = (study.cells[name].take(study.described_rows[label]) for label in labels)
         sides = Sides(a, b)
-        return "; ".join([*_described(sides)[1], *_missing(sides.counts)] or _largest_gap(sides))
+        return "; ".join(
+            [*described(sides)[1], *missing_clause(sides.counts)] or largest_gap(sides)
+        )
 
     return Evidence(pairs, decisions, effects, columns, describe)
 
