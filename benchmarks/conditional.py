@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 from harness import parser
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 from kernelmean.comparison.inputs.roles import Roles
 from kernelmean.comparison.inputs.sources import sources_of
@@ -46,6 +46,20 @@ def interacting(rng, rows=2000):
     z = np.column_stack([rng.lognormal(size=rows), rng.normal(size=rows), rng.random(rows) < 0.3])
     s = np.log1p(z[:, 0]) * z[:, 1] + z[:, 1] * z[:, 2]
     return split(rng.random(rows) < expit(s - 1), s + rng.normal(size=rows), adjust=z)
+
+
+def indexed(rng, covariates=10, rows=2000, link=expit):
+    """One sum of many covariates nearly decides the column, and strongly predicts the sample."""
+    z = rng.normal(size=(rows, covariates))
+    s = z.sum(axis=1) / np.sqrt(covariates)
+    return split(rng.random(rows) < link(2 * s), s + 0.3 * rng.normal(size=rows), adjust=z)
+
+
+def coded(rng, sites=40, rows=600):
+    """The covariate is an integer code for a site, which has an effect of its own."""
+    site = rng.integers(0, sites, rows)
+    level = rng.normal(size=sites)[site]
+    return split(rng.random(rows) < expit(level), level + rng.normal(size=rows), adjust=site)
 
 
 def stratified(rng, strata=5, rows=400, shift=0.0, opposite=False, bad=0.0):
@@ -102,6 +116,9 @@ PROBLEMS = {
     "adjust 5: null, 1 to 15": (partial(confounded, covariates=5, odds=-3), 0.01, "level"),
     "adjust 5: null, 10,000 rows": (partial(confounded, covariates=5, rows=10_000), 0.01, "level"),
     "adjust 3: null, interactions": (interacting, 0.01, "level"),
+    "adjust 10: null, logistic": (indexed, 0.01, "level"),
+    "adjust 10: null, probit": (partial(indexed, link=ndtr), 0.01, "level"),
+    "adjust 1: null, coded sites": (coded, 0.01, "level"),
     "adjust 1: 5% bad": (partial(confounded, bad=0.05), 0.05, "robust 0.10"),
     "adjust 5: 5% bad": (partial(confounded, covariates=5, bad=0.05), 0.05, "robust 0.10"),
     "adjust 1: 5% bad, 10,000 rows": (partial(confounded, bad=0.05, rows=10_000), 0.05, ""),

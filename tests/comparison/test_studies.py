@@ -138,7 +138,7 @@ def test_the_berkeley_admissions(data):
 
 @pytest.mark.parametrize(
     ("rows", "shift", "status", "verdict"),
-    [(3000, 0.15, 0, "Different"), (3000, 0.6, 1, "Different"), (40, 0, 1, "Not detected")],
+    [(3000, 0.15, 0, "Different"), (3000, 0.6, 1, "Different"), (50, 0, 1, "Not detected")],
 )
 def test_with_a_margin_the_check_passes_only_on_equivalence(
     rng, tmp_path, rows, shift, status, verdict
@@ -151,3 +151,42 @@ def test_with_a_margin_the_check_passes_only_on_equivalence(
     sentence = "to within 0.2 is not shown" if status else "are equivalent to within 0.2"
     assert sentence in done.stdout
     assert sentence in (tmp_path / "t.html").read_text()
+
+
+@pytest.mark.parametrize("kind", ["flag", "category", "number", "grouped"])
+def test_opposite_changes_along_a_covariate_are_neither_hidden_nor_equivalent(rng, kind):
+    z = rng.normal(size=(2, 1000))
+    x, y = rng.normal(size=(2, 1000))
+    y += 2 * np.sign(z[1])
+    adjust = {"flag": z > 0, "category": np.where(z > 0, "up", "down")}.get(kind, z)
+    groups = np.arange(2000).reshape(2, -1) // 5 if kind == "grouped" else None
+    result = km.compare(x, y, adjust=adjust, groups=groups, margin=0.3, rng=0)
+    assert result.effect == pytest.approx(0.68, abs=0.06)  # that of a shift by two deviations
+    assert result.effect_interval[0] > 0.4
+    assert (result.equivalent, result.strata) == (False, ())
+    assert "opposite changes" in result.columns[0].summary
+
+
+def test_an_adjusted_difference_is_as_precise_as_an_analysis_of_covariance(rng):
+    z = rng.normal([[0], [0.5]], size=(2, 300))
+    x, y = z + 0.1 * rng.normal(size=(2, 300))
+    y[0] = 1e9
+    low, high = km.compare(x, y + 0.1, adjust=z, rng=0).columns[0].difference_interval
+    assert 0.07 < low < 0.1 < high < 0.13
+
+
+def test_one_huge_weight_is_named_and_leaves_too_few_rows(rng):
+    (x, y), weights = rng.normal(size=(2, 200)), rng.uniform(0.5, 2, (2, 200))
+    weights[1, 7] = 9999
+    with pytest.warns(km.KernelMeanWarning, match=r"In y, row 8 .* holds 98% of the weight"):
+        result = km.compare(x, y + 3, weights=weights, rng=0)
+    assert (result.verdict, result.too_small) == ("inconclusive", True)
+
+
+def test_equivalence_says_which_rows_it_leaves_out(rng):
+    x, y = rng.normal(size=(2, 2000))
+    strata = np.arange(2000) % 3, np.arange(2000) % 2
+    with pytest.warns(km.KernelMeanWarning, match="Left out 666 rows"):
+        result = km.compare(x, y, strata=strata, margin=0.25, rng=0)
+    assert "0.25 in the strata that they share, which leave out 666 rows" in repr(result)
+    assert "Rows used: 1,334 and 2,000" in repr(result)

@@ -150,7 +150,7 @@ def test_a_page_shows_places_tails_and_every_kind_of_effect(orders):
         assert part in text
     for effect in ("0.80", "0.92", "0.97"):  # in a card, in the table after them, and overall
         assert f"within pairs {effect}" in text
-    assert "(effect 0.44, p = 3 × 10⁻⁷)" in text
+    assert "(effect 0.44 (0.00–1.00), p = 3 × 10⁻⁷)" in text
 
 
 def test_long_names_that_differ_in_the_middle(compare, rng):

@@ -9,6 +9,7 @@ import numpy as np
 from kernelmean.comparison.explain.balance import covariate_balance
 from kernelmean.comparison.explain.columns import column_changes
 from kernelmean.comparison.explain.distance import WitnessValues, distances
+from kernelmean.comparison.explain.opposites import split_where_opposed
 from kernelmean.comparison.explain.overall import overall_effect, overall_paired_effect
 from kernelmean.comparison.explain.pairs import changed_pairs
 from kernelmean.comparison.explain.rows import outlying_rows, typical_row
@@ -64,9 +65,11 @@ class _Distances(NamedTuple):
 def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
     """The whole result but for its notes, which the caller collects."""
     options, tested, design = settings.options, study.tested, study.design
-    alpha, shares = options.alpha, options.contamination
-    balance = covariate_balance(study.balancing, study.names) if study.balancing else ()
+    alpha, shares, titles = options.alpha, options.contamination, study.conditions.titles
+    balancing = study.balancing  # it refuses covariates that separate the samples
     verdict = Verdict.of(study, options)
+    study = split_where_opposed(study, verdict)
+    balance = covariate_balance(study.balancing or balancing, study.names) if balancing else ()
     changes, changed = _columns(study, verdict, settings)
     tested_pairs = changed_pairs(study, verdict, changed, replace(options, rng=streams.pairs))
     pairs = tuple(pair.change for pair in tested_pairs)
@@ -88,7 +91,6 @@ def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
         study, verdict, tested_pairs, effect, replace(options, rng=streams.findings)
     )
     segments = changed_segments(study, replace(options, rng=streams.segments))
-    titles = study.conditions.titles
     return Comparison(
         verdict=verdict.word,
         too_small=verdict.too_small,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from kernelmean.core.errors import listing
+from kernelmean.core.errors import counted, listing
 
 if TYPE_CHECKING:
     from kernelmean.comparison.result import Comparison
@@ -25,7 +25,15 @@ def scope(result: Comparison) -> str:
     return " " + " and ".join(clauses) if clauses else ""
 
 
+def fewest_rows(result: Comparison) -> str:
+    if result.effective_sizes:
+        return counted(round(min(result.effective_sizes)), "effective row")
+    return counted(min(result.rows_used), "row")
+
+
 def figures(result: Comparison) -> Iterator[tuple[str, str]]:
+    if (result.strata or result.weights or result.counts) and result.rows_used != result.sizes:
+        yield "Rows used", " and ".join(f"{count:,}" for count in result.rows_used)
     if result.effective_sizes:
         a, b = result.effective_sizes
         yield "Effective rows", f"{a:,.0f} and {b:,.0f}, as the weights are unequal"

@@ -27,7 +27,8 @@ def summary(result: Comparison) -> str:
         share = phrases.percent(result.tolerated_contamination, down=True)
         return f"{differ}, even if up to {share} of the {units} in each are bad."
     if result.too_small:
-        return f"Inconclusive: {both} have too few {units} to tell."
+        few = f"effective {units}" if result.effective_sizes else units
+        return f"Inconclusive: {both} have too few {few} to tell."
     if result.verdict == "inconclusive":
         return (
             f"Inconclusive: {both} look different{scope}, but bad {units} ({allowance(result)}) "
@@ -90,7 +91,7 @@ def _advice_on_verdict(result: Comparison) -> Iterator[str]:
     elif not result.equivalent:
         yield (
             "This does not show that they are the same: a difference can be too small to see "
-            f"with {counted(min(result.rows_used), 'row')} in the smaller sample."
+            f"with {design_wording.fewest_rows(result)} in the smaller sample."
         )
         yield (
             "More rows, or only the columns that matter, make the tests more sensitive."

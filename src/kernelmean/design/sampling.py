@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from kernelmean.core import phrases
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array, Data
 from kernelmean.data.equality import dense_ranks, equality_codes
@@ -18,6 +19,7 @@ from kernelmean.embedding.samples import Samples
 
 MOST_COUNTED = 1_000_000  # rows that `counts` may add to a sample; more are thinned at random
 _LARGEST_COUNT = 2**53
+_HEAVY = 0.1  # the share of a sample's weight at which one row gets a warning
 
 _Rows = TypeVar("_Rows", Array, Sample)
 Sizes = Mapping[str, int]  # the number of rows in each named sample
@@ -71,6 +73,7 @@ class Sampling:
         sizes: The number of observations in each sample as given, which is the sum of any counts.
         strata: The stratum of each of those rows, pooled and numbered from 0, or None.
         stratum_names: What messages call each stratum.
+        unshared_rows: How many rows were left out because their stratum holds only one sample.
         weights: Their sampling weights, with a mean of 1 in each sample, or None if they are equal.
         counted: Whether rows were repeated, so that copies are independent observations.
     """
@@ -79,6 +82,7 @@ class Sampling:
     sizes: tuple[int, ...]
     strata: Array | None = None
     stratum_names: Sequence[str] = ()
+    unshared_rows: int = 0
     weights: Array | None = None
     counted: bool = False
 
@@ -107,11 +111,13 @@ class Sampling:
         totals = tuple(int(total) for total in np.bincount(labels, repeats))
         if weights is not None:
             repeats[amounts["weights"] == 0] = 0
+            _warn_of_heavy(amounts["weights"], repeats, sizes, row_name)
         if counts is not None:
             repeats = _thinned(repeats, labels, sizes, paired, rng)
         if not (left := np.bincount(labels, repeats)).all():
             name = list(sizes)[left.argmin()]
             raise InputError(f"Every row of {name} has a weight or a count of 0, so it is empty.")
+        before = repeats.sum()
         if strata is not None:
             codes = equality_codes(strata)
             repeats[_unshared(strata, codes, labels, repeats, sizes)] = 0
@@ -122,6 +128,7 @@ class Sampling:
             sizes=totals,
             strata=None if strata is None or not np.ptp(codes[rows]) else dense_ranks(codes[rows]),
             stratum_names=() if strata is None else _names(strata[rows], codes[rows]),
+            unshared_rows=int(before - len(rows)),
             weights=None if weights is None else _scaled(amounts["weights"][rows], labels[rows]),
             counted=counts is not None,
         )
@@ -198,6 +205,17 @@ def _amounts(frame: Frame, argument: str, sizes: Sizes, paired: bool, row_name: 
                 f"Give the same {argument} for both samples."
             )
     return values
+
+
+def _warn_of_heavy(weights: Array, repeats: Array, sizes: Sizes, row_name: RowName) -> None:
+    ends = np.cumsum(list(sizes.values()))[:-1]
+    each = zip(sizes, np.split(weights * (repeats > 0), ends), np.split(repeats, ends), strict=True)
+    for label, (name, own, times) in enumerate(each):
+        if own.any() and (share := 1 / (own / own.max() @ times)) > max(_HEAVY, 10 / times.sum()):
+            warn(
+                f"In {name}, {row_name(label, int(own.argmax()))} holds {phrases.percent(share)} "
+                "of the weight, so little can be shown. Check its weight, or cap the weights."
+            )
 
 
 def _thinned(

@@ -105,7 +105,7 @@ def test_the_distance_is_the_widest_gap_over_intervals(seed):
         for low, high, gap in itertools.product(range(5), range(-1, 5), [False, True])
     ]
     counts = Counts.of_numbers(a, b)
-    assert counts._distance(np.subtract(*counts.shares)) == pytest.approx(max(gaps))
+    assert counts.distance(np.subtract(*counts.shares)) == pytest.approx(max(gaps))
     counts = Counts.of_numbers(a[~np.isnan(a)], b[~np.isnan(b)])
     shares = counts.widest_gap()[2:]
     assert abs(shares[0] - shares[1]) == pytest.approx(

@@ -83,3 +83,11 @@ def test_the_level_with_bad_rows_that_favour_x(rng):
 
     simulate_level(pvalue)
     assert np.mean(trusting) > 0.2
+
+
+def test_a_copy_of_the_reference_is_closer_with_a_warning(rng):
+    reference, other = rng.normal(size=(2, 80, 3))
+    with pytest.warns(km.KernelMeanWarning, match="are copies of rows"):
+        result = km.closer(reference, reference, other + 1, rng=0)
+    assert result.closer == "x"
+    assert -1 < result.difference_interval[0] < result.difference_interval[1] < 0

@@ -24,6 +24,7 @@ _NOTABLE = 2.5  # a summary mentions a change of more than this many standard er
 _FAR = 3  # interquartile ranges beyond the quartiles, as for Tukey's outer fences
 _COMMON, _SPIKE = 0.05, 20  # a spike holds this share of a sample, and this many times the other
 _CATEGORIES_SHOWN = 4
+_FEW_VALUES = 12
 
 
 def column_changes(
@@ -36,7 +37,7 @@ def column_changes(
     for name, pvalue in pvalues.items():
         sides = Sides.of(study, study.cells[name])
         change = column_change(study, name, sides, pvalue, changed=pvalue <= alpha)
-        if found := difference_of(sides, alpha):
+        if found := difference_of(_adjusted(study, study.cells[name]) or sides, alpha):
             change = replace(
                 change,
                 difference=found.value,
@@ -45,6 +46,17 @@ def column_changes(
             )
         changes.append(change)
     return tuple(sorted(changes, key=lambda change: (-change.effect, change.pvalue, change.name)))
+
+
+def _adjusted(study: Study, column: Column) -> Sides | None:
+    """A number without the variation that covariates explain, unless it has only a few values."""
+    if not study.balancing or column.kind == "category":
+        return None
+    rows, values = study.described.rows, column.values.copy()
+    if len(np.unique(values[rows])) <= _FEW_VALUES:
+        return None
+    values[rows] = study.balancing.unexplained(column.take(rows))
+    return Sides.of(study, replace(column, values=values))
 
 
 def column_change(

@@ -54,6 +54,7 @@ def distances(
     kept = 1 / np.bincount(samples.labels, weights * ~trimmed)
     signs = np.array([[1, 1, -1, -1], [kept[0], 0, -kept[1], 0]]).reshape(2, 2, 2)[:, labels]
     whole, robust = (_norm(own, sums) for own in signs.reshape(2, -1))
+    robust = robust if trimmed.any() else whole
     return whole, robust, True, sums.reshape(count, 2, count, 2).sum(axis=(1, 3))
 
 

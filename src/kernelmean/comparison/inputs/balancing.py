@@ -15,18 +15,21 @@ import numpy as np
 from kernelmean.core.errors import InputError, listing
 from kernelmean.core.types import Array
 from kernelmean.data.ordered import effective_size
+from kernelmean.data.scaling import LARGEST
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.design.design import Design
 from kernelmean.design.sampling import standardised
 from kernelmean.embedding.samples import Samples
 from kernelmean.embedding.simplex import nearest_mixture
 from kernelmean.inference.homogeneity.conditional.fit import Fit
+from kernelmean.inference.homogeneity.conditional.levels import fit_of
 from kernelmean.learning.matching import TableEnergy, mutual_weights
 
 _LEAST_CHANCE = 1e-6  # a row with less chance of being in the other sample gets no weight
 # Flexible weights would undo unequal sampling weights by shrinking single heavy rows. So the ridge
 # grows by this much for each unit of the sampling weights' squared coefficient of variation.
 _RIDGE_FOR_VARIATION = 10
+_WILD = 10  # robust standard deviations
 _SEPARATED = (
     "The samples do not overlap in {}: taken together, these columns tell which sample each row is "
     "in. So there are no similar rows to compare. Adjust for fewer columns."
@@ -41,6 +44,7 @@ class Balancing:
         before, after: The sampling and the balancing weights, with a mean of 1 in each sample.
         counterparts: The number of similar rows in the other sample for each one in the row's own.
             If the other sample is smaller, it is counted as if it were as large.
+        fit: The regression on the covariates.
     """
 
     covariates: Frame
@@ -48,13 +52,14 @@ class Balancing:
     before: Array
     after: Array
     counterparts: Array
+    fit: Fit
 
     @classmethod
     def of(cls, samples: Samples, design: Design, covariates: Frame) -> Balancing:
         """Balance `covariates`, which has a row for each given row. No seed affects the weights."""
         used, labels = covariates[samples.rows], samples.labels
         _require_overlap(used, labels)
-        fit = Fit.of(samples, design, covariates, np.random.default_rng(0))
+        fit = fit_of(samples, design, covariates, np.random.default_rng(0))
         before = samples.mean_weights() * np.take(samples.sizes, labels)
         after = balancing_weights(
             used, labels, fit.propensities, strata=fit.covariates.strata, weights=before
@@ -62,7 +67,25 @@ class Balancing:
         chances = fit.propensities.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
         odds, totals = chances / (1 - chances), np.bincount(labels, fit.weights)
         counterparts = np.where(labels, 1 / odds, odds) * (totals.max() / totals)[1 - labels]
-        return cls(used, labels, before, after, counterparts)
+        return cls(used, labels, before, after, counterparts, fit)
+
+    def unexplained(self, column: Column) -> Array:
+        """A number's values less what the covariates explain, as in an analysis of covariance.
+
+        The difference between the samples stays in them. Wild values do not bend the fit.
+        """
+        values, (centre, scale) = column.values, column.centre_and_scale
+        with np.errstate(over="ignore"):
+            tame = np.nan_to_num((values - centre) / scale).clip(-_WILD, _WILD)
+        fit = self.fit.without(column.missing) if column.missing.any() else self.fit
+        spare = 1 - fit.covariates.terms.shape[1] / max(np.count_nonzero(fit.weights), 1)
+        if spare < 0.5 or fit.information < 1e-9:
+            return values
+        residuals, label = fit.residuals(tame[:, None])[:, 0], fit.label_residuals
+        shift = fit.weights @ (label * residuals) / fit.information
+        noise = (residuals - shift * label) / np.sqrt(spare)  # fitting shrank it
+        with np.errstate(over="ignore"):
+            return (values + scale * (noise + shift * self.labels - tame)).clip(-LARGEST, LARGEST)
 
 
 def balancing_weights(

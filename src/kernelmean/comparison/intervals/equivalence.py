@@ -116,7 +116,7 @@ def equivalence_test(
         factor = _SPARE_ROWS * (excess / room) ** 2
         needed = tuple(_rounded_up(factor * len(rows)) for rows in study.described_rows)
         outcome, why = "too-few-rows", _too_few(study, effect, needed)
-    summary = _summary(margin, why, smallest, columns)
+    summary = _summary(margin, why, smallest, columns, _scope(study))
     return Equivalence(
         outcome=outcome,
         smallest_margin=smallest,
@@ -171,11 +171,22 @@ def _rounded_up(value: float, digits: int = 2) -> int:
     return int(math.ceil(value / unit) * unit)
 
 
-def _summary(margin: float, why_not: str, smallest: float, columns: tuple[str, ...]) -> str:
+def _scope(study: Study) -> str:
+    """The part of the samples that was compared, if that is not all of them."""
+    if study.conditions.covariates is not None:
+        return " where their covariates overlap"
+    if left_out := study.conditions.sampling.unshared_rows:
+        return f" in the strata that they share, which leave out {counted(left_out, 'row')}"
+    return ""
+
+
+def _summary(
+    margin: float, why_not: str, smallest: float, columns: tuple[str, ...], scope: str
+) -> str:
     if why_not:
         summary = f"Equivalence to within {margin:g} is not shown: {why_not}"
     else:
-        summary = f"The samples are equivalent to within {margin:g}."
+        summary = f"The samples are equivalent to within {margin:g}{scope}."
     if smallest > 0.999:
         return summary
     what = ("the overall effect", "{}", "the pair {}")[len(columns)].format(listing(columns))
@@ -218,6 +229,13 @@ def _covered(study: Study) -> str:
         )
     if study.design.stratified:
         covered += " Each effect is a mean over the strata that hold both samples."
+    if study.conditions.covariates is not None:
+        covered += (
+            " The samples were first weighted to match in their covariates, so opposite changes at "
+            "different values of those are covered only if they were detected."
+        )
+    if study.weights is not None:
+        covered += " Bad rows are taken to be those of most weight, which raises their allowance."
     if rounded := list(study.roundings):
         covered += f" Both samples of {listing(rounded)} were first rounded alike."
     if study.left_out:

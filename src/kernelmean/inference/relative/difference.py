@@ -20,6 +20,7 @@ from kernelmean.kernels.base import finite
 
 FEWEST_ROWS = 4  # of each sample, for an unbiased estimate of the second-order terms
 
+_NEAREST = 10
 _ROUNDING = 1e-10  # of a mean of kernel values, relative to its size
 
 
@@ -57,7 +58,9 @@ class Difference:
         ]
         rounding = max(_ROUNDING * max(np.abs(own).mean() for own in within), 1e-150)
         biases = ([values.diagonal[own].mean() for own in rows] - norms) / n
-        distances = np.sqrt(np.maximum(squares + biases[0] + biases[1:], rounding))
+        # A sample lies about as far as its bias by chance. Only copies come much nearer.
+        chance = np.maximum(biases[0] + biases[1:], rounding)
+        distances = np.sqrt(np.maximum(squares + chance, chance / _NEAREST))
         with np.errstate(all="ignore"):
             parts = np.array([own.var(ddof=1) for own in influences]) / n
             # A sample's part grows with its squared distance, so one that is near by chance would

@@ -1,6 +1,7 @@
 """Levels by simulation, always with unequal sizes. `benchmarks/conditional.py` has larger ones."""
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.special import expit
 
@@ -160,3 +161,37 @@ def test_heavy_rows_that_were_never_drawn_raise_no_false_alarm(rng):
         return conditional(rng, x, y, weights=(np.exp(-1.3 * x), np.ones(600))).ordinary().reject
 
     assert sum(rejects() for _ in range(80)) <= 10
+
+
+@pytest.mark.parametrize("kind", ["integer codes", "weekends", "two categories"])
+def test_covariates_that_act_value_by_value_raise_no_false_alarm(rng, kind):
+    def rejects():
+        code = rng.integers(0, 365 if kind == "weekends" else 49, 1000)
+        level = 1.5 * (code % 7 > 4) if kind == "weekends" else rng.normal(size=49)[code]
+        z = pl.DataFrame({"a": code // 7, "b": code % 7}).cast(str) if kind[0] == "t" else code
+        second = rng.random(1000) < expit(level)
+        (x, y), adjust = split(second, level + rng.normal(size=1000), np.arange(1000))
+        return conditional(rng, x, y, adjust=[z[rows] for rows in adjust]).ordinary().reject
+
+    assert sum(rejects() for _ in range(12)) <= 3
+
+
+def test_samples_taken_on_alternate_days_are_adjusted_for_the_trend(rng):
+    day = np.arange(600) // 10
+    (x, y), days = split(day % 2 == 1, day / 10 + day % 2 + rng.normal(size=600), day)
+    assert conditional(rng, x, y, adjust=days).ordinary().pvalue < 1e-6
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_curves_in_many_covariates_or_in_their_gaps_raise_no_false_alarm(rng, gaps):
+    def rejects():
+        z = rng.normal(size=(1000, 2 if gaps else 10))
+        index = z.sum(axis=1) / np.sqrt(10)
+        if gaps:
+            z[rng.random(1000) < 0.3, 0] = np.nan
+            index = np.where(np.isnan(z[:, 0]), 2, -1) * z[:, 1] / 2
+        second = rng.random(1000) < expit(2 * index)
+        (x, y), adjust = split(second, index + 0.3 * rng.normal(size=1000), z)
+        return conditional(rng, x, y, adjust=adjust).ordinary().reject
+
+    assert sum(rejects() for _ in range(12)) <= 3

@@ -57,6 +57,12 @@ class ConditionalColumns:
         blocks = (partial(_stacked, firsts[start : start + _MOST_TOGETHER]) for start in starts)
         return [BlockTest.of(block, self.fit, self.null) for block in blocks]
 
+    def likeliest_changes(self, count: int) -> Array | None:
+        """The leading features, and their squares, of the columns with the most evidence."""
+        names = sorted(self.tests, key=lambda name: -self.tests[name].evidence[0])[:count]
+        features = [self._leading[name].astype(float) for name in names]
+        return np.hstack([*features, *(own[:, :1] ** 2 for own in features)]) if names else None
+
     @cached_property
     def pairs(self) -> ConditionalPairs:
         return ConditionalPairs(pair_blocks(self._leading, self.fit, self.rng), self.fit, self.null)

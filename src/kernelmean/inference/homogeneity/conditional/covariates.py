@@ -121,6 +121,12 @@ def _refuse_too_many(terms: int, rows: int, names: list[str]) -> None:
         )
 
 
+def _scored(column: Column) -> Column:
+    if column.kind == "category":
+        return column
+    return Column("number", np.where(column.missing, np.nan, normal_scores(column.values)))
+
+
 def _curved_terms(
     columns: dict[str, Column],
     batches: Array,
@@ -129,18 +135,13 @@ def _curved_terms(
     rng: np.random.Generator,
 ) -> Array:
     """The leading principal components of splines and kernel features, beyond the linear terms."""
-    scored = {
-        f"column {name}": own
-        if own.kind == "category"
-        else Column("number", normal_scores(own.values))
-        for name, own in columns.items()
-    }
-    numbers = Frame(scored).matrix() if any(c.kind == "number" for c in scored.values()) else None
+    scored = {f"column {name}": _scored(own) for name, own in columns.items()}
+    numbers = np.nan_to_num(Frame(scored).matrix())
     if batches.any():
         scored["strata"] = Column("category", batches, tuple(map(str, range(_MODIFIERS))))
     fitted = subset(np.arange(len(batches)), _FITTED_ROWS, rng)
     makers = []
-    if numbers is not None:
+    if numbers.size:
         knots = np.linspace(-2.5, 2.5, np.clip(_ALL_KNOTS // numbers.shape[1], 3, _KNOTS))
         makers.append(
             lambda rows: np.maximum(numbers[rows, :, None] - knots, 0).reshape(len(rows), -1)

@@ -26,6 +26,7 @@ from kernelmean.inference.homogeneity.conditional.covariates import Covariates
 
 _RIDGE = 1e-7  # relative to each term's size; it only keeps redundant terms from failing
 _NEWTON_STEPS = 12
+_KNOTS, _UNITS_PER_KNOT = 7, 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,7 @@ class Fit:
         units: Each row's independent unit, numbered from 0. A pair is one unit.
         gram: The weighted Gram matrix of the covariates' terms.
         origin: The fit to all the rows, if this one leaves some out.
+        chances: The `propensities`, if they are known already.
     """
 
     covariates: Covariates
@@ -46,6 +48,7 @@ class Fit:
     paired: bool
     gram: Array
     origin: Fit | None = None
+    chances: Array | None = None
 
     @classmethod
     def of(
@@ -60,18 +63,48 @@ class Fit:
             count = effective_size(np.bincount(units, weights))
             covariates = Covariates.of(frame and frame[samples.rows], strata, count, rng)
         gram = _gram(covariates.terms, weights)
-        fit = cls(covariates, samples.labels, units, weights, design.paired, gram)
-        if weights @ fit.label_residuals**2 < 1e-6 * min(np.bincount(fit.labels, weights)):
+        return cls(covariates, samples.labels, units, weights, design.paired, gram)
+
+    @property
+    def information(self) -> float:
+        """How much the label still varies among rows that are alike."""
+        return float(self.weights @ self.label_residuals**2)
+
+    def require_comparable_rows(self) -> None:
+        if self.information < 1e-6 * min(np.bincount(self.labels, self.weights)):
             raise InputError(
                 "The columns in adjust say which sample each row is in, so no rows are alike in "
                 "them and in different samples. Leave out the column that marks the samples."
             )
-        return fit
+
+    def with_propensity_terms(self) -> Fit:
+        """Fit again, with the propensity and a spline of its logit as further terms.
+
+        With many covariates, the label and the features are curves in one sum of them, which no
+        few terms can follow. Both fits would then miss the same curve, and that is a bias.
+        """
+        chances = self.propensities
+        odds = logit(chances.clip(1e-4, 1 - 1e-4))
+        count = int(np.clip((self.units.max() + 1) // _UNITS_PER_KNOT, 0, _KNOTS))
+        knots = np.quantile(odds, np.arange(1, count + 1) / (count + 1))
+        terms = np.column_stack([self.covariates.terms, chances, (odds[:, None] - knots).clip(0)])
+        covariates = replace(self.covariates, terms=terms)
+        return replace(
+            self, covariates=covariates, gram=_gram(terms, self.weights), chances=chances
+        )
 
     def without(self, rows: Array) -> Fit:
         """Fit again without the rows of a mask."""
         gram = self.gram - _gram(self.covariates.terms[rows], self.weights[rows])
-        return replace(self, weights=self.weights * ~rows, gram=gram, origin=self.origin or self)
+        weights, origin = self.weights * ~rows, self.origin or self
+        return replace(self, weights=weights, gram=gram, origin=origin, chances=self.propensities)
+
+    def sums_by_unit(self, codes: Array, values: Array) -> tuple[Array, Sparse]:
+        """The weighted sums over each unit's rows with one code, and the matrix that adds those."""
+        cells = row_codes([codes, self.units], len(codes))
+        of_cells = np.empty(cells.max() + 1, dtype=int)
+        of_cells[cells] = dense_ranks(codes)
+        return membership(cells, self.weights) @ values, membership(of_cells)
 
     def residuals(self, features: Array) -> Array:
         """What the strata and covariates leave unexplained in each column of a matrix."""
@@ -140,8 +173,8 @@ class Fit:
     @cached_property
     def propensities(self) -> Array:
         """Each row's probability of being in the second sample, by ridge logistic regression."""
-        if self.origin is not None:
-            return self.origin.propensities
+        if self.chances is not None:
+            return self.chances
         chances = (self._stratum_means @ self.labels)[self.covariates.strata]
         if not self.covariates.terms.size:
             return chances

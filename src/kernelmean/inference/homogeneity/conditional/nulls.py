@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from kernelmean.core.types import Array
+from kernelmean.data.ordered import effective_size
 from kernelmean.design.design import Design
 from kernelmean.design.permutations import sign_flips
 from kernelmean.design.relabellings import BINS, Relabellings
@@ -20,6 +21,7 @@ from kernelmean.inference.homogeneity.options import Options
 from kernelmean.inference.resampling import permutation_pvalue, z_scores
 
 MOST_PERMUTED = 10_000  # units; small strata cannot be binned, so more would be slow
+_FEWEST_EFFECTIVE = 5
 
 
 def null_for(samples: Samples, design: Design, fit: Fit, adjusted: bool, options: Options) -> Null:
@@ -73,10 +75,15 @@ def smallest_pvalue(fit: Fit, deleted: int = 0) -> float:
     """A lower bound on any p-value: the chance of one given arrangement of the labels.
 
     Each deleted unit is taken to halve the number of arrangements, as it does in a balanced study.
+    If a few units hold nearly all of a sample's weight, nothing can be shown.
     """
     count = len(fit.inflation)
     labels, strata = np.empty((2, count), dtype=int)
     labels[fit.units], strata[fit.units] = fit.labels, fit.covariates.strata
+    for label in (0, 1):
+        own = np.bincount(fit.units, fit.weights * (fit.labels == label))
+        if effective_size(own) < min(_FEWEST_EFFECTIVE, np.count_nonzero(own) / 2):
+            return 1.0
     if fit.paired:
         return float(min(1.0, 2.0 ** (1 + deleted - count)))
     sizes, seconds = np.bincount(strata), np.bincount(strata, labels)

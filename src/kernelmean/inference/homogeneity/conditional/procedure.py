@@ -17,7 +17,7 @@ from kernelmean.inference.homogeneity.allowance import Allowance
 from kernelmean.inference.homogeneity.columns.bad_rows import BadUnits
 from kernelmean.inference.homogeneity.conditional.columns import ConditionalColumns
 from kernelmean.inference.homogeneity.conditional.evidence import BlockTest, Lead
-from kernelmean.inference.homogeneity.conditional.fit import Fit
+from kernelmean.inference.homogeneity.conditional.levels import fit_of
 from kernelmean.inference.homogeneity.conditional.nulls import (
     null_for,
     smallest_pvalue,
@@ -56,7 +56,7 @@ class ConditionalTest:
             raise InputError(
                 f"The test needs 2 {design.unit}s in each sample; {x} has {n:,} and {y} has {m:,}."
             )
-        self.fit = Fit.of(samples, design, covariates, options.rng)
+        self.fit = fit_of(samples, design, covariates, options.rng)
         self.null = null_for(samples, design, self.fit, covariates is not None, options)
 
     @cached_property
