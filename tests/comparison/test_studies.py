@@ -190,3 +190,23 @@ def test_equivalence_says_which_rows_it_leaves_out(rng):
         result = km.compare(x, y, strata=strata, margin=0.25, rng=0)
     assert "0.25 in the strata that they share, which leave out 666 rows" in repr(result)
     assert "Rows used: 1,334 and 2,000" in repr(result)
+
+
+@pytest.mark.filterwarnings("ignore:The covariates")
+@pytest.mark.parametrize("role", ["strata", "weights", "adjust"])
+def test_a_changed_pair_has_an_interval_under_weights(rng, role):
+    x, y = rng.normal(size=(2, 1000, 2))
+    x[:, 1] = x[:, 0] + 0.1 * x[:, 1]
+    z = rng.normal([[-1], [1]], size=(2, 1000))
+    z[0, :20] = -30  # these get a balancing weight of 0
+    given = {"strata": z > 0, "weights": rng.uniform(1, 3, (2, 1000)), "adjust": z}[role]
+    (pair,) = km.compare(x, y, **{role: given}, rng=0).pairs
+    assert 0.4 < pair.effect_interval[0] < pair.effect < pair.effect_interval[1] < 0.95
+
+
+def test_a_difference_that_the_spread_between_sites_dwarfs_is_not_equivalence(rng):
+    site = np.arange(600) // 10
+    x, y = 10 * rng.normal(size=60)[site] + rng.normal(size=(2, 600))
+    result = km.compare(x, y + 2, adjust=[site.astype(str)] * 2, margin=0.2, rng=0)
+    assert result.effect < 0.2 < result.equivalence.smallest_margin
+    assert result.equivalence.outcome == "too-large"

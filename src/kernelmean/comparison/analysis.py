@@ -85,7 +85,10 @@ def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
     effect_interval = intervals.overall(effect, pairs, witness, verdict.either_rejects)
     equivalence = None
     if settings.margin is not None:
-        equivalence = equivalence_test(intervals, settings.margin, effect, effect_interval, shares)
+        tolerated = verdict.tolerated_contamination or 0.0
+        equivalence = equivalence_test(
+            intervals, settings.margin, effect, effect_interval, shares, tolerated
+        )
 
     findings, shared_rows = findings_of(
         study, verdict, tested_pairs, effect, replace(options, rng=streams.findings)

@@ -15,7 +15,8 @@ def balance_of(column, before=None, after=None, labels=LABELS):
     ones = np.ones(len(labels))
     each = (ones if own is None else own for own in (before, after))
     weights = [own / (np.bincount(labels, own) / np.bincount(labels))[labels] for own in each]
-    (found,) = covariate_balance(Balancing(Frame({"z": column}), labels, *weights, ones), "ab")
+    balancing = Balancing(Frame({"z": column}), labels, *weights, ones, fit=None)
+    (found,) = covariate_balance(balancing, "ab")
     return found
 
 

@@ -64,9 +64,7 @@ class Sides:
     @classmethod
     def of(cls, study: Study, column: Column) -> Sides:
         """Split a column that has a value for each given row of the study."""
-        if study not in _LAYOUTS:
-            _LAYOUTS[study] = _rows_and_layout(study)
-        (a, b), layout = _LAYOUTS[study]
+        (a, b), layout = rows_and_layout(study)
         return cls(column.take(a), column.take(b), layout)
 
     @property
@@ -152,8 +150,14 @@ class Sides:
 _LAYOUTS = WeakKeyDictionary[Study, tuple[Both, Layout]]()
 
 
-def _rows_and_layout(study: Study) -> tuple[Both, Layout]:
-    """The given rows that are described in each sample, and their layout."""
+def rows_and_layout(study: Study) -> tuple[Both, Layout]:
+    """The given rows that `Sides` holds of each sample, in its order, and their layout."""
+    if study not in _LAYOUTS:
+        _LAYOUTS[study] = _laid_out(study)
+    return _LAYOUTS[study]
+
+
+def _laid_out(study: Study) -> tuple[Both, Layout]:
     design, weights, (a, b) = study.design, study.weights, study.described_rows
     if study.has_merged_copies:
         _, design = study.for_holdout(without=np.empty(0, dtype=int))  # copies are one unit

@@ -10,6 +10,7 @@ import numpy as np
 
 from kernelmean.comparison.explain.distance import WitnessValues
 from kernelmean.comparison.explain.pairs import JointTables
+from kernelmean.comparison.explain.sides import rows_and_layout
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.intervals.bounds import (
     REPLICATES,
@@ -102,7 +103,7 @@ class EffectIntervals:
     def _pair(self, names: tuple[str, str]) -> Bounds:
         """The bounds on a table of two columns, less those on the columns that changed."""
         changed, ways = [name for name in names if name in self._changed], []
-        rows = self.study.described_rows
+        rows, _ = rows_and_layout(self.study)
         for within in [False, True] if changed else [False]:
             cells = {
                 name: self._pooled(rows, self._tables.cells(name, within).values) for name in names

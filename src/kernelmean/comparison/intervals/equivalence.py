@@ -76,8 +76,13 @@ def equivalence_test(
     effect: float,
     effect_interval: Interval,
     contamination: Shares,
+    tolerated: float,
 ) -> Equivalence:
-    """Test whether the good rows differ by less than the margin, given the overall effect."""
+    """Test whether the good rows differ by less than the margin, given the overall effect.
+
+    `tolerated` is the share of bad rows that the verdict survives. With covariates it can exceed
+    every effect, since those do not compare like rows with like.
+    """
     study = intervals.study
     bound, columns = _largest_bound(intervals)
     allowance, lasting = _allowances(study, contamination)
@@ -86,12 +91,22 @@ def equivalence_test(
     if effect > bound + allowance:
         columns = ()
     smallest, needed = min(max(bound + allowance, effect), 1.0), None
+    if study.conditions.covariates is None:
+        tolerated = 0.0
+    elif tolerated > smallest:
+        smallest, columns = tolerated, ()
     outcome: Outcome
     if uncompared := _uncompared(study):
         outcome, smallest, columns = "not-compared", 1.0, uncompared
         why = (
             f"{listing(columns)} could not be compared. Mend the tables, or leave "
             f"{'it' if len(columns) == 1 else 'those'} out with ignore (--ignore)."
+        )
+    elif effect < margin <= tolerated:
+        outcome = "too-large"
+        why = (
+            f"among rows that are alike, the difference survives {phrases.percent(tolerated)} of "
+            "bad rows, so it is larger than the margin."
         )
     elif smallest < margin:
         outcome, why = "shown", ""
@@ -209,6 +224,7 @@ def _too_few(study: Study, effect: float, needed: tuple[int, ...]) -> str:
     (a, b), (x, y), noun = needed, study.names, study.design.noun
     rows = f"{a:,} rows in each sample" if a == b else f"{a:,} rows in {x} and {b:,} in {y}"
     same = f", in {noun}s of the present size" if study.design.unit != "row" else ""
+    same += ", without more strata" * study.design.stratified
     return (
         f"there are too few {noun}s. If the effect is {phrases.number(effect, 2)}, as estimated, "
         f"it would take roughly {rows}{same}."

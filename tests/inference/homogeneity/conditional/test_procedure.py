@@ -155,6 +155,7 @@ def test_opposite_correlations_do_not_cancel(rng):
     assert conditional(rng, x, y, strata=(site, site)).columns.pairs.pvalue(("0", "1")) == 0.01
 
 
+@pytest.mark.filterwarnings("ignore:.*of the weight")
 def test_heavy_rows_that_were_never_drawn_raise_no_false_alarm(rng):
     def rejects():
         x, y = rng.normal(1.3, 1, 600), rng.normal(size=600)

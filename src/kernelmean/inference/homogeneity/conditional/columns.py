@@ -58,10 +58,12 @@ class ConditionalColumns:
         return [BlockTest.of(block, self.fit, self.null) for block in blocks]
 
     def likeliest_changes(self, count: int) -> Array | None:
-        """The leading features, and their squares, of the columns with the most evidence."""
+        """The leading features of the columns and pairs with the most evidence, and squares."""
         names = sorted(self.tests, key=lambda name: -self.tests[name].evidence[0])[:count]
         features = [self._leading[name].astype(float) for name in names]
-        return np.hstack([*features, *(own[:, :1] ** 2 for own in features)]) if names else None
+        pairs = [(name, name) for name in names] + self.pairs.strongest[:count]
+        features += [self._leading[a][:, :1] * self._leading[b][:, :1] for a, b in pairs]
+        return np.hstack(features) if names else None
 
     @cached_property
     def pairs(self) -> ConditionalPairs:
