@@ -205,7 +205,7 @@ def test_a_changed_pair_has_an_interval_under_weights(rng, role):
 
 
 def test_a_difference_that_the_spread_between_sites_dwarfs_is_not_equivalence(rng):
-    site = np.arange(600) // 10
+    site = rng.permutation(600) // 10
     x, y = 10 * rng.normal(size=60)[site] + rng.normal(size=(2, 600))
     result = km.compare(x, y + 2, adjust=[site.astype(str)] * 2, margin=0.2, rng=0)
     assert result.effect < 0.2 < result.equivalence.smallest_margin

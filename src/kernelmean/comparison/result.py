@@ -1,5 +1,6 @@
 """The result of `compare`."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -112,7 +113,7 @@ class Comparison(Reportable):
     equivalence: Equivalence | None = None
     paired_effect: float | None = None
     mmd: float
-    mmd_interval: Interval
+    mmd_interval: Interval = (0.0, math.inf)
     robust_mmd: float
     mmd_exact: bool
     trimmed: tuple[int, ...]
