@@ -184,6 +184,12 @@ def _amounts(frame: Frame, argument: str, sizes: Sizes, paired: bool, row_name: 
         first = column.cell(int(column.missing.argmin()))
         raise InputError(f"{argument} must be numbers, but {title!r} holds {first!r} and the like.")
     values, whole = column.values, argument == "counts"
+    if whole and column.guessed:
+        raise InputError(
+            f"The counts in {title!r} include {column.guessed}, whose point may separate "
+            "thousands. Pass --decimal , if it does and --decimal . if not, or write the counts "
+            "with digits only."
+        )
     good = (values >= 0) & (values < (_LARGEST_COUNT if whole else np.inf))
     good &= (values == np.floor(values)) | (not whole)
     if not good.all():

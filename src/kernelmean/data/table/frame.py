@@ -49,7 +49,8 @@ class Column:
     Categories are int32 positions in the sorted `levels`, with -1 for missing. The `notation`
     lets a later table be read in the same way. If typing changed a dataframe's text, `written`
     holds that text, for kernels that read single rows. A column that is known to be `measured`,
-    such as a gene's, is never taken for ids, row numbers or dates.
+    such as a gene's, is never taken for ids, row numbers or dates. `guessed` quotes a cell such as
+    1.234, with its place, if only convention says that its point is a decimal mark.
 
     The last three fields describe one table's source, and are None in a pooled column. `stored` is
     how the source held the cells; it is None if there are none, or the source has no types, like a
@@ -63,6 +64,7 @@ class Column:
     notation: Notation = Notation()
     written: Column | None = None
     measured: bool = False
+    guessed: str | None = None
     stored: Storage | None = None
     unit: str | None = None
     misfit: str | None = None
@@ -206,7 +208,9 @@ def _stack(title: str, parts: Mapping[str, Column]) -> Column:
         p.values if p.kind == model.kind else np.full(len(p.values), np.nan) for p in parts.values()
     ]
     measured = any(part.measured for part in parts.values())
-    return Column(model.kind, np.concatenate(values), (), model.notation, written, measured)
+    guessed = next((part.guessed for part in parts.values() if part.guessed), None)
+    pooled = np.concatenate(values)
+    return Column(model.kind, pooled, (), model.notation, written, measured, guessed)
 
 
 def _stack_categories(parts: Sequence[Column], notation: Notation) -> Column:

@@ -291,8 +291,17 @@ def _read_numbers(parts: Sequence[Cells], *, several_tables: bool) -> list[Colum
             warn(f"{where} is not stored as numbers, but is read as numbers.")
         words, clock = tuple(part.words(numbers)), any(own.notation.clock for own in parts)
         notation = Notation(decimal=mark, missing=words, percent=percent, clock=clock)
-        columns.append(Column("number", part.without_codes(numbers).to_numpy(), (), notation))
+        values, guessed = part.without_codes(numbers).to_numpy(), _guessed_cell(part)
+        columns.append(Column("number", values, (), notation, guessed=guessed))
     return columns
+
+
+def _guessed_cell(part: Cells) -> str | None:
+    """Quote a cell such as 1.234, if neither the table nor the user gives the decimal mark."""
+    spelled = part.spelled
+    if spelled is None or spelled.marks or part.notation.decimal or len(part.table.marks) == 1:
+        return None
+    return part.first(spelled.ambiguous) if spelled.ambiguous.any() else None
 
 
 def _decimal_mark(part: Cells, several_tables: bool) -> str | None:
