@@ -5,6 +5,7 @@ import warnings
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -32,6 +33,15 @@ def test_a_comparison_draws_its_own_numbers(orders):
     assert titled(figure, "Could it be chance?").lines[0].get_xdata()[0] == (
         orders.ordinary_test.statistic
     )
+
+
+def test_the_title_gives_equivalence_and_segments(rng):
+    x, y = (pd.DataFrame({"v": rng.normal(size=300), "shop": [*"abc"] * 100}) for _ in "xy")
+    y.loc[y.shop == "b", "v"] += 3
+    result = km.compare(x, y, margin=0.1, segments="shop", rng=0)
+    title = " ".join(result.plot().get_suptitle().split())
+    assert "Equivalence to within 0.1 is not shown" in title
+    assert f"v, where {result.segments[0].place}" in title
 
 
 def test_a_propagation_draws_its_own_numbers(classes):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kernelmean.comparison.closer.result import Closeness, figures
+from kernelmean.comparison.wording import confidence
 from kernelmean.core import phrases
 from kernelmean.report import settings
 from kernelmean.report.markup import render, saved
@@ -71,7 +72,7 @@ def _pictures(result: Closeness) -> list[Picture]:
         names,
         [np.array(result.mmd)],
         [f"distance from {reference}"],
-        "maximum mean discrepancy (MMD)",
+        "distance (MMD)",
         phrases.number,
     )
     return [distances, _interval_picture(result)]
@@ -85,7 +86,7 @@ def _interval_picture(result: Closeness) -> Picture:
 
     (low, high), (_, x, y) = result.difference_interval, result.names
     reach, short = 1.15 * max(-low, high, 1e-9), labels([x, y], 19)
-    level = f"{100 * (1 - result.alpha):g}% confidence interval"
+    level = confidence(result.alpha)
 
     def draw(axes: Axes) -> Legend:
         equal = axes.axvline(0, color=GREY, linewidth=1, linestyle="--")

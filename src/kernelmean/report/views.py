@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from kernelmean.comparison import wording
 from kernelmean.comparison.result import Comparison
+from kernelmean.core.errors import counted
 from kernelmean.propagation.result import Propagation
 from kernelmean.report import words
 from kernelmean.report.markup import render, saved
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _COLUMNS_ON_FIGURE, _COLUMNS_ON_PAGE, _LINES_IN_NOTEBOOK = 9, 12, 10
-_FINDINGS_ON_FIGURE, _LONGEST_FINDING = 3, 200
+_FINDINGS_ON_FIGURE, _SEGMENTS_ON_FIGURE, _LONGEST_FINDING = 3, 3, 200
 
 
 def figure(result: words.Result) -> Figure:
@@ -31,8 +32,16 @@ def figure(result: words.Result) -> Figure:
         return canvas.sheet(title, predictions.Predictions.of(result).all(), names)
     if not isinstance(result, Comparison):
         return canvas.sheet(title, [evidence.picture_of_test(result)], names)
-    for _, message in wording.first_findings(result, _FINDINGS_ON_FIGURE):
-        title.append(f"• {shortened(names.abridged(message), _LONGEST_FINDING)}")
+    if result.equivalence:
+        title.append(result.equivalence.summary)
+    points = [message for _, message in wording.first_findings(result, _FINDINGS_ON_FIGURE)]
+    points += [
+        f"{own.column}, where {own.place}: {own.change}"
+        for own in result.segments[:_SEGMENTS_ON_FIGURE]
+    ]
+    if rest := len(result.segments[_SEGMENTS_ON_FIGURE:]):
+        points.append(f"{counted(rest, 'other segment')}.")
+    title += [f"• {shortened(names.abridged(point), _LONGEST_FINDING)}" for point in points]
     if (changed := sum(column.changed for column in result.columns)) > _COLUMNS_ON_FIGURE:
         title.append(f"Of {changed:,} changed columns, the top {_COLUMNS_ON_FIGURE} are drawn.")
     return canvas.sheet(title, differences.Differences.of(result, _COLUMNS_ON_FIGURE).all(), names)

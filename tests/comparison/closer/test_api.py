@@ -81,7 +81,7 @@ def test_tables_and_files_are_typed_jointly(rng, tmp_path):
         assert closer(*data, ignore="zip").closer == "y"
         assert closer(*data, columns="zip", types={"zip": "category"}).closer == "x"
     assert closer(*paths, columns="size").names == ("real.csv", "a.csv", "b.csv")
-    assert closer(paths[0], paths[1], paths[1]).names[1:] == ("a.csv (x)", "a.csv (y)")
+    assert closer(paths[0], paths[1], paths[1]).names[1:] == ("a.csv (2)", "a.csv (3)")
 
 
 def test_copies_of_the_reference_are_warned_of_unless_chance_explains_them(three, rng):

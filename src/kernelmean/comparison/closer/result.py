@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kernelmean.comparison.records import Interval, Pair, plain_fields
+from kernelmean.comparison.wording import confidence
 from kernelmean.core import phrases
 from kernelmean.core.display import Reportable
 from kernelmean.core.errors import printable
@@ -94,7 +95,7 @@ def figures(result: Closeness) -> list[tuple[str, str]]:
     """The main figures, each with its label."""
     _, x, y = result.names
     low, high = map(phrases.number, result.difference_interval)
-    interval = f"{100 * (1 - result.alpha):g}% interval {low} to {high}"
+    interval = f"{confidence(result.alpha)} {low} to {high}"
     pvalue = phrases.pvalue(result.pvalue)
     if result.contamination:
         pvalue += (
