@@ -1,5 +1,6 @@
 """The command `kernelmean compare`."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -134,7 +135,7 @@ def compare(
         )
         samples = {source.name: source for source in sources}
         first = None if control is None else sources[0].name
-        result = compare_many(samples, chosen, control=first, **shared)
+        result = replace(compare_many(samples, chosen, control=first, **shared), by=by)
     else:
         a, b = sources
         result = api.compare(a, b, chosen, paired=paired is not None, margin=margin, **shared)

@@ -83,10 +83,22 @@ class Gate:
         different = (own for own in result.contrasts if own.verdict == "different")
         if any(own.effect >= self.least_effect for own in different):
             return True
-        if any(own.too_small for own in result.contrasts):
+        if result.untested or any(own.too_small for own in result.contrasts):
             raise InputError(
                 "--check cannot pass or fail: some samples are too small to tell. Leave them out "
                 "with --levels."
+            )
+        for own in result.contrasts:
+            if own.obstacle:
+                first, second = own.names
+                raise InputError(
+                    f"--check cannot pass or fail: {first!r} and {second!r} could not be compared. "
+                    f"{own.obstacle}"
+                )
+        if result.uncompared:
+            raise InputError(
+                f"--check cannot pass: {listing(result.uncompared)} could not be compared. Give "
+                "each column one type with --types, or leave it out with --ignore."
             )
         return False
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from kernelmean.cli.console import say, show_table
 from kernelmean.comparison.many import wording
 from kernelmean.comparison.many.result import ManyComparison
+from kernelmean.comparison.wording import confidence
 from kernelmean.core import phrases
 from kernelmean.core.errors import InputError, counted
 
@@ -43,12 +44,13 @@ def _show_contrasts(result: ManyComparison) -> None:
     if len(contrasts) > _SHOWN:  # a long list is cut after those in which a test rejects
         found = sum(min(own.pvalue, own.robust_pvalue) <= result.alpha for own in contrasts)
         contrasts = contrasts[: min(max(found, 3), _SHOWN)]
-    table = {
+    effects, ordinary, robust = zip(*map(wording.figures_of, contrasts), strict=True)
+    table: dict[str, Sequence[str]] = {
         "samples": [" → ".join(own.names) for own in contrasts],
         "verdict": [wording.verdict_of(own) for own in contrasts],
-        "effect": [wording.effect_of(own) for own in contrasts],
-        "p": [phrases.pvalue(own.pvalue) for own in contrasts],
-        "robust p": [phrases.pvalue(own.robust_pvalue) for own in contrasts],
+        f"effect ({confidence(result.alpha)})": effects,
+        "p": ordinary,
+        "robust p": robust,
         "largest change": [wording.change_of(own) for own in contrasts],
     }
     heading = "Contrasts, with p-values adjusted for their number:"
@@ -60,10 +62,10 @@ def _show_columns(result: ManyComparison) -> None:
     shown, total = changed[:_SHOWN], counted(len(result.columns), "column")
     table = {
         "column": [own.name for own in shown],
-        "effect": [wording.effect_of(own) for own in shown],
+        f"effect ({confidence(result.alpha)})": [wording.column_effect(own) for own in shown],
         "p": [phrases.pvalue(own.pvalue) for own in shown],
         "standing out": [wording.standing_out(own, result) for own in shown],
-        "largest change": [wording.largest_change(own) for own in shown],
+        "largest change": [wording.largest_change(own, result) for own in shown],
     }
     if changed:
         _show(f"{len(changed):,} of {total} changed:", table, [2], len(changed))
@@ -72,7 +74,9 @@ def _show_columns(result: ManyComparison) -> None:
         say(f"No single column shows a change ({total} compared).")
 
 
-def _show(heading: str, table: Mapping[str, list[str]], right: Sequence[int], total: int) -> None:
+def _show(
+    heading: str, table: Mapping[str, Sequence[str]], right: Sequence[int], total: int
+) -> None:
     """Print the columns of the table that are not empty, and count the lines left out of it."""
     say()
     say(heading)

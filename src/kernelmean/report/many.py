@@ -63,7 +63,9 @@ def page(result: ManyComparison, path: str | os.PathLike[str] | None) -> str:
 
 
 def _names(result: ManyComparison) -> Names:
-    return Names([*result.names, *(column.name for column in result.columns)])
+    origins = filter(None, [*result.files, result.by])
+    columns = (column.name for column in result.columns)
+    return Names([*result.names, *origins, *result.untested, *result.uncompared, *columns])
 
 
 def _settings(result: ManyComparison) -> settings.Facts:

@@ -109,6 +109,32 @@ def test_a_correlation_among_many_columns(rng):
     result = compare_many(samples, control=0, rng=0)
     assert different(result) == {("0", "1")}
     assert result.effect > 0.2
+    assert result.contrasts[0].summary.startswith("0 with 5: rank correlation")
+
+
+def test_a_change_is_not_put_in_a_contrast_that_shows_none(rng):
+    base = rng.normal(size=20)
+    samples = {"ctrl": base, "down": base - 0.55, "up": base + 0.55}
+    result = compare_many(samples, control="ctrl", rng=0)
+    assert {own.verdict for own in result.contrasts} == {"not-detected"}
+    [column] = result.columns
+    assert (column.changed, column.between, column.summary) == (True, None, "")
+    assert "not clearly against ctrl" in result.to_html()
+
+
+def test_one_huge_weight_leaves_too_few_rows(rng):
+    samples = {name: rng.normal(mean, size=100) for name, mean in {"a": 3, "b": 0, "c": 0}.items()}
+    weights = rng.uniform(0.5, 2, (3, 100))
+    weights[0, 3] = 1e6
+    with pytest.warns(km.KernelMeanWarning):
+        result = compare_many(samples, weights=weights, rng=0)
+    kish = weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1)
+    assert result.to_dict()["effective_sizes"] == pytest.approx(kish)
+    assert "from 1 (in a)" in repr(result)
+    assert (result.verdict, result.too_small) == ("inconclusive", True)
+    heavy, small = result.notes
+    assert "In a, row 4 " in heavy
+    assert "too few rows in 'a', given their weights" in small
 
 
 def test_the_false_discovery_rate_names_more_columns(rng):

@@ -188,6 +188,15 @@ class Study:
             return self.cells
         return Frame({**self.cells.columns, **self.tables.left_out.columns})
 
+    @property
+    def uncompared(self) -> tuple[str, ...]:
+        """The wanted columns that some table lacks, or whose type differs between the tables."""
+        if self.tables is None or self.pooled is None:
+            return ()
+        frames = (*self.tables.unshared.values(), *self.tables.shared.values())
+        names = dict.fromkeys(name for frame in frames for name in frame.columns)
+        return tuple(name for name in names if name not in self.pooled.columns)
+
     @cached_property
     def roundings(self) -> dict[str, Rounding]:
         """The compared columns that are rounded more coarsely in one sample."""

@@ -96,7 +96,7 @@ def equivalence_test(
     elif tolerated > smallest:
         smallest, columns = tolerated, ()
     outcome: Outcome
-    if uncompared := _uncompared(study):
+    if uncompared := study.uncompared:
         outcome, smallest, columns = "not-compared", 1.0, uncompared
         why = (
             f"{listing(columns)} could not be compared. Mend the tables, or leave "
@@ -170,15 +170,6 @@ def _allowances(study: Study, contamination: Shares) -> tuple[float, float]:
             now += heaviest
             lasting += heaviest * min(share * len(weights) / count, 1.0)
     return now, lasting
-
-
-def _uncompared(study: Study) -> tuple[str, ...]:
-    """The wanted columns that only one table has, or whose type differs between the tables."""
-    if (tables := study.tables) is None or study.pooled is None:
-        return ()
-    frames = (*tables.unshared.values(), *tables.shared.values())
-    names = dict.fromkeys(name for frame in frames for name in frame.columns)
-    return tuple(name for name in names if name not in study.pooled.columns)
 
 
 def _rounded_up(value: float, digits: int = 2) -> int:

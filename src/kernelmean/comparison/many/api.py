@@ -23,6 +23,7 @@ from kernelmean.comparison.many.together import evidence_together
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, collected_notes, listing, warn
 from kernelmean.core.types import Data, Seed
+from kernelmean.data.ordered import effective_size
 from kernelmean.data.single_columns import as_columns
 from kernelmean.design.duplicates import as_two
 from kernelmean.embedding.samples import Samples
@@ -137,17 +138,21 @@ def compare_many(
         _warn_of_small(evidence, study)
         distances, exact = distance_matrix(study.tested, for_distances)
 
-    decisions, contrasts = evidence.decisions, evidence.contrast_records()
-    changes = evidence.column_records(correction)
+    decisions, changes = evidence.decisions, evidence.column_records(correction)
+    contrasts = evidence.contrast_records(changes)
     largest = contrasts[0] if decisions.either_rejects.any() or not changes else changes[0]
     in_order = (name for own in contrasts for name in own.names[1:])
     stand_out = pairs.standing_out(decisions.different)
     titles = study.conditions.titles
     return ManyComparison(
         verdict=decisions.word,
-        too_small=bool(decisions.too_small.any() and not decisions.different.any()),
+        too_small=bool(evidence.too_small.any() and not decisions.different.any()),
         names=tuple(names),
         sizes=study.conditions.sampling.sizes,
+        effective_sizes=_effective_sizes(study),
+        files=tuple(source.file for source in sources),
+        untested=tuple(name for name in data if name not in names),
+        uncompared=study.uncompared,
         control=control,
         pvalue=decisions.omnibus,
         robust_pvalue=float(decisions.robust.min()),
@@ -178,17 +183,26 @@ def _two_largest(samples: Samples) -> Samples:
     return as_two(samples.take(np.isin(samples.labels, labels)), labels.max())
 
 
+def _effective_sizes(study: Study) -> tuple[float, ...] | None:
+    if (weights := study.conditions.sampling.weights) is None:
+        return None
+    return tuple(map(effective_size, study.tested.split(weights[study.tested.rows])))
+
+
 def _warn_of_small(evidence: Evidence, study: Study) -> None:
     """Name the smaller sample of each contrast that is too small to tell."""
-    pairs, too_small = evidence.pairs, evidence.decisions.too_small
+    pairs, too_small = evidence.pairs, evidence.too_small
     if not too_small.any():
         return
-    sizes = np.array(study.design.count_units(study.tested))
+    effective = _effective_sizes(study)
+    sizes = np.array(effective or study.design.count_units(study.tested))
     a, b = pairs.first[too_small], pairs.second[too_small]
     labels = np.unique(np.append(a[sizes[a] <= sizes[b]], b[sizes[b] <= sizes[a]]))
     where = "that can be compared"
-    if study.conditions.is_plain:
+    if study.conditions.covariates is None and not study.design.stratified:
         where = f"in {listing(pairs.names[label] for label in labels)}"
+    if effective:
+        where += ", given their weights"
     warn(
         f"{too_small.sum():,} of the {len(pairs):,} contrasts cannot be found different, however "
         f"far apart their samples are. There are too few {study.design.unit}s {where}."

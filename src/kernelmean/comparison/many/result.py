@@ -21,17 +21,20 @@ class Contrast(Record):
         names: The two samples. A control comes first.
         verdict: "different", "inconclusive" or "not-detected", as in `compare`.
         too_small: Whether the samples are too small to be found different among this many pairs.
+        obstacle: Why the samples could not be compared at all, or None if they were.
         pvalue: The p-value that trusts every row, adjusted for the number of contrasts.
         robust_pvalue: The p-value that allows for bad rows, adjusted likewise.
         effect: The largest effect size, from 0 (no difference) to 1 (no overlap).
         effect_interval: A confidence interval for it, which is not adjusted for other contrasts.
         column: The column that changed most, or None if no single column did.
-        summary: That change in the column's own units, for the 100 leading contrasts.
+        summary: That change in the column's own units or, without a column, what changed
+            instead. Only the 100 leading contrasts have one.
     """
 
     names: tuple[str, str]
     verdict: Word
     too_small: bool
+    obstacle: str | None = None
     pvalue: float
     robust_pvalue: float
     effect: float
@@ -52,8 +55,9 @@ class ColumnSpread(Record):
         changed: Whether `pvalue` is at most `alpha`.
         effect: Its largest effect in any contrast.
         effect_interval: A confidence interval for that largest effect.
-        between: The two samples of that contrast.
-        summary: The change between them in the column's own units, or "" if it did not change.
+        between: The two samples of that contrast, if the column changed and a test of that
+            contrast rejects. Otherwise None.
+        summary: The change between them in the column's own units, or "" if there are none.
         stand_out: The samples that differ from the control in this column or, without a control,
             those that differ from the most others.
     """
@@ -65,7 +69,7 @@ class ColumnSpread(Record):
     changed: bool
     effect: float
     effect_interval: Interval
-    between: tuple[str, str]
+    between: tuple[str, str] | None
     summary: str
     stand_out: tuple[str, ...]
 
@@ -79,6 +83,13 @@ class ManyComparison(Reportable):
             the ordinary test rejects. Otherwise "not-detected".
         too_small: Whether the verdict is "inconclusive" and some contrast is too small to tell.
         names, sizes: The name of each sample, and its number of rows as given.
+        effective_sizes: With sampling weights, the number of equally weighted rows that would be
+            as precise as each sample. Otherwise None.
+        files: The file that each sample was read from, or None.
+        by: The column on which the command split one file into the samples, or None.
+        untested: The samples that were left out because they have only one row.
+        uncompared: The columns that were left out because some sample lacks them, or because
+            their type differs between the samples.
         control: The name of the sample that each of the others was compared with, or None.
         pvalue: The p-value of the ordinary test that all the samples are alike.
         robust_pvalue: The least `robust_pvalue` of any contrast.
@@ -111,6 +122,11 @@ class ManyComparison(Reportable):
     too_small: bool
     names: tuple[str, ...]
     sizes: tuple[int, ...]
+    effective_sizes: tuple[float, ...] | None = None
+    files: tuple[str | None, ...] = ()
+    by: str | None = None
+    untested: tuple[str, ...] = ()
+    uncompared: tuple[str, ...] = ()
     control: str | None
     pvalue: float
     robust_pvalue: float

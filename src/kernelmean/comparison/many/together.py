@@ -10,6 +10,7 @@ from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.many.decisions import Decisions
 from kernelmean.comparison.many.effects import Gaps
 from kernelmean.comparison.many.evidence import ColumnEvidence, Evidence, Pairs
+from kernelmean.comparison.many.two import attempt, joint_change
 from kernelmean.core.errors import warn
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column
@@ -51,14 +52,16 @@ def evidence_together(study: Study, pairs: Pairs, options: Options) -> Evidence:
 
     def describe(name: str, pair: int) -> str:
         assert study.cells is not None
-        labels = pairs.first[pair], pairs.second[pair]
-        a, b = (study.cells[name].take(study.described_rows[label]) for label in labels)
+        a, b = (study.cells[name].take(study.described_rows[i]) for i in pairs.labels(pair))
         sides = Sides(a, b)
         return "; ".join(
             [*described(sides)[1], *missing_clause(sides.counts)] or largest_gap(sides)
         )
 
-    return Evidence(pairs, decisions, effects, columns, describe)
+    def describe_jointly(pair: int) -> str:
+        return joint_change(study, attempt(study, pairs.labels(pair), None, options).result)
+
+    return Evidence(pairs, decisions, effects, columns, describe, describe_jointly)
 
 
 def _comparable(study: Study, rng: np.random.Generator) -> Family:
@@ -91,11 +94,12 @@ def _columns(
     difference, the noise that is taken off is that of the largest.
     """
     frame, alpha = study.described.columns, decisions.alpha
+    columns = frame.columns if frame else {}
     found, effects = [], np.zeros((3, len(pairs)))
     places = {name: j for j, name in enumerate(omnibus.columns)}
     count = max(len(places), 1)
     adjusted = step_down_pvalues(omnibus.evidence) if places else np.empty(0)
-    for name, column in frame.columns.items() if frame else ():
+    for name, column in columns.items():
         own = contrasts.columns.get(name, np.ones(len(pairs)))
         pvalue = raw = 1.0
         if (j := places.get(name)) is not None:
@@ -103,7 +107,7 @@ def _columns(
             raw = permutation_pvalue(omnibus.evidence[:, j], omnibus.evidence[0, j])
         if raw * len(omnibus.evidence) < 1.5:  # below the permutations' least p-value, ranks decide
             raw = min(raw, float(own.min()) * len(pairs))
-        changed = decisions.either_rejects & (own * count <= alpha)
+        changed = decisions.either_rejects & ((own * count <= alpha) | (len(columns) == 1))
         gaps, tail = Gaps.of(column, study.described.labels, pairs.first, pairs.second), alpha / 2
         each = gaps.effect(changed, 0.1 / count)
         interval = gaps.interval(scale, tail / count, tail)

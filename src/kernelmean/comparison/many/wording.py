@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from kernelmean.comparison.wording import confidence, effect
 from kernelmean.core import phrases
 from kernelmean.core.errors import counted
 
@@ -32,7 +33,11 @@ def summary(result: ManyComparison) -> str:
             caveat = f"even if up to {share} of the {units} in each sample are bad"
         return f"Different: {_which_differ(result)}{given}, {caveat}."
     if result.verdict == "not-detected":
-        return f"Not detected: the tests found no difference among {every}{given}."
+        but = f", but {listed(result.untested)} had too few rows to be tested"
+        return (
+            f"Not detected: the tests found no difference among {every}{given}"
+            f"{but if result.untested else ''}."
+        )
     if suspects := [own for own in result.contrasts if own.pvalue <= result.alpha]:
         return (
             f"Inconclusive: {_pairs_text(suspects)} look different{given}, but bad {units} "
@@ -46,10 +51,14 @@ def summary(result: ManyComparison) -> str:
     small = sum(own.too_small for own in result.contrasts)
     if small == len(result.contrasts):
         return f"Inconclusive: {every} have too few {units} to tell."
-    return (
-        f"Inconclusive: no difference was found among {every}{given}, but {small:,} of the "
-        f"{len(result.contrasts):,} pairs had too few {units} to tell."
-    )
+    blocked = [own for own in result.contrasts if own.obstacle]
+    reasons = [f"{_pairs_text(blocked)} could not be compared"] if blocked else []
+    if small:
+        reasons.append(
+            f"{small:,} of the {len(result.contrasts):,} pairs had too few {units} to tell"
+            + ", given their weights" * bool(result.effective_sizes)
+        )
+    return f"Inconclusive: no difference was found among {every}{given}, but {listed(reasons)}."
 
 
 def _which_differ(result: ManyComparison) -> str:
@@ -105,6 +114,10 @@ def advice(result: ManyComparison) -> Iterator[str]:
         )
     if result.too_small:
         yield f"Collect more {units}, or leave out the smallest samples."
+        if result.effective_sizes:
+            yield "If the effective rows are far fewer than the rows, check the largest weights."
+    if blocked := next((own for own in result.contrasts if own.obstacle), None):
+        yield f"{listed(blocked.names)} could not be compared. {blocked.obstacle}"
     if not result.exact_level:
         yield f"With this design the p-values are approximate, so trust them less with few {units}."
     if any(own.verdict == "not-detected" for own in result.contrasts):
@@ -127,12 +140,26 @@ def listed(names: Sequence[str], most: int = _NAMED) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def effect_of(own: Contrast | ColumnSpread | ManyComparison) -> str:
-    low, high = own.effect_interval
-    return f"{own.effect:.2f} ({low:.2f} to {high:.2f})"
+def effect_of(own: Contrast | ColumnSpread) -> str:
+    return effect(own.effect, own.effect_interval)
+
+
+def figures_of(contrast: Contrast) -> tuple[str, str, str]:
+    """The effect, the ordinary p-value and the robust one, or dashes if it was not tested."""
+    if contrast.obstacle:
+        return "–", "–", "–"
+    pvalues = phrases.pvalue(contrast.pvalue), phrases.pvalue(contrast.robust_pvalue)
+    return effect_of(contrast), *pvalues
+
+
+def column_effect(column: ColumnSpread) -> str:
+    """The effect of a changed column, or a dash if it belongs to a contrast that shows nothing."""
+    return effect_of(column) if column.between else "–"
 
 
 def verdict_of(contrast: Contrast) -> str:
+    if contrast.obstacle:
+        return "not compared"
     return "too small to tell" if contrast.too_small else contrast.verdict.replace("-", " ")
 
 
@@ -145,14 +172,23 @@ def change_of(contrast: Contrast) -> str:
     return ": ".join(filter(None, [contrast.column, contrast.summary]))
 
 
-def largest_change(column: ColumnSpread) -> str:
-    return f"{' → '.join(column.between)}: {column.summary}"
+def largest_change(column: ColumnSpread, result: ManyComparison) -> str:
+    if column.between:
+        return f"{' → '.join(column.between)}: {column.summary}"
+    where = "in any one pair" if result.control is None else f"against {result.control}"
+    return f"varies among the samples, but not clearly {where}"
+
+
+def origin(result: ManyComparison) -> str:
+    """Where the samples came from, as in 'the values of arm in trial.csv', or ""."""
+    files = listed(list(dict.fromkeys(filter(None, result.files))), 10)
+    return f"the values of {result.by} in {files}" if result.by else files and f"read from {files}"
 
 
 def tally(result: ManyComparison) -> str:
     """How many contrasts got each verdict."""
-    words = [own.verdict for own in result.contrasts]
-    counts = (f"{words.count(word):,} {word.replace('-', ' ')}" for word in dict.fromkeys(words))
+    words = list(map(verdict_of, result.contrasts))
+    counts = (f"{words.count(word):,} {word}" for word in dict.fromkeys(words))
     what = counted(len(words), "pair")
     if result.control is not None:
         what = f"{len(words):,} against {result.control}"
@@ -164,7 +200,11 @@ def figures(result: ManyComparison) -> list[tuple[str, str]]:
     fewest, most = min(result.sizes), max(result.sizes)
     rows = f"{fewest:,} to " * (fewest < most) + counted(most, "row")
     robust = f"{phrases.pvalue(result.robust_pvalue)} (bad {result.unit}s: {allowance(result)})"
-    roles = {
+    level = confidence(result.alpha)
+    details = {
+        "Effective rows": _effective_rows(result),
+        "Samples left out": listed(result.untested, 10),
+        "Columns left out": listed(result.uncompared, 10),
         "Within strata of": listed(result.strata, 10),
         "Adjusted for": listed(result.adjust, 10),
         "Weighted by": result.weights,
@@ -172,12 +212,22 @@ def figures(result: ManyComparison) -> list[tuple[str, str]]:
     }
     return [
         ("Samples", f"{len(result.names):,}, of {rows} each"),
-        *((label, titles) for label, titles in roles.items() if titles),
+        *((label, titles) for label, titles in details.items() if titles),
         ("Contrasts", tally(result)),
         ("Ordinary p-value", phrases.pvalue(result.pvalue)),
         ("Robust p-value", robust),
-        ("Effect (0 to 1)", effect_of(result)),
+        (
+            "Effect (0 to 1)",
+            effect(result.effect, result.effect_interval).replace("(", f"({level} "),
+        ),
     ]
+
+
+def _effective_rows(result: ManyComparison) -> str:
+    if not (sizes := result.effective_sizes):
+        return ""
+    fewest, name = min(zip(sizes, result.names, strict=True))
+    return f"from {fewest:,.0f} (in {name}) to {max(sizes):,.0f}, as the weights are unequal"
 
 
 def leading(result: ManyComparison, most: int) -> list[tuple[str, str]]:
