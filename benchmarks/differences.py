@@ -1,10 +1,13 @@
 """The coverage of each column's `difference_interval` under each design, with unequal sizes."""
 
 import argparse
+import warnings
 
 import numpy as np
+from conditional import confounded
 from harness import print_table
 
+import kernelmean as km
 from kernelmean.comparison.explain.differences import difference_of
 from kernelmean.comparison.explain.sides import Layout, Sides
 from kernelmean.data.table.frame import Column
@@ -116,6 +119,16 @@ def coverage(draw, count, rng):
         yield f"{np.median(high - low) / (2 * 1.96 * np.std([own.value for own in found])):.2f}"
 
 
+def adjusted_coverage(count):
+    """The same for `compare` with covariates, on the problems of `conditional.py`."""
+    for covariates, rows in (1, 1000), (5, 1000), (5, 200):
+        rngs = map(np.random.default_rng, range(count))
+        drawn = (confounded(rng, covariates, SHIFT, rows) for rng in rngs)
+        results = (km.compare(x, y, columns=0, **design, rng=0) for x, y, design in drawn)
+        low, high = np.transpose([own.columns[0].difference_interval for own in results])
+        yield str(covariates), str(rows), f"{np.mean((low <= SHIFT) & (high >= SHIFT)):.3f}"
+
+
 def main():
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--runs", type=int, default=2000)
@@ -125,6 +138,8 @@ def main():
         ["Design", "Target", "Shift: coverage", "width", "Flag: coverage", "width"],
         ([name, TARGET, *coverage(draw, count, rng)] for name, draw in DESIGNS.items()),
     )
+    warnings.simplefilter("ignore", km.KernelMeanWarning)
+    print_table(["Covariates", "Rows", "Shift covered"], adjusted_coverage(200))
 
 
 if __name__ == "__main__":

@@ -54,7 +54,11 @@ def json_facts():
         for arguments in _commands(Path(folder)):
             result = CliRunner().invoke(app, [*map(str, arguments), "--json"])
             assert result.exit_code == 0, result.output
-            yield from _key_paths(json.loads(result.stdout), f"json {arguments[0]} ")
+            yield from _key_paths(json.loads(result.stdout), f"json {_title(arguments)} ")
+
+
+def _title(arguments):
+    return "compare --by" if "--by" in arguments else arguments[0]
 
 
 def _is_ours(value):
@@ -104,6 +108,7 @@ def _commands(folder):
         "first": first,
         "moved": pl.DataFrame({"u": np.append(w[1:] + 2, 1e4), "v": v, "colour": "red"}),
         "unlinked": first.with_columns(v=first["v"].reverse()),
+        "sliced": first.with_columns(u=u + 3 * (colours == "red")),
         "items": pl.DataFrame(
             {
                 "item": np.arange(200),
@@ -116,6 +121,10 @@ def _commands(folder):
         table.write_csv(folder / f"{name}.csv")
     yield "compare", folder / "first.csv", folder / "moved.csv"
     yield "compare", folder / "first.csv", folder / "unlinked.csv"
+    yield "compare", folder / "first.csv", folder / "sliced.csv", "--segments", "colour"
+    yield "compare", folder / "first.csv", folder / "sliced.csv", "--adjust", "v", "--margin", "0.1"
+    yield "compare", folder / "items.csv", "--by", "group"
+    yield "closer", *(folder / f"{name}.csv" for name in ("first", "moved", "sliced"))
     labels = "--id", "item", "--edges", "group", "--classes", "label"
     yield "propagate", folder / "items.csv", *labels, "--evaluate"
 
