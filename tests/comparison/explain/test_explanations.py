@@ -109,7 +109,7 @@ def test_the_distance_is_the_widest_gap_over_intervals(seed):
     counts = Counts.of_numbers(a[~np.isnan(a)], b[~np.isnan(b)])
     shares = counts.widest_gap()[2:]
     assert abs(shares[0] - shares[1]) == pytest.approx(
-        counts._distance(np.subtract(*counts.shares))
+        counts.distance(np.subtract(*counts.shares))
     )
 
 
