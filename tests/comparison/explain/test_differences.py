@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from kernelmean.comparison.explain import shifts
 from kernelmean.comparison.explain.differences import difference_of
 from kernelmean.comparison.explain.pairwise import Sorted, smallest_with
 from kernelmean.comparison.explain.sides import Layout, Sides
@@ -136,3 +137,13 @@ def test_differences_are_worded_in_the_units_of_the_column():
     flags = Column.of_text(["no", "yes"] * 50 + ["no"] * 25 + ["yes"] * 75)
     found = difference_of(Sides(flags.take(slice(100)), flags.take(slice(100, None))), 0.05)
     assert found.text(0.05).startswith("+25 percentage points of 'yes' (95% CI +11.")
+
+
+def test_quantiles_stand_in_for_a_large_sample(monkeypatch):
+    rng = np.random.default_rng(0)
+    sides = Sides(*(Column("number", rng.lognormal(size=size)) for size in (15_000, 80_000)))
+    thinned, ends = shifts.shift(sides, 0.05)
+    monkeypatch.setattr(shifts, "_QUANTILES", 10**6)
+    exact, (low, high) = shifts.shift(sides, 0.05)
+    assert thinned != exact
+    assert [thinned, *ends] == pytest.approx([exact, low, high], abs=(high - low) / 100)

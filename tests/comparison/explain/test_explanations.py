@@ -108,9 +108,7 @@ def test_the_distance_is_the_widest_gap_over_intervals(seed):
     assert counts.distance(np.subtract(*counts.shares)) == pytest.approx(max(gaps))
     counts = Counts.of_numbers(a[~np.isnan(a)], b[~np.isnan(b)])
     shares = counts.widest_gap()[2:]
-    assert abs(shares[0] - shares[1]) == pytest.approx(
-        counts.distance(np.subtract(*counts.shares))
-    )
+    assert abs(shares[0] - shares[1]) == pytest.approx(counts.distance(np.subtract(*counts.shares)))
 
 
 @given(st.integers(0, 99), st.sampled_from([0, 1, 9]), st.sampled_from([0, 1e-9, 1, 1e200]))

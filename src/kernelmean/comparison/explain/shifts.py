@@ -19,6 +19,7 @@ from kernelmean.data.ordered import Ordered
 from kernelmean.data.scaling import LARGEST
 
 _EXACT_DIFFERENCES = 2500  # the most for which the exact distribution of a rank test is used
+_QUANTILES = 50  # times the square root of the number of rows
 _ROUNDING = 1e-13  # of a sum of weights, relative to their total
 
 
@@ -37,7 +38,8 @@ def shift(sides: Sides, alpha: float) -> tuple[float, Interval]:
     x, y = (Sorted(own.values / 2, own.weights, np.bincount(own.strata).cumsum()) for own in (a, b))
     # The differences in a stratum must weigh as much as the stratum. Weights of 1 stay exact.
     factors = b.totals.max() / b.totals
-    differences = _Differences(x._replace(weights=a.weights * factors[a.strata]), y)
+    searched = x._replace(weights=a.weights * factors[a.strata]), y
+    differences = _Differences(*(map(_thinned, searched) if is_plain else searched))
     median, (n, m) = differences.median(), (len(a.values), len(b.values))
     if is_plain and n * m <= _EXACT_DIFFERENCES:
         tail = _rank_sum_tail(min(n, m), max(n, m), alpha) / (n * m)
@@ -49,6 +51,19 @@ def shift(sides: Sides, alpha: float) -> tuple[float, Interval]:
         count = int(np.bincount(a.strata) @ np.bincount(b.strata))
         tail = 0.5 - _half_width(a, b, shares, alpha) - 0.5 / count
     return _doubled(median), differences.interval(tail)
+
+
+def _thinned(sample: Sorted) -> Sorted:
+    """Evenly spaced quantiles of a large sample whose rows count equally.
+
+    They move the share of the differences below any value by a small part of its standard error.
+    """
+    size = len(sample.values)
+    count = int(_QUANTILES * math.sqrt(size))
+    if size <= 2 * count:
+        return sample
+    positions = ((np.arange(count) + 0.5) * size / count).astype(int)
+    return Sorted(sample.values[positions], np.ones(count), np.array([count]))
 
 
 def _half_width(a: Rows, b: Rows, shares: tuple[Array, Array], alpha: float) -> float:

@@ -24,6 +24,7 @@ from kernelmean.comparison.intervals.rows import WeightedRows
 from kernelmean.comparison.records import ColumnChange, Interval, JointChange
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column
+from kernelmean.engine.threads import run_tasks
 
 _BINS = 256  # of each sample
 
@@ -45,8 +46,10 @@ class EffectIntervals:
         assert rows is not None
         self.rows, self._bootstrap = rows, self._design.bootstrap(samples, REPLICATES, rng, _BINS)
         self._bounder = Bounder(rows, self._bootstrap, alpha)
-        names = study.cells.columns if study.cells else ()
-        self.columns = {name: self._column(name) for name in names}
+        names, found = list(study.cells.columns if study.cells else ()), list[Bounds]()
+        threaded = len(samples) > 10_000
+        run_tasks(self._column, names, found.append, description="Intervals", threaded=threaded)
+        self.columns = dict(zip(names, found, strict=True))
         self._changed = {change.name: change.effect for change in changes if change.changed}
         self._tables = JointTables(study, self._changed, 0.0)
 
