@@ -1,0 +1,1 @@
+"""Monitoring of batches, and change points in a sequence."""
