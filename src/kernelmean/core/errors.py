@@ -10,6 +10,7 @@ from types import FrameType
 
 _PACKAGE = str(Path(__file__).parents[1])
 _notes: ContextVar[list[str] | None] = ContextVar("kernelmean_notes", default=None)
+_silent = ContextVar("kernelmean_silent", default=False)
 
 
 class InputError(ValueError):
@@ -22,6 +23,10 @@ class InputError(ValueError):
         ...     print(error)
         bandwidth must be a finite number, above 0; got -1.
     """
+
+
+class EmptyInput(InputError):
+    """Raised for a file or a sample without rows. To a monitor, that is a finding."""
 
 
 class KernelMeanWarning(UserWarning):
@@ -38,6 +43,8 @@ class KernelMeanWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue a `KernelMeanWarning` that points at the caller's line, outside this package."""
+    if _silent.get():
+        return
     if (notes := _notes.get()) is not None and message not in notes:
         notes.append(message)
     frame: FrameType | None = sys._getframe()
@@ -56,6 +63,16 @@ def collected_notes() -> Iterator[list[str]]:
         yield notes
     finally:
         _notes.reset(token)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Issue no warnings, for a first look at input that will be read again."""
+    token = _silent.set(True)
+    try:
+        yield
+    finally:
+        _silent.reset(token)
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:

@@ -13,7 +13,7 @@ from typing import TypeAlias, TypeGuard, cast, overload
 
 import numpy as np
 
-from kernelmean.core.errors import InputError, warn
+from kernelmean.core.errors import EmptyInput, InputError, warn
 from kernelmean.core.types import Array, Data, Tensor
 from kernelmean.data.partitioned import Partitioned, compute, is_dask_collection
 from kernelmean.data.table.annotated import gene_table, is_annotated
@@ -45,7 +45,7 @@ def as_sample(data: Data, name: str, *, partitioned: bool = False) -> AnySample:
     else:
         sample = Partitioned.of(data, partial(_convert, name=name), stack)
     if len(sample) == 0:
-        raise InputError(f"{name} is empty (0 rows); it needs at least 1.")
+        raise EmptyInput(f"{name} is empty (0 rows); it needs at least 1.")
     return sample
 
 

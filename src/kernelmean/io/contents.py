@@ -36,6 +36,7 @@ class Wanted:
         by: The key that the file will be split on, which is a hint to its format.
         types: The types that the user declared for columns of a table.
         named_index: Whether a pandas index that has a name counts as a column.
+        may_lack: Whether a table may lack some of the `columns`, or of those to `ignore`.
     """
 
     kind: str | None = None
@@ -46,6 +47,7 @@ class Wanted:
     by: str | None = None
     types: Types = field(default_factory=dict)
     named_index: bool = False
+    may_lack: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,12 +145,14 @@ def _tables(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list
         ignore=[name for name in wanted.ignore or () if name.casefold() not in aside],
         types=wanted.types,
         named_index=wanted.named_index,
+        may_lack=wanted.may_lack,
     )
     unread = {column for frame in frames for column in frame.unread}
     contents = []
     for name, frame in zip(_short_names(paths), frames, strict=True):
         keys = [find_column(frame, key, name) for key in (*wanted.keys, *wanted.aside)]
-        columns = [find_column(frame, column, name) for column in wanted.columns or ()]
+        asked = () if wanted.may_lack else wanted.columns or ()
+        columns = [find_column(frame, column, name) for column in asked]
         if both := set(columns) & set(keys):
             raise InputError(f"{listing(both)} arranges the rows, so leave it out of --columns.")
         table = frame.select(column for column in columns or frame.columns if column not in keys)

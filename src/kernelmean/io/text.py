@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from kernelmean.core.errors import InputError
+from kernelmean.core.errors import EmptyInput, InputError
 
 # Both limits apply after decompression.
 MOST_BYTES = 4 * 2**30
@@ -70,7 +70,7 @@ def read_text(
         text = stream.read()
     text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # joined files keep their marks
     if not may_be_empty and (not text or text.isspace()):
-        raise InputError(f"{path} is empty. Check the file.")
+        raise EmptyInput(f"{path} is empty. Check the file.")
     return text
 
 

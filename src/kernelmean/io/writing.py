@@ -12,7 +12,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, TextIO
+from typing import Literal, TextIO, cast
 
 import numpy as np
 
@@ -58,6 +58,14 @@ def write_text(path: Path, text: str) -> None:
     """Write text in UTF-8. On failure an existing file is left as it was."""
     with _atomic(path) as file:
         file.write(text)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write a file that is not text, as `write_text` does."""
+    if is_standard_output(path):
+        raise InputError("This file is not text, so it cannot go to standard output. Name a file.")
+    with _atomic(path) as file:
+        cast("TextIO", file).buffer.write(content)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -20,6 +20,7 @@ from kernelmean.core import phrases
 from kernelmean.core.errors import listing
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column
+from kernelmean.data.table.identifiers import placeholder_dates
 
 _FAR = 10  # robust standard deviations from the median
 _COLLAPSE, _FEWEST_DATES = 3, 10  # a date with this many times the rows of any of this many others
@@ -182,13 +183,7 @@ def _change_of_mean(
 
 
 def _placeholder_dates(study: Study, name: str, column: Column) -> Aspect:
-    """Dates that stand for none: in 1970 (in any time zone), up to 1900, or from 9000 on."""
-    values = column.values
-    if column.kind == "date":
-        times = np.array(["1901", "1969-12-31", "1971", "9000"], "datetime64[s]").astype(float)
-        flags = _flags(np.searchsorted(times, values, side="right") % 2 == 0, column.missing)
-    else:
-        flags = _flags(values <= 0, column.missing)
+    values, flags = column.values, _flags(placeholder_dates(column), column.missing)
 
     def findings() -> Iterator[Finding]:
         if (sides := Sides.of(study, flags).known()).is_empty:

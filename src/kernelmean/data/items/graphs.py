@@ -48,6 +48,14 @@ class StoredGraph:
         cells = np.unique(arcs[:, 0] * len(labels) + arcs[:, 1])
         return cls(tuple(labels), cells.tobytes(), bool(len(arrows)))
 
+    @classmethod
+    def like(cls, item: object) -> StoredGraph:
+        """Store what the kernels read of a graph in any form."""
+        degrees, targets = _edges(item)
+        arcs = np.column_stack([np.repeat(np.arange(len(degrees)), degrees), targets])
+        graph = cls.of(node_labels(item), arcs[:0], arcs)
+        return replace(graph, directed=graph.arcs != cls.of(graph.labels, arcs, arcs[:0]).arcs)
+
     def __len__(self) -> int:
         return len(self.labels)
 

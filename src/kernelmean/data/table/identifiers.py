@@ -34,14 +34,24 @@ def left_out(frame: Frame, types: Types = NO_TYPES) -> dict[str, str]:
     The reason is 'dates', 'ids', 'row numbers' or 'free text'. Columns that look like row numbers
     are compared if nothing else is left, and so are dates that are a table's only column.
     """
-    reasons = {
-        name: _DECLARED_REASONS.get(types[name]) if name in types else _reason(name, column)
-        for name, column in frame.columns.items()
-    }
+    reasons = {name: reason_to_leave_out(name, own, types) for name, own in frame.columns.items()}
     kept = (None, "row numbers") if all(reasons.values()) else (None,)
     if list(reasons.values()) == ["dates"]:
         return {}
     return {name: why for name, why in reasons.items() if why and why not in kept}
+
+
+def reason_to_leave_out(name: str, column: Column, types: Types) -> str | None:
+    """The reason of one column, whatever the others hold."""
+    return _DECLARED_REASONS.get(types[name]) if name in types else _reason(name, column)
+
+
+def placeholder_dates(column: Column) -> Array:
+    """Which dates stand for none: in 1970 (in any time zone), up to 1900, or from 9000 on."""
+    if column.kind != "date":
+        return column.values <= 0
+    times = np.array(["1901", "1969-12-31", "1971", "9000"], "datetime64[s]").astype(float)
+    return (np.searchsorted(times, column.values, side="right") % 2 == 0) & ~column.missing
 
 
 def measured_columns(

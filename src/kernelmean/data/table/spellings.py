@@ -18,17 +18,26 @@ _TRUTHS = (
 )
 _TRUE = {true for true, _ in _TRUTHS}
 
-_FEW_LEVELS = 1_000  # more are ids or free text, in which similar cells are not misspellings
+FEW_LEVELS = 1_000  # more are ids or free text, in which similar cells are not misspellings
 _CODE = re.compile(r"(?!no$|ok$).{0,2}|(?:(\w)\1+){1,4}|\S*\d\S*")
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 
 
 def spelled_alike(name: str, columns: Sequence[Column]) -> list[Column]:
     """Merge the levels that mean the same in one category column of each sample."""
-    if max(len(column.levels) for column in columns) > _FEW_LEVELS:
+    if max(len(column.levels) for column in columns) > FEW_LEVELS:
         return list(columns)
     names = _truth_values(name, columns) or _commonest_spellings(name, columns)
     return [c.renamed(map(names.get, c.levels, c.levels)) if names else c for c in columns]
+
+
+def spelled_like(name: str, column: Column, known: Sequence[str]) -> Column:
+    """Spell a column's levels as the `known` levels of earlier tables are spelled."""
+    if len(column.levels) > FEW_LEVELS or set(known).issuperset(column.levels):
+        return column
+    earlier, column = spelled_alike(name, [Column.of_text(known), column])
+    names = dict(zip(earlier.texts()[::-1], known[::-1], strict=True))
+    return column.renamed(map(names.get, column.levels, column.levels))
 
 
 def are_truths(samples: Iterable[Iterable[str]]) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
-from kernelmean.core.errors import InputError
+from kernelmean.core.errors import EmptyInput, InputError
 from kernelmean.core.types import Array
 from kernelmean.data.sample import unpadded
 from kernelmean.io.items.collection import Collection
@@ -25,7 +25,7 @@ def read_npy_series(path: Path, encoding: str | None = None) -> Collection:
     """Like `read_npy`, but each row of a matrix is a series with one channel."""
     array = _load(path)
     if array.ndim == 1 or array.dtype.kind == "U":
-        raise InputError(f"{path} holds no series. Save an array with a row of numbers for each.")
+        raise EmptyInput(f"{path} holds no series. Save an array with a row of numbers for each.")
     return Collection([unpadded(series) for series in np.atleast_3d(array)])
 
 

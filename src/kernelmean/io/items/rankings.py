@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kernelmean.core.errors import InputError, listing, warn
+from kernelmean.core.errors import EmptyInput, InputError, listing, warn
 from kernelmean.data.items.rankings import Ranking
 from kernelmean.io.items.collection import Collection
 from kernelmean.io.text import extension, numbered_lines, read_text
@@ -53,7 +53,7 @@ def read_preflib(path: Path, encoding: str | None = None) -> Ballots:
             )
         items += [Ranking(order, alternatives=alternatives)] * count
     if not items:
-        raise InputError(f"{path} holds no rankings. It needs lines such as '74: 1,2,3'.")
+        raise EmptyInput(f"{path} holds no rankings. It needs lines such as '74: 1,2,3'.")
     if (voters := header.count("NUMBER VOTERS")) not in (None, len(items)):
         warn(
             f"{path} declares {voters:,} voters, but its counts add up to {len(items):,}. "

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kernelmean.core.errors import InputError, counted, listing, warn
+from kernelmean.core.errors import EmptyInput, InputError, counted, listing, warn
 from kernelmean.core.types import Array
 from kernelmean.io.items.collection import Collection
 from kernelmean.io.text import numbered_lines, read_text
@@ -176,7 +176,7 @@ def _completed(series: dict[int, Array], path: Path) -> list[Array]:
                 channel[gaps] = np.interp(gaps, np.flatnonzero(present), channel[present])
         items.append(values[steps])
     if not items:
-        raise InputError(f"{path} holds no series. Check the file.")
+        raise EmptyInput(f"{path} holds no series. Check the file.")
     if filled:
         warn(
             f"Missing steps of {len(filled):,} series in {path} are filled in by linear "

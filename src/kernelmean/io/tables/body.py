@@ -12,7 +12,7 @@ from itertools import dropwhile
 
 import polars as pl
 
-from kernelmean.core.errors import InputError, counted, warn
+from kernelmean.core.errors import EmptyInput, InputError, counted, warn
 from kernelmean.data.table.cells import RawTable, as_text
 from kernelmean.data.table.numbers import PADDING, parse_plain, plain_mark
 from kernelmean.io.options import ReadOptions
@@ -95,7 +95,7 @@ class Body:
             empty = block["empty"].sum()
             complete = {key for key in complete if block[key].null_count() <= empty}
         if not pieces:
-            raise InputError(f"{self.label} has a header but no rows. Check the export.")
+            raise EmptyInput(f"{self.label} has a header but no rows. Check the export.")
         rows = pl.concat(piece[["line", "empty", *keys]] for piece in pieces)
         # Where every column has empty cells of its own, an empty row is a record too.
         records = self.layout.named and self.layout.needed > 1 and not complete

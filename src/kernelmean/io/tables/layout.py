@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from kernelmean.core.errors import InputError, counted
+from kernelmean.core.errors import EmptyInput, InputError, counted
 from kernelmean.data.missing import is_missing_word
 from kernelmean.data.table.dates import looks_like_date
 from kernelmean.data.table.numbers import looks_like_number
@@ -77,7 +77,7 @@ def find_layout(
     """Tell titles, header and data apart. `asked` are names that the user expects to be there."""
     rows = [row for row in head if row.extent]
     if not rows:
-        raise InputError(f"{label} is empty. Check the export that made it.")
+        raise EmptyInput(f"{label} is empty. Check the export that made it.")
     shape = _Shape(rows, options.missing or ())
     notes = []
     if options.header:

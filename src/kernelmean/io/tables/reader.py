@@ -53,6 +53,7 @@ def read_tables(
     ignore: Collection[str] = (),
     types: Types = NO_TYPES,
     named_index: bool = False,
+    may_lack: bool = False,
 ) -> list[Table]:
     """Read tables together, so that a column has one name and one type in all that have it.
 
@@ -67,13 +68,14 @@ def read_tables(
         types: The types that the user declared for columns.
         named_index: Whether to read the levels of a pandas index that have names. Otherwise they
             are read only if they are in `text`, `only` or `types`.
+        may_lack: Whether to allow a column to `ignore` that no table has.
     """
     if sum(str(path) == "-" for path in paths) > 1:
         raise InputError("Standard input (-) can be read only once. Give a file for the other.")
     sources = [_open(path, options, [*text, *(only or ()), *ignore, *types]) for path in paths]
     names = column_names(sources)
     every = {name for own in names for name in own}
-    if absent := [name for name in ignore if not matching(every, [name])]:
+    if absent := [name for name in ignore if not may_lack and not matching(every, [name])]:
         raise InputError(
             f"Cannot ignore {listing(absent)}: the columns are {listing(sorted(every), 40)}."
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from kernelmean.core.errors import InputError, listing, warn
+from kernelmean.core.errors import EmptyInput, listing, warn
 from kernelmean.data.table.cells import RawTable
 from kernelmean.io.tables.source import Source, check_size
 
@@ -17,7 +17,7 @@ def records_source(label: str, table: pl.LazyFrame, lines: pl.Series | range, un
         for field in _leaves(name, pl.nth(j), dtype)
     ]
     if not fields or not len(lines):
-        raise InputError(f"{label} has no rows. Check the export that made it.")
+        raise EmptyInput(f"{label} has no rows. Check the export that made it.")
     check_size(label, len(lines), len(fields))
 
     def load(names: Mapping[int, str], as_text: set[str]) -> RawTable:

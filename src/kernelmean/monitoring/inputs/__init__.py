@@ -1,0 +1,1 @@
+"""Turns what the user gives into named, typed batches."""

@@ -1,0 +1,126 @@
+"""Names the batches that the user gives, and cuts a table into batches by its time column."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, TypeGuard
+
+import numpy as np
+
+from kernelmean.comparison.inputs.sources import Source, named_sources, read_sources
+from kernelmean.core.errors import EmptyInput, InputError, listing
+from kernelmean.core.types import Data
+from kernelmean.data.sample import Sample, objects
+from kernelmean.data.single_columns import as_columns
+from kernelmean.data.table.column_types import typed_alike
+from kernelmean.data.table.frame import Frame
+from kernelmean.io.contents import Wanted
+from kernelmean.io.options import ReadOptions
+from kernelmean.monitoring.inputs.periods import periods
+
+
+class Batch(NamedTuple):
+    """A batch that may not have been read yet."""
+
+    name: str
+    data: Data  # a sample or a path
+    landmarks: tuple[int, ...] = ()  # the rows that were drawn as landmarks
+
+
+def one_batch(data: Data, name: str) -> Batch:
+    """Name a batch after its file, if it is one."""
+    if not _is_path(data):
+        return Batch(name, data)
+    path = Path(data)
+    return Batch("standard input" if str(path) == "-" else path.name or str(path), path)
+
+
+def is_single(data: Data) -> bool:
+    """Whether this is one table or file, and not a collection of batches."""
+    is_matrix = isinstance(data, np.ndarray) and data.dtype != object and data.ndim < 3
+    return is_matrix or _is_path(data) or hasattr(data, "columns")
+
+
+def _is_path(data: Data) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(data, str | os.PathLike)
+
+
+def batches_of(
+    data: Data, time: str | None, every: str | float | None, wanted: Wanted, options: ReadOptions
+) -> Iterator[Batch]:
+    """The batches in any of the forms that `Monitor.learn` takes."""
+    if time is None and every is not None:
+        raise InputError("every= (--every) needs time= (--time), the column to cut the table by.")
+    return _listed(data) if time is None else _timed(data, time, every, wanted, options)
+
+
+def _listed(batches: Data) -> Iterator[Batch]:
+    """The batches of a list, a mapping or an iterator, none of which is read here."""
+    if is_single(batches) or not isinstance(batches, Iterable):
+        raise InputError(
+            "Expected several batches, but got one table or file. Give a list of batches, or name "
+            "the table's time column with time= (--time)."
+        )
+    if isinstance(batches, Mapping):
+        return (Batch(str(name), one_batch(data, "").data) for name, data in batches.items())
+    paths = batches if isinstance(batches, list | tuple) and all(map(_is_path, batches)) else ()
+    if len({Path(path).name for path in paths}) < len(paths):  # as in day=1/part.parquet
+        return (Batch(str(path), Path(path)) for path in paths)
+    return (one_batch(data, f"batch {number}") for number, data in enumerate(batches, 1))
+
+
+def _timed(
+    data: Data, time: str, every: str | float | None, wanted: Wanted, options: ReadOptions
+) -> Iterator[Batch]:
+    """One batch for each period of a table, including any period without rows."""
+    if not is_single(data):
+        raise InputError("time= (--time) cuts one table into batches. Give one table or file.")
+    batch = one_batch(data, "the table")
+    columns = None if wanted.columns is None else [n for n in wanted.columns if n != time]
+    source = _source(batch, replace(wanted, columns=columns, aside=[time]), options)
+    sample, keys = source.sample, source.keys
+    if isinstance(sample, Frame) and not keys.columns:
+        if time not in sample.columns:
+            raise InputError(
+                f"The table has no column {time!r}. It has {listing(sample.columns, 40)}."
+            )
+        keys = _typed(sample, batch.name, Wanted(columns=[time], types=wanted.types))
+        sample = _typed(sample, batch.name, replace(wanted, ignore=[*(wanted.ignore or ()), time]))
+    if len(keys.columns) != 1:
+        raise InputError(f"time= (--time) needs a table, and {batch.name} is not one.")
+    return (Batch(name, sample[rows]) for name, rows in periods(keys, every, batch.name))
+
+
+def read_batch(batch: Batch, wanted: Wanted, options: ReadOptions) -> Sample:
+    """The wanted columns that the batch has, or its items. It may be empty."""
+    try:
+        sample = _source(batch, wanted, options).sample
+    except EmptyInput:
+        return objects(())
+    is_file = isinstance(batch.data, Path)  # whose reader has chosen and typed the columns
+    return (
+        sample if is_file or not isinstance(sample, Frame) else _typed(sample, batch.name, wanted)
+    )
+
+
+def _source(batch: Batch, wanted: Wanted, options: ReadOptions) -> Source:
+    name, data = batch.name, batch.data
+    if isinstance(data, Path):
+        return read_sources([data], replace(wanted, may_lack=True), options)[0]
+    if isinstance(data, Sized) and not isinstance(data, np.ndarray) and not len(data):
+        raise EmptyInput(f"{name} has no rows.")
+    return named_sources(as_columns({name: data}), wanted)[0][0]
+
+
+def _typed(table: Frame, name: str, wanted: Wanted) -> Frame:
+    asked = table.columns if wanted.columns is None else wanted.columns
+    kept = [
+        title for title in asked if title in table.columns and title not in (wanted.ignore or ())
+    ]
+    if not kept:
+        raise InputError(
+            f"{name} has none of the columns to watch; it has {listing(table.columns)}. "
+            "Check the batch, and columns= and ignore=."
+        )
+    return typed_alike({name: table.select(kept)}, types=wanted.types)[name]

@@ -1,0 +1,1 @@
+"""Scores the summary of a batch against those of the reference batches."""

@@ -1,0 +1,189 @@
+"""The measure of a distribution of numbers, which also serves for lengths and for likenesses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelmean.comparison.records import Finding
+from kernelmean.core import phrases
+from kernelmean.core.types import Array
+from kernelmean.data.binning import Intervals
+from kernelmean.monitoring.inputs.landmarks import FAMILIARITY, Landmarks
+from kernelmean.monitoring.results import TracedFinding
+from kernelmean.monitoring.scoring.measure import ColumnMeasure, Observed, subject
+from kernelmean.monitoring.scoring.ranges import Figures
+from kernelmean.monitoring.summaries.curve import Curve
+from kernelmean.monitoring.summaries.summary import ColumnSummary, Summary
+
+_LEVELS = np.array([0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99])
+_POOLED = (np.arange(200) + 0.5) / 200  # the quantiles that stand for a batch among the others
+_DECILES = np.array([0.1, 0.5, 0.9])
+_FAR = 3  # times the distance from the 1st to the 99th percentile
+
+
+def pooled(curves: Sequence[Curve]) -> Array:
+    """Sorted numbers that stand for all the batches, in which each batch counts equally."""
+    return np.sort(np.concatenate([curve.quantiles(_POOLED) for curve in curves]))
+
+
+def cuts_of(numbers: Array) -> Array:
+    """Cut the pooled numbers at their quantiles, and on each side of 0 and of common values."""
+    return Intervals.at_quantiles(numbers, _LEVELS, isolated=np.zeros(1)).edges[:-1]
+
+
+def fences_of(numbers: Array) -> Array:
+    """Cuts far below and far above the pooled numbers, and on each side of 0."""
+    low, high = np.quantile(numbers, [0.01, 0.99])
+    fences = np.array([low - _FAR * (high - low), 0, 0, high + _FAR * (high - low)])
+    return np.append(np.nextafter(fences[:2], -np.inf), fences[2:])
+
+
+@dataclass(frozen=True, eq=False)
+class Extremes(ColumnMeasure):
+    """The shares of the numbers that are 0, or beyond the `fences`.
+
+    Faults write such values. Their shares stay steady in a column whose distribution does not, so
+    they are a measure of their own, with its own threshold.
+    """
+
+    fences: Array
+
+    @property
+    def width(self) -> int:
+        return 3
+
+    def shares(self, column: ColumnSummary) -> list[float]:
+        far_below, negative, at_most_zero, not_far_above = _curve(column).at_most(self.fences)
+        return [at_most_zero - negative, far_below, 1 - not_far_above]
+
+    def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
+        share, (low, *_, high) = unusual[0], map(_text, self.fences)
+        words = ("exactly 0", f"below {low}", f"above {high}")[share.position]
+        return self._found("values", f"{_what(self)} is {words} in {share.shares()}.", share)
+
+
+@dataclass(frozen=True, eq=False)
+class Median(ColumnMeasure):
+    """The median in the column's own units.
+
+    If batches lie far apart beside their own spread, as daily temperatures do, shares are mostly 0
+    or 1 and say little. The median is for that case. Its noise is of the size of the batch's
+    spread, so that it stays quiet where shares can judge better.
+    """
+
+    def figures(self, batches: Sequence[Summary], contamination: float) -> Figures:
+        table, _ = self._table(batches, 3, lambda own: _curve(own).quantiles(_DECILES))
+        low, median, high = np.hsplit(table, 3)
+        return Figures(median, median, median, median, ((high - low) / 3) ** 2)
+
+    def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
+        [median] = unusual
+        message = f"{subject(self.name)} has a median of {_text(median.value)}; "
+        message += f"usually {median.usual(_text)}."
+        return TracedFinding("values", self.columns, message, trace=median.trace("median"))
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution(ColumnMeasure):
+    """The shares up to each of the `cuts`, between cuts, and at the batch's commonest value."""
+
+    cuts: Array
+
+    @property
+    def width(self) -> int:
+        return 2 * len(self.cuts)
+
+    def shares(self, column: ColumnSummary) -> Array:
+        at_most = _curve(column).at_most(self.cuts)
+        commonest = (max(_curve(column).counts) - 1) / column.known
+        return np.concatenate([at_most, np.diff(at_most), [commonest]])
+
+    def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
+        words, share = self._clearest(_curve(batch.columns[self.name]), unusual)
+        usual = share.shares()
+        if share.position == self.width - 1:
+            usual = usual.replace("usually", "the commonest value is usually in")
+        return self._found("values", f"{_what(self)} is {words} in {usual}.", share)
+
+    def _clearest(self, curve: Curve, unusual: Sequence[Observed]) -> tuple[str, Observed]:
+        """Prefer a value that became common, and then a shift, to a change between two cuts."""
+        count = len(self.cuts)
+        for share in unusual:
+            if share.is_high and share.position == self.width - 1:
+                commonest = share._replace(value=max(curve.counts) / curve.size)
+                return f"exactly {_text(curve.commonest)}", commonest
+            if share.is_high and self._is_one_value(share.position - count):
+                return f"exactly {_text(self.cuts[share.position - count + 1])}", share
+        share = next((own for own in unusual if own.position < count), unusual[0])
+        if share.position == self.width - 1:
+            return f"exactly {_text(curve.commonest)}", share
+        if share.position >= count:
+            cut = share.position - count
+            words = f"{self._side(cut, above=True)} and {self._side(cut + 1, above=False)}"
+            return f"exactly {_text(self.cuts[cut + 1])}" if self._is_one_value(
+                cut
+            ) else words, share
+        grown = share if share.is_high else share.complement
+        return self._side(share.position, above=not share.is_high), grown
+
+    def _is_one_value(self, cut: int) -> bool:
+        """Whether only one number lies between this cut and the next."""
+        is_cut = 0 <= cut < len(self.cuts) - 1
+        return is_cut and self.cuts[cut] == np.nextafter(self.cuts[cut + 1], -np.inf)
+
+    def _side(self, cut: int, *, above: bool) -> str:
+        if self._is_one_value(cut):
+            return f"{'at least' if above else 'below'} {_text(self.cuts[cut + 1])}"
+        return f"{'above' if above else 'at most'} {_text(self.cuts[cut])}"
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness(Distribution):
+    """A column that is computed from items. Its numbers mean nothing to a reader."""
+
+    landmarks: Landmarks
+
+    def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
+        share = next((own for own in unusual if own.position < len(self.cuts)), None)
+        if share is None:
+            words, share = "form a cluster or a gap of their own", unusual[0]
+        elif self.name == FAMILIARITY:
+            words = f"are {'far from every' if share.is_high else 'very close to a'} landmark"
+        else:
+            low, high = self.landmarks.ends(self.name)
+            near, far = (low, high) if share.is_high else (high, low)
+            words = f"lean towards {near} and away from {far}"
+        share = share if share.is_high or share.position >= len(self.cuts) else share.complement
+        message = f"Items that {words} make up {share.shares('the batch')}."
+        return self._found("values", message, share)
+
+
+@dataclass(frozen=True, eq=False)
+class ShortIds(ColumnMeasure):
+    """The share of ids with at most so many `characters`. Ids may grow, but should not shrink."""
+
+    characters: int
+
+    def shares(self, column: ColumnSummary) -> Array:
+        return _curve(column).at_most(np.array([self.characters]))
+
+    def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
+        [share] = unusual
+        message = f"The length of {self.name} is at most {self.characters} in {share.shares()}."
+        return self._found("values", message, share)
+
+
+def _what(measure: ColumnMeasure) -> str:
+    return subject(measure.name) if measure.role == "number" else f"The length of {measure.name}"
+
+
+def _curve(column: ColumnSummary) -> Curve:
+    assert column.curve is not None
+    return column.curve
+
+
+def _text(value: float) -> str:
+    return phrases.number(value, 6 if value == round(value, 2) else 4)

@@ -1,0 +1,1 @@
+"""The saved monitor, which every later release must open."""

@@ -1,0 +1,1 @@
+"""The summary of a batch, which is all that a monitor keeps of it."""
