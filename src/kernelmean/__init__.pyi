@@ -24,6 +24,8 @@ from .learning.bags import DistributionClassifier as DistributionClassifier
 from .learning.bags import DistributionRegressor as DistributionRegressor
 from .learning.conditional import ConditionalEmbedding as ConditionalEmbedding
 from .learning.conditional import conditional_mmd as conditional_mmd
+from .monitoring.changes.api import change_points as change_points
+from .monitoring.changes.result import ChangePoints as ChangePoints
 from .propagation.api import propagate as propagate
 from .propagation.estimator import DistributionPropagation as DistributionPropagation
 from .propagation.graph.hypergraph import Hypergraph as Hypergraph

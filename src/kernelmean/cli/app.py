@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from kernelmean.cli.changes import changes
 from kernelmean.cli.closer import closer
 from kernelmean.cli.compare import compare
 from kernelmean.cli.demo import demo
@@ -14,6 +15,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(demo)
 app.command(no_args_is_help=True)(compare)
 app.command(no_args_is_help=True)(closer)
+app.command(no_args_is_help=True)(changes)
 app.command(no_args_is_help=True)(propagate)
 
 

@@ -21,6 +21,18 @@ def permutation_pvalue(values: Array, observed: float, tolerance: float = SCORE_
     return float(np.mean(values >= observed - tolerance))
 
 
+def extrapolated_pvalue(null: Array, observed: float) -> float:
+    """A permutation p-value for a maximum of many statistics, which may be below 1 / (count + 1).
+
+    `null` holds the `count` permuted values, without the observed one. The p-value is the exact one
+    unless the observed value exceeds them all. It then falls by a factor of e for each standard
+    deviation of its lead. The tail of a Gumbel distribution falls 1.28 times as fast.
+    """
+    pvalue = permutation_pvalue(np.append(null, observed), observed)
+    lead, spread = observed - null.max(), null.std()
+    return pvalue * float(np.exp(-lead / spread)) if lead > SCORE_ROUNDING < spread else pvalue
+
+
 def step_down_pvalues(statistics: Array) -> Array:
     """Westfall and Young's step-down max-T p-values, which control the family-wise error rate.
 

@@ -154,11 +154,15 @@ def _rank_correlation(x: Array, y: Array, weights: Array | None) -> float:
     """Spearman's correlation over the complete rows, or 0 if a column is constant."""
     complete, ranks = ~(np.isnan(x) | np.isnan(y)), []
     weights = np.ones(complete.sum()) if weights is None else weights[complete]
-    for values in x, y:  # scipy.stats is too slow to import
-        distinct, inverse = np.unique(values[complete], return_inverse=True)
-        if len(distinct) < 2:
+    for values in x, y:
+        if not np.any(values[complete] != values[complete][:1]):
             return 0.0
-        counts = np.bincount(inverse, weights)
-        centred = (np.cumsum(counts) - counts / 2)[inverse] - weights.sum() / 2
-        ranks.append(centred * np.sqrt(weights))
+        ranks.append(centred_ranks(values[complete], weights) * np.sqrt(weights))
     return float(ranks[0] @ ranks[1] / (np.linalg.norm(ranks[0]) * np.linalg.norm(ranks[1])))
+
+
+def centred_ranks(values: Array, weights: Array) -> Array:
+    """The weighted mid-ranks of some numbers, minus their mean. scipy.stats is slow to import."""
+    inverse = np.unique(values, return_inverse=True)[1]
+    counts = np.bincount(inverse, weights)
+    return (np.cumsum(counts) - counts / 2)[inverse] - weights.sum() / 2

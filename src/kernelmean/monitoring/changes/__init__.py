@@ -1,0 +1,1 @@
+"""`change_points`: where the distribution of a sequence changes."""
