@@ -8,11 +8,11 @@ from matplotlib.ticker import MaxNLocator
 
 from kernelmean.comparison.explain.balance import BALANCED, Balance
 from kernelmean.core.errors import counted
-from kernelmean.report.charts import BLUE, GREY, INK, VERMILION, Legend, Picture
+from kernelmean.report.charts import BLUE, GREY, INK, LETTER_INCHES, VERMILION, Legend, Picture
 from kernelmean.report.text import labels, readable, width
 
 _DRAWN, _LABEL_WIDTH = 30, 19
-_ROW_INCHES, _LETTER_INCHES = 0.2, 0.075
+_ROW_INCHES = 0.2
 
 
 def love_plot(balance: Sequence[Balance]) -> Picture:
@@ -47,7 +47,7 @@ def love_plot(balance: Sequence[Balance]) -> Picture:
         f"Plot of standardised mean differences, before and after weighting: {'; '.join(told)}.",
         draw,
         height=max(0.5, _ROW_INCHES * len(drawn)),
-        margin=0.2 + _LETTER_INCHES * max(map(width, short.values())),
+        margin=0.2 + LETTER_INCHES * max(map(width, short.values())),
         remarks=tuple(remarks),
         cut_names=tuple(name for name in names if short[name] != readable(name)),
     )

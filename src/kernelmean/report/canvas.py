@@ -60,10 +60,7 @@ def sheet(title: Sequence[str], pictures: Sequence[Picture], names: Names) -> Fi
     rows = [pictures[start : start + columns] for start in range(0, len(pictures), columns)]
     heights = [max(1.6, *(picture.height for picture in row)) for row in rows]
     width = max(5.5, (_WIDTH + 0.4) * columns)
-    paragraphs = (shortened(names.abridged(paragraph), 400) for paragraph in title)
-    lines = [
-        names.plain(line) for own in paragraphs for line in textwrap.wrap(own, int(11 * width))
-    ]
+    lines = title_lines(title, names, width)
     headings = labels((picture.title for picture in pictures), 36)
     with for_screen():
         size = width, sum(heights) + 1.25 * len(rows) + 0.25 * len(lines)
@@ -77,6 +74,12 @@ def sheet(title: Sequence[str], pictures: Sequence[Picture], names: Names) -> Fi
             axes.set_title(heading, loc="left", pad=32, size=10, weight="bold")
         figure.draw_without_rendering()  # create the ticks while these settings apply
     return figure
+
+
+def title_lines(title: Sequence[str], names: Names, width: float) -> list[str]:
+    """The paragraphs of a title, wrapped for a figure that is `width` inches wide."""
+    paragraphs = (shortened(names.abridged(paragraph), 400) for paragraph in title)
+    return [names.plain(line) for own in paragraphs for line in textwrap.wrap(own, int(11 * width))]
 
 
 def data_uri(picture: Picture) -> str:

@@ -35,7 +35,7 @@ SOLID = _Fill(facecolor="#8cc0dc", edgecolor=BLUE, linewidth=0.8, hatch="")
 HATCHED = _Fill(facecolor="none", edgecolor=VERMILION, linewidth=1.1, hatch="////")
 _LABEL_WIDTH, _SIDE_ROOM = 19, 8  # in letters
 _FEW_BINS = 6
-_LETTER_INCHES = 0.075
+LETTER_INCHES = 0.075
 
 Legend = list[tuple[Artist | BarContainer, str]]
 
@@ -190,7 +190,7 @@ def bars(
     spoken = labels(rows, 60)
     told = "; ".join(f"{spoken[row]} {cell}" for row, cell in zip(rows, cells, strict=True))
     alt = f"Bar chart of {title}, for {' and '.join(names)}: {told}."
-    margin = 0.2 + _LETTER_INCHES * max(map(width, short.values()))
+    margin = 0.2 + LETTER_INCHES * max(map(width, short.values()))
     cut = tuple(row for row in rows if short[row] != readable(row))
     return Picture(title, alt, draw, max(0.8, 0.36 * len(rows)), margin, cut_names=cut)
 
