@@ -115,3 +115,13 @@ def simulated(*, rows, reference=40, later=120, between=0.0, tails=np.inf, seed=
 
 def _cut(table, rows):
     return [part for part in table.iter_slices(rows) if len(part) == rows]
+
+
+def rates(stream, judge):
+    """Whether each untouched batch raises an alarm, and whether each fault is caught.
+
+    `judge` gives a batch's alarm, its columns with the most unusual first, and those that are.
+    """
+    alarms = [judge(batch)[0] for batch in stream.later]
+    faults = faulty(stream, np.random.default_rng(0))
+    return alarms, [own.is_caught(*judge(own.batch)[1:]) for own in faults]

@@ -26,6 +26,9 @@ from .learning.conditional import ConditionalEmbedding as ConditionalEmbedding
 from .learning.conditional import conditional_mmd as conditional_mmd
 from .monitoring.changes.api import change_points as change_points
 from .monitoring.changes.result import ChangePoints as ChangePoints
+from .monitoring.monitor import Monitor as Monitor
+from .monitoring.results import Check as Check
+from .monitoring.results import Scan as Scan
 from .propagation.api import propagate as propagate
 from .propagation.estimator import DistributionPropagation as DistributionPropagation
 from .propagation.graph.hypergraph import Hypergraph as Hypergraph

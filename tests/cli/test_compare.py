@@ -186,9 +186,10 @@ def test_strings_are_told_from_any_of_their_files(tmp_path, monkeypatch, rng):
     assert "differ in kind" in run("compare", "a.fa", "b.csv", status=2).stderr
 
 
-def test_the_demo_shows_both_verdicts_and_propagation():
+def test_the_demo_shows_both_verdicts_an_alarm_and_propagation():
     output = run("demo").stdout
     assert output.index("Different:") < output.index("Inconclusive:") < output.index("Propagated")
+    assert output.index("No alarm: Monday") < output.index("mean area is missing in 20% of rows")
 
 
 def test_wine(data):

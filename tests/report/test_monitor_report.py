@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from kernelmean.comparison.records import Finding
+from kernelmean.core import phrases
 from kernelmean.monitoring.monitor import Monitor
 from kernelmean.monitoring.results import Check, ColumnCheck, Scan, Trace, TracedFinding
 from kernelmean.report.monitoring import wording
@@ -120,7 +121,7 @@ def test_a_check_draws_each_trace_beside_the_reference(scan):
 
 def test_an_empty_batch_has_a_page_and_a_figure(scan):
     empty = scan.checks[3]
-    assert "There are no rows." in Page(empty.to_html()).text
+    assert "The batch is empty." in Page(empty.to_html()).text
     assert [bar.get_width() for bar in empty.plot().axes[0].patches] == [100]
 
 
@@ -166,7 +167,7 @@ def test_names_stay_text():
     ("score", "text"), [(0.0, "0.00"), (0.998, "0.998"), (1.004, "1.004"), (100.0, "100")]
 )
 def test_a_score_shows_its_side_of_the_threshold(score, text):
-    assert wording.score(score) == text
+    assert phrases.score(score) == text
 
 
 def test_a_click_on_an_alarm_leads_to_it_and_a_phone_gets_its_own_picture(browser, tmp_path):  # noqa: F811

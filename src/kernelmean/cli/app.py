@@ -8,6 +8,7 @@ from kernelmean.cli.changes import changes
 from kernelmean.cli.closer import closer
 from kernelmean.cli.compare import compare
 from kernelmean.cli.demo import demo
+from kernelmean.cli.monitor import monitor
 from kernelmean.cli.process import run
 from kernelmean.cli.propagate import propagate
 
@@ -17,6 +18,7 @@ app.command(no_args_is_help=True)(compare)
 app.command(no_args_is_help=True)(closer)
 app.command(no_args_is_help=True)(changes)
 app.command(no_args_is_help=True)(propagate)
+app.add_typer(monitor, name="monitor")
 
 
 def _show_version(wanted: bool) -> None:
@@ -34,7 +36,7 @@ def _options(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Compare data sets and propagate distributions with kernel mean embeddings."""
+    """Compare, monitor and propagate distributions with kernel mean embeddings."""
 
 
 def main() -> None:

@@ -19,10 +19,11 @@ def demo(
         Path | None, typer.Option(metavar="FILE.html", help="Write the first comparison's page.")
     ] = None,
 ) -> None:
-    """Show both jobs on data sets that scikit-learn ships."""
+    """Show the three jobs on data sets that scikit-learn ships."""
     with command():
         claim_outputs({"--report": report})
         first = comparison_demo()
+        monitoring_demo()
         propagation_demo()
         if report:
             first.to_html(report)
@@ -62,6 +63,28 @@ def comparison_demo() -> "km.Comparison":
     return first
 
 
+def monitoring_demo() -> None:
+    """Learn from batches whose mix of tumours varies, then check a sound one and a faulty one."""
+    import polars as pl
+    from sklearn.datasets import load_breast_cancer
+
+    data, rng = load_breast_cancer(), np.random.default_rng(0)
+    table = pl.DataFrame(data.data[:, :10], schema=list(data.feature_names[:10]))
+
+    def batch() -> pl.DataFrame:
+        odds = np.where(data.target == 1, rng.uniform(0.5, 2), 1)
+        return table[rng.choice(len(table), 100, replace=False, p=odds / odds.sum())]
+
+    monitor = km.Monitor.learn([batch() for _ in range(30)])
+    lost = pl.when(pl.int_range(pl.len()) % 5 > 0).then("mean area")
+    say("3. Monitoring: 30 batches of 100 tumours, in which the share of benign ones varies.")
+    say("   Two more are checked. In the second, a fifth of the areas are lost.")
+    for check in monitor.scan({"Monday": batch(), "Tuesday": batch().with_columns(lost)}).checks:
+        for line in ["", *str(check).splitlines()]:
+            say(line)
+    say()
+
+
 def propagation_demo() -> None:
     """Label a few handwritten digits, and infer the rest from which images look alike."""
     from sklearn.datasets import load_digits
@@ -74,7 +97,7 @@ def propagation_demo() -> None:
 
     rest = np.flatnonzero(~result.labelled)
     shares = result.distributions.probabilities()[rest]
-    say(f"3. Propagation: {_LABELS_EACH} labels for each handwritten digit")
+    say(f"4. Propagation: {_LABELS_EACH} labels for each handwritten digit")
     say("   (data by Alpaydin and Kaynak). Each image shares a group with the 10 most like it.")
     say()
     say(result.summary()[0])

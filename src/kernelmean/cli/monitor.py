@@ -11,7 +11,7 @@ from kernelmean.cli import shared_flags as flags
 from kernelmean.cli.console import claim_outputs, say, show_json, show_table
 from kernelmean.cli.options import option, with_shared_options
 from kernelmean.cli.shared_flags import Text, output, test
-from kernelmean.core import checks
+from kernelmean.core import checks, phrases
 from kernelmean.core.errors import collected_notes
 from kernelmean.io.options import ReadOptions
 
@@ -160,7 +160,7 @@ def _show_check(result: "Check") -> None:
         say()
         show_table(None, ([own.kind, own.message] for own in result.findings))
     say()
-    say(f"Its score is {result.score:.2f}, and an alarm needs more than 1.")
+    say(f"Its score is {phrases.score(result.score)}, and an alarm needs more than 1.")
 
 
 def _show_scan(result: "Scan") -> None:
@@ -168,7 +168,7 @@ def _show_scan(result: "Scan") -> None:
     if result.alarms:
         say()
         rows = (
-            ["" if i else check.name, "" if i else f"{check.score:.1f}", finding.message]
+            ["" if i else check.name, "" if i else phrases.score(check.score), finding.message]
             for check in result.alarms
             for i, finding in enumerate(check.findings)
         )

@@ -10,7 +10,7 @@ from types import FrameType
 
 _PACKAGE = str(Path(__file__).parents[1])
 _notes: ContextVar[list[str] | None] = ContextVar("kernelmean_notes", default=None)
-_silent = ContextVar("kernelmean_silent", default=False)
+_withheld: ContextVar[list[str] | None] = ContextVar("kernelmean_withheld", default=None)
 
 
 class InputError(ValueError):
@@ -43,7 +43,8 @@ class KernelMeanWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue a `KernelMeanWarning` that points at the caller's line, outside this package."""
-    if _silent.get():
+    if (held := _withheld.get()) is not None:
+        held.append(message)
         return
     if (notes := _notes.get()) is not None and message not in notes:
         notes.append(message)
@@ -66,13 +67,14 @@ def collected_notes() -> Iterator[list[str]]:
 
 
 @contextmanager
-def silenced() -> Iterator[None]:
-    """Issue no warnings, for a first look at input that will be read again."""
-    token = _silent.set(True)
+def withheld() -> Iterator[list[str]]:
+    """Yield a list that gets the messages of warnings, none of which is issued or noted."""
+    messages: list[str] = []
+    token = _withheld.set(messages)
     try:
-        yield
+        yield messages
     finally:
-        _silent.reset(token)
+        _withheld.reset(token)
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:

@@ -42,6 +42,12 @@ def shares(pair: tuple[float, float]) -> str:
     return " → ".join(texts)
 
 
+def score(value: float) -> str:
+    """A monitor's score, with enough digits to show on which side of 1 it is."""
+    text = f"{value:.2f}" if value < 10 else number(value)
+    return told_apart(value, 1)[0] if text == "1.00" else text
+
+
 def pvalue(value: float) -> str:
     return "<1e-15" if value < 1e-15 else f"{value:.2g}"
 

@@ -15,7 +15,7 @@ class Trace:
     """The figure that a finding quotes, for drawing.
 
     Attributes:
-        what: "share", "correlation", "rows" or "median".
+        what: "share", "correlation", "rows", "median" or "distance".
         value: The figure in the checked batch.
         low, high: Its usual range.
         history: The figure in each reference batch with rows, oldest first, or NaN.

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from kernelmean.comparison.records import Finding
 from kernelmean.core import checks, phrases
-from kernelmean.core.errors import InputError, collected_notes, listing, warn
+from kernelmean.core.errors import InputError, collected_notes, listing, warn, withheld
+from kernelmean.core.progress import progress
 from kernelmean.core.types import Data, Seed
 from kernelmean.io.options import ReadOptions
 from kernelmean.kernels.base import Kernel
 from kernelmean.monitoring.inputs.batches import Batch, batches_of
 from kernelmean.monitoring.inputs.layout import Layout
+from kernelmean.monitoring.inputs.notes import FirstNotes
 from kernelmean.monitoring.inputs.opening import opened
 from kernelmean.monitoring.inputs.watch import Watch
 from kernelmean.monitoring.results import Check, Scan
@@ -23,7 +26,6 @@ from kernelmean.monitoring.scoring.schema import Schema, usual_forms
 from kernelmean.monitoring.summaries.summary import Summary
 
 FEWEST_BATCHES, MOST_BATCHES = 5, 1_000
-_NEAR_ALPHA = 1.5  # a level within this factor of alpha comes from rounding a rank
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +61,18 @@ class State:
         """Summarise the batches one at a time. The `layout` holds only the user's choices."""
         alpha = checks.fraction(alpha, "alpha", below=0.5)
         contamination = checks.fraction(contamination, "contamination", below=0.5, or_zero=True)
-        given = batches_of(data, layout.time, layout.every, layout.wanted(), options)
-        watch, batches = opened(given, layout, kernel, options, checks.generator(rng))
-        summaries: list[Summary] = []
-        for count, batch in enumerate(batches, 1):
-            summary, watch = watch.summarised(batch, options)
-            summaries = _latest([*summaries, summary])
-            if count == MOST_BATCHES + 1:
-                warn(f"A monitor keeps only its last {MOST_BATCHES:,} reference batches.")
+        given = batches_of(data, layout.time, layout.every, layout.wanted(strict=True), options)
+        watch, batches = opened(iter(given), layout, kernel, options, checks.generator(rng))
+        summaries, notes = list[Summary](), FirstNotes()
+        with _progress("Learning", given) as advance:
+            for count, batch in enumerate(batches, 1):
+                with withheld() as messages:
+                    summary, watch = watch.summarised(batch, options)
+                notes.issue(messages, batch.name)
+                summaries = _latest([*summaries, summary])
+                if count == MOST_BATCHES + 1:
+                    warn(f"A monitor keeps only its last {MOST_BATCHES:,} reference batches.")
+                advance()
         state = cls(alpha, contamination, watch, tuple(summaries))
         state._warn_of_reference()
         return state
@@ -74,7 +80,7 @@ class State:
     @cached_property
     def filled(self) -> Sequence[Summary]:
         """The reference batches that have rows."""
-        return [batch for batch in self.batches if batch.columns]
+        return [batch for batch in self.batches if batch.rows]
 
     @cached_property
     def reference(self) -> Reference:
@@ -88,12 +94,14 @@ class State:
     def level(self) -> float:
         return self.reference.thresholds.level
 
-    def checked(self, batch: Batch, options: ReadOptions) -> tuple[Check, State]:
+    def checked(
+        self, batch: Batch, options: ReadOptions, notes: FirstNotes | None = None
+    ) -> tuple[Check, State]:
         """Check a batch. Also return the state in which it has joined the reference."""
-        with collected_notes() as notes:
-            earlier = len(notes)
+        with withheld() as messages:
             summary, watch = self.watch.summarised(batch, options)
-        check = replace(self._judged(summary), notes=tuple(notes[earlier:]))
+        (notes or FirstNotes()).issue(messages, batch.name)
+        check = replace(self._judged(summary), notes=tuple(dict.fromkeys(messages)))
         batches = _latest([*self.batches, replace(summary, accepted=check.alarm)])
         return check, replace(self, watch=watch, batches=tuple(batches))
 
@@ -101,26 +109,30 @@ class State:
         self, data: Data, time: str | None, every: str | float | None, options: ReadOptions
     ) -> Scan:
         """Check many batches. One table is cut as the reference was, unless the user says how."""
-        layout = self.watch.layout
+        layout, first, found = self.watch.layout, FirstNotes(), []
         time, every = layout.cut_of(data, time, every)
         with collected_notes() as notes:
             batches = batches_of(data, time, every, layout.wanted(), layout.options(options))
-            found = tuple(self.checked(batch, options)[0] for batch in batches)
+            with _progress("Checking", batches) as advance:
+                for batch in batches:
+                    found.append(self.checked(batch, options, first)[0])
+                    advance()
         if not found:
             raise InputError("There are no batches to scan. Check the list of batches.")
-        return Scan(checks=found, notes=tuple(notes))
+        return Scan(checks=tuple(found), notes=tuple(notes))
 
     def own_scan(self, notes: Sequence[str]) -> Scan:
         """The reference batches, checked as later ones would be."""
-        return Scan(checks=tuple(map(self._judged, self.batches)), notes=tuple(notes))
+        own = "These are the reference batches themselves, so later batches will score higher."
+        return Scan(checks=tuple(map(self._judged, self.batches)), notes=(own, *notes))
 
     def _judged(self, summary: Summary) -> Check:
-        if summary.columns:
+        if summary.rows:
             check = check_of(summary, self.reference.scored(summary), list(self._changes(summary)))
-        elif summary.rows or True in usual_forms((not own.rows, own) for own in self.batches):
+        elif True in usual_forms((not own.rows, own) for own in self.batches):
             check = check_of(summary, [], [])
         else:
-            check = check_of(summary, [], [Finding("rows", (), "There are no rows.", 1.0)])
+            check = check_of(summary, [], [Finding("rows", (), "The batch is empty.", 1.0)])
         return replace(check, reference=len(self.filled), level=self.level)
 
     def _changes(self, summary: Summary) -> Iterator[Finding]:
@@ -136,7 +148,7 @@ class State:
                 f"Some reference batches are unlike the others: {listing(odd, 5)}. A batch like "
                 "them raises an alarm, unless you accept one with update (check --accept)."
             )
-        if self.level > _NEAR_ALPHA * self.alpha:
+        if self.level > self.alpha:
             warn(
                 f"With these {len(self.filled):,} reference batches, up to "
                 f"{phrases.percent(self.level)} of ordinary batches may raise an alarm, and not "
@@ -144,10 +156,16 @@ class State:
             )
 
 
+def _progress(doing: str, batches: Iterable[Batch]) -> AbstractContextManager[Callable[..., None]]:
+    return (
+        progress(doing, len(batches)) if isinstance(batches, Sized) else nullcontext(lambda: None)
+    )
+
+
 def _latest(batches: list[Summary]) -> list[Summary]:
     """Drop the oldest batch if there are too many, but not one of the last few that have rows."""
     if len(batches) <= MOST_BATCHES:
         return batches
-    spared = [own for own in batches if own.columns][-FEWEST_BATCHES:]
+    spared = [own for own in batches if own.rows][-FEWEST_BATCHES:]
     oldest = next(own for own in batches if not any(own is kept for kept in spared))
     return [own for own in batches if own is not oldest]

@@ -50,6 +50,7 @@ _environment.filters.update(
     whole="{:,}".format,
     number=phrases.number,
     percent=phrases.percent,
+    score=phrases.score,
     pvalue=lambda value: words.with_powers(phrases.pvalue(value)),
     name=_name,
     attribute=_attribute,

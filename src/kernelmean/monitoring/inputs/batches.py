@@ -1,7 +1,7 @@
 """Names the batches that the user gives, and cuts a table into batches by its time column."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeGuard
@@ -25,7 +25,6 @@ class Batch(NamedTuple):
 
     name: str
     data: Data  # a sample or a path
-    landmarks: tuple[int, ...] = ()  # the rows that were drawn as landmarks
 
 
 def one_batch(data: Data, name: str) -> Batch:
@@ -48,14 +47,14 @@ def _is_path(data: Data) -> TypeGuard[str | os.PathLike[str]]:
 
 def batches_of(
     data: Data, time: str | None, every: str | float | None, wanted: Wanted, options: ReadOptions
-) -> Iterator[Batch]:
-    """The batches in any of the forms that `Monitor.learn` takes."""
+) -> Iterable[Batch]:
+    """The batches in any of the forms that `Monitor.learn` takes. An iterator stays one."""
     if time is None and every is not None:
         raise InputError("every= (--every) needs time= (--time), the column to cut the table by.")
     return _listed(data) if time is None else _timed(data, time, every, wanted, options)
 
 
-def _listed(batches: Data) -> Iterator[Batch]:
+def _listed(batches: Data) -> Iterable[Batch]:
     """The batches of a list, a mapping or an iterator, none of which is read here."""
     if is_single(batches) or not isinstance(batches, Iterable):
         raise InputError(
@@ -66,13 +65,14 @@ def _listed(batches: Data) -> Iterator[Batch]:
         return (Batch(str(name), one_batch(data, "").data) for name, data in batches.items())
     paths = batches if isinstance(batches, list | tuple) and all(map(_is_path, batches)) else ()
     if len({Path(path).name for path in paths}) < len(paths):  # as in day=1/part.parquet
-        return (Batch(str(path), Path(path)) for path in paths)
-    return (one_batch(data, f"batch {number}") for number, data in enumerate(batches, 1))
+        return [Batch(str(path), Path(path)) for path in paths]
+    named = (one_batch(data, f"batch {number}") for number, data in enumerate(batches, 1))
+    return list(named) if isinstance(batches, list | tuple | np.ndarray) else named
 
 
 def _timed(
     data: Data, time: str, every: str | float | None, wanted: Wanted, options: ReadOptions
-) -> Iterator[Batch]:
+) -> Iterable[Batch]:
     """One batch for each period of a table, including any period without rows."""
     if not is_single(data):
         raise InputError("time= (--time) cuts one table into batches. Give one table or file.")
@@ -89,7 +89,7 @@ def _timed(
         sample = _typed(sample, batch.name, replace(wanted, ignore=[*(wanted.ignore or ()), time]))
     if len(keys.columns) != 1:
         raise InputError(f"time= (--time) needs a table, and {batch.name} is not one.")
-    return (Batch(name, sample[rows]) for name, rows in periods(keys, every, batch.name))
+    return [Batch(name, sample[rows]) for name, rows in periods(keys, every, batch.name)]
 
 
 def read_batch(batch: Batch, wanted: Wanted, options: ReadOptions) -> Sample:
@@ -107,7 +107,7 @@ def read_batch(batch: Batch, wanted: Wanted, options: ReadOptions) -> Sample:
 def _source(batch: Batch, wanted: Wanted, options: ReadOptions) -> Source:
     name, data = batch.name, batch.data
     if isinstance(data, Path):
-        return read_sources([data], replace(wanted, may_lack=True), options)[0]
+        return read_sources([data], wanted, options)[0]
     if isinstance(data, Sized) and not isinstance(data, np.ndarray) and not len(data):
         raise EmptyInput(f"{name} has no rows.")
     return named_sources(as_columns({name: data}), wanted)[0][0]
@@ -118,6 +118,11 @@ def _typed(table: Frame, name: str, wanted: Wanted) -> Frame:
     kept = [
         title for title in asked if title in table.columns and title not in (wanted.ignore or ())
     ]
+    named = () if wanted.may_lack else (*asked, *(wanted.ignore or ()))
+    if absent := [title for title in named if title not in table.columns]:
+        raise InputError(
+            f"{name} has no column {listing(absent)}; it has {listing(table.columns)}."
+        )
     if not kept:
         raise InputError(
             f"{name} has none of the columns to watch; it has {listing(table.columns)}. "

@@ -1,129 +1,160 @@
-"""Turns items without columns, such as strings or graphs, into a table that can be monitored.
+"""Describes items without columns, such as strings or graphs, by their likeness to landmarks.
 
-A few of the reference's items are kept as landmarks. The table holds each item's size, the landmark
-that it is most like, and its Nyström features along the principal axes of the landmarks.
+The landmarks are a few of the reference's items. A batch gets a mean embedding in Nyström features
+for each kernel, and a table with each item's size, its nearest landmark and its distance from that.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sized
+from collections.abc import Sequence, Set, Sized
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, listing
 from kernelmean.core.types import Array
+from kernelmean.data.digits import to_digits
 from kernelmean.data.items.graphs import is_graph, node_labels
+from kernelmean.data.items.rankings import Ranking
 from kernelmean.data.items.trees import Tree, preorder
 from kernelmean.data.sample import Sample, array_of, nonfinite_rows
 from kernelmean.data.table.frame import Column, Frame
-from kernelmean.embedding.nystrom import centre
 from kernelmean.embedding.outcomes import distinct
 from kernelmean.kernels.adapting import adapted
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.default import default_kernel, other_defaults
-from kernelmean.monitoring.summaries.summary import Role
+from kernelmean.monitoring.summaries.summary import Embeddings, Role
 
-SIZE, NEAREST, FAMILIARITY = "item size", "nearest landmark", "familiarity"
-_MOST, _MOST_SHARE = 64, 0.25  # landmarks, and their share of the items that they are drawn from
-_AXES = 5  # for each kernel
-_FLAT = 1e-6  # an axis with this share of the largest eigenvalue is rounding error
-_DECIMALS = 9  # so that equal items get equal features on every machine
-_SHOWN = 50  # characters of an item in a message
+SIZE, NEAREST, DISTANCE = "item size", "nearest landmark", "landmark distance"
+EMBEDDING = "mean embedding"  # which results list as one more column
+ROLES: dict[str, Role] = {SIZE: "number", NEAREST: "nearest", DISTANCE: "distance"}
+LONGEST = 2  # times the typical length of a feature vector; longer ones are shortened to that
+
+_MOST, _MOST_SHARE = 128, 0.25  # landmarks, and their share of the items that they are drawn from
+_FITTED_ON, _FEWEST = 2_000, 16  # items
+_MOST_AXES, _ITEMS_EACH = 48, 8  # for one kernel; and the items that it takes to estimate an axis
+_FLAT = 1e-8  # an axis with this share of the largest kernel value's square is rounding error
+_DECIMALS = 9  # so that equal items get equal figures on every machine
+_CHUNK = 2**14  # items whose kernel values are held at once
+_SHOWN = 60  # characters of an item in a message
 
 
 @dataclass(frozen=True)
-class Axis:
-    """A principal axis: an item's coordinate is its kernel values times the `weights`."""
+class Whitening:
+    """Turns kernel values at the landmarks into uncorrelated features with a variance of 1.
 
-    kernel: int  # its position among the kernels
-    weights: tuple[float, ...]
+    Attributes:
+        centre: The mean kernel value at each landmark.
+        axes: For each feature, its weight for each landmark.
+    """
+
+    centre: tuple[float, ...]
+    axes: tuple[tuple[float, ...], ...]
+
+    @classmethod
+    def of(cls, values: Array) -> Whitening:
+        """Keep the leading principal axes of these items' kernel values."""
+        centre = values.mean(axis=0)
+        variances, axes = np.linalg.eigh((values - centre).T @ (values - centre) / len(values))
+        count = int(np.sum(variances > _FLAT * np.abs(values).max() ** 2))
+        kept = len(variances) - 1 - np.arange(min(count, _MOST_AXES, len(values) // _ITEMS_EACH))
+        weights = to_digits((axes[:, kept] / np.sqrt(variances[kept])).T, 7)
+        return cls(tuple(centre.tolist()), tuple(map(tuple, weights.tolist())))
+
+    def features(self, values: Array) -> Array:
+        """The features, with a bound on their length so that a bad row cannot move a mean far."""
+        features = (values - self.centre) @ np.reshape(self.axes, (-1, len(self.centre))).T
+        longest = LONGEST * np.sqrt(max(len(self.axes), 1))
+        return features * longest / np.linalg.norm(features, axis=1, keepdims=True).clip(longest)
 
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:
-    """The landmark `items`, the fitted `kernels` with the main one first, and the `axes`."""
+    """The landmark `items`, and the fitted `kernels` with the main one first.
+
+    Attributes:
+        origins: Where each landmark came from, in words.
+        unique: Whether no other item was found to equal it. Its own batch would then look more
+            familiar than any later one can, so one copy of it is left out of every batch.
+    """
 
     items: Array
+    origins: tuple[str, ...]
+    unique: tuple[bool, ...]
     kernels: tuple[Kernel, ...]
-    axes: tuple[Axis, ...]
+    whitenings: tuple[Whitening, ...]
 
     @classmethod
     def of(
-        cls, pooled: Sample, kernel: Kernel | None, rng: np.random.Generator
-    ) -> tuple[Landmarks, Array]:
-        """Draw landmarks from the items, and also return the positions that were drawn."""
-        usable = np.flatnonzero(~nonfinite_rows(pooled))
-        if len(usable) < 8:
-            raise InputError("The batches hold fewer than 8 usable items. Give more of them.")
-        drawn = rng.choice(usable, min(_MOST, int(_MOST_SHARE * len(usable))), replace=False)
-        sample = pooled[usable]
-        unfitted = [kernel] if kernel else [default_kernel(sample), *other_defaults(sample)]
-        kernels = tuple(own.fit(sample) for own in unfitted)
-        items = array_of(distinct(pooled[drawn])[0])
-        axes = (Axis(k, own) for k, fitted in enumerate(kernels) for own in _axes(fitted(items)))
-        return cls(items, kernels, tuple(axes)), drawn
+        cls, pooled: Sample, origins: Sequence[str], kernel: Kernel | None, rng: np.random.Generator
+    ) -> Landmarks:
+        """Draw landmarks from the items, and fit the kernels and the features on the others."""
+        usable = rng.permutation(np.flatnonzero(~nonfinite_rows(pooled)))
+        if len(usable) < _FEWEST:
+            raise InputError(f"The batches hold fewer than {_FEWEST} usable items. Give more.")
+        count = min(_MOST, int(_MOST_SHARE * len(usable)))
+        codes = distinct(pooled[usable[: count + _FITTED_ON]])[1]
+        firsts = np.unique(codes[:count], return_index=True)[1]
+        items, others = array_of(pooled[usable[firsts]]), pooled[usable[count : len(codes)]]
+        unfitted = [kernel] if kernel else [default_kernel(others), *other_defaults(others)]
+        kernels = tuple(own.fit(others) for own in unfitted)
+        return cls(
+            items,
+            tuple(origins[position] for position in usable[firsts]),
+            tuple((np.bincount(codes)[codes[firsts]] == 1).tolist()),
+            kernels,
+            tuple(Whitening.of(own(others, items)) for own in kernels),
+        )
 
-    @property
-    def roles(self) -> dict[str, Role]:
-        likenesses = dict.fromkeys([FAMILIARITY, *self._axes], "likeness")
-        return {SIZE: "number", NEAREST: "nearest", **likenesses}  # type: ignore[dict-item]
-
-    def table(self, sample: Sample, name: str) -> Frame:
-        """The columns of a batch. An item that holds a NaN is missing from all of them."""
+    def described(self, sample: Sample, name: str) -> tuple[Frame, Embeddings]:
+        """A batch's table and mean embeddings. An item that holds a NaN is missing from both."""
         if isinstance(sample, Frame):
-            raise InputError(
-                f"{name} is a table, but the monitor learned from items without columns."
-            )
-        sample = array_of(adapted({name: sample}, self.kernels[0], infinities=False)[name])
-        self.kernels[0].validate({"the reference": self.items, name: sample})
+            raise InputError(f"{name} is a table, but the monitor learned from other items.")
+        main = self.kernels[0]
+        sample = array_of(adapted({name: sample}, main, infinities=False)[name])
+        main.validate({"the reference": self.items, name: sample})
         usable = np.flatnonzero(~nonfinite_rows(sample))
-        numbers = {title: np.full(len(sample), np.nan) for title in self.roles if title != NEAREST}
-        nearest = np.full(len(sample), -1, np.int32)
-        if len(usable):
-            values = [kernel(sample[usable], self.items) for kernel in self.kernels]
-            distances = self.kernels[0].diagonal(self.items) - 2 * values[0]
-            distances += self.kernels[0].diagonal(sample[usable])[:, None]
-            nearest[usable] = distances.round(_DECIMALS).argmin(axis=1)
-            numbers[FAMILIARITY][usable] = -distances.min(axis=1)
-            numbers[SIZE][usable] = list(map(_size, sample[usable]))
-            for title, axis in self._axes.items():
-                numbers[title][usable] = values[axis.kernel] @ axis.weights
-        columns = {title: Column("number", own.round(_DECIMALS)) for title, own in numbers.items()}
-        levels = tuple(map(str, range(len(self.items))))
-        return Frame({NEAREST: Column("category", nearest, levels), **columns})
+        sizes, distances = np.full((2, len(sample)), np.nan)
+        nearest, kept = np.full(len(sample), -1, np.int32), np.ones(len(sample), bool)
+        sums, spare = [np.zeros(len(own.axes)) for own in self.whitenings], np.array(self.unique)
+        for rows in (usable[start : start + _CHUNK] for start in range(0, len(usable), _CHUNK)):
+            values = [kernel(sample[rows], self.items) for kernel in self.kernels]
+            squares = main.diagonal(sample[rows])[:, None] + main.diagonal(self.items)
+            squares = (squares - 2 * values[0]).round(_DECIMALS)
+            nearest[rows], distances[rows] = squares.argmin(axis=1), squares.min(axis=1)
+            sizes[rows] = list(map(_size, sample[rows]))
+            copies = rows[(distances[rows] == 0) & spare[nearest[rows]]]
+            found, firsts = np.unique(nearest[copies], return_index=True)
+            kept[copies[firsts]] = spare[found] = False
+            for total, whitening, own in zip(sums, self.whitenings, values, strict=True):
+                total += whitening.features(own[kept[rows]]).sum(axis=0)
+        columns = {
+            SIZE: Column("number", sizes),
+            NEAREST: Column("category", nearest, tuple(map(str, range(len(self.items))))),
+            DISTANCE: Column("number", distances),
+        }
+        means = ((total / max(kept[usable].sum(), 1)).round(4).tolist() for total in sums)
+        return Frame(columns)[kept], tuple(map(tuple, means))
+
+    def ends(self, kernel: int, direction: Array) -> tuple[str, str]:
+        """The landmarks that lie most and least in a direction of one kernel's features."""
+        features = self.whitenings[kernel].features(self.kernels[kernel](self.items))
+        witness = features @ direction
+        return self.caption(int(witness.argmax())), self.caption(int(witness.argmin()))
 
     def caption(self, position: int) -> str:
-        """A landmark as messages quote it."""
+        """A landmark as messages name it: a string by its text, and another item by its origin."""
         item = self.items[position]
-        if isinstance(item, np.ndarray) and not is_graph(item):
-            text = np.array2string(item.squeeze(), precision=2, threshold=6, max_line_width=10**6)
-        elif is_graph(item):
-            text = f"a graph of {len(node_labels(item))} nodes"
-        else:
-            text = str(item)
+        if isinstance(item, list | tuple) and all(isinstance(part, str) for part in item):
+            item = " ".join(item)
+        is_set = isinstance(item, Set)
+        text = "{" + ", ".join(sorted(map(str, item))) + "}" if is_set else str(item)
         text = " ".join(text.split())
-        shown = text if len(text) <= _SHOWN else f"{text[: _SHOWN - 3]}..."
-        return listing([shown]) if isinstance(item, str) else f"landmark {position + 1} ({shown})"
-
-    def ends(self, title: str) -> tuple[str, str]:
-        """The landmarks at the low and the high end of an axis."""
-        weights = self._axes[title].weights
-        return self.caption(int(np.argmin(weights))), self.caption(int(np.argmax(weights)))
-
-    @cached_property
-    def _axes(self) -> dict[str, Axis]:
-        return {f"likeness {number}": axis for number, axis in enumerate(self.axes, 1)}
-
-
-def _axes(gram: Array) -> Iterator[tuple[float, ...]]:
-    """The weights of the leading axes of kernel principal component analysis."""
-    largest = np.abs(gram).max()
-    values, vectors = np.linalg.eigh(centre(gram))
-    for value, vector in zip(values[::-1][:_AXES], vectors.T[::-1], strict=False):
-        if value > _FLAT * largest:
-            yield tuple((vector / np.sqrt(value)).tolist())
+        text = text if len(text) <= _SHOWN else f"{text[: _SHOWN - 3]}..."
+        if isinstance(item, str):
+            return listing([text])
+        is_legible = is_set or isinstance(item, Tree | Ranking)
+        return f"{text} ({self.origins[position]})" if is_legible else self.origins[position]
 
 
 def _size(item: object) -> float:

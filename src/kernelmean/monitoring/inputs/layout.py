@@ -38,7 +38,8 @@ class Layout:
         kind, columns, ignore, types: The user's choices, as in `Wanted`.
         time, every: How the reference was cut into batches, if it was one table.
         decimal, date_order, missing: The user's choices of how cells are read from files.
-        roles: What each column holds. A column that has only been empty has no role yet.
+        roles: What each column holds.
+        empty: The columns that have no role yet, as they have only been empty.
         levels: The spellings of each category column's first levels.
         pairs: The pairs of columns whose relation is watched.
         text: The column whose cells are the items, if a table has only free text.
@@ -54,6 +55,7 @@ class Layout:
     date_order: str | None = None
     missing: tuple[str, ...] | None = None
     roles: dict[str, Role] = field(default_factory=dict)
+    empty: tuple[str, ...] = ()
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     pairs: tuple[Names, ...] = ()
     text: str | None = None
@@ -73,12 +75,17 @@ class Layout:
             **{name: getattr(options, name) for name in _REMEMBERED},
         )
 
-    def wanted(self) -> Wanted:
-        """What to read. Categories are declared, as a batch with only 1 and 2 would be numbers."""
+    def wanted(self, *, strict: bool = False) -> Wanted:
+        """What to read. If `strict`, a column that the user named and the batch lacks is an error.
+
+        Categories are declared, as a batch that has only the levels 1 and 2 would be numbers.
+        """
         types = {name: word for name, word in self.types.items() if name not in self.roles}
         types |= {name: role for name, role in self.roles.items() if role in _AS_WRITTEN}
         ignore = [*self.ignore, *filter(None, [self.time])] or None
-        return Wanted(kind=self.kind, columns=self.columns, ignore=ignore, types=types)
+        return Wanted(
+            kind=self.kind, columns=self.columns, ignore=ignore, types=types, may_lack=not strict
+        )
 
     def options(self, given: ReadOptions) -> ReadOptions:
         """The given reading options, with the remembered ones where none is given."""
@@ -93,11 +100,14 @@ class Layout:
             return time, every
         return self.time, self.every if every is None else every
 
-    def read(self, batch: Batch, options: ReadOptions, *, as_items: bool) -> Sample:
+    def read(
+        self, batch: Batch, options: ReadOptions, *, as_items: bool, strict: bool = False
+    ) -> Sample:
         """Read a batch, with the names, types and spellings that the reference has."""
-        sample = read_batch(batch, self.wanted(), self.options(options))
+        wanted = self.wanted(strict=strict)
+        sample = read_batch(batch, wanted, self.options(options))
         if not as_items and is_numeric(sample) and sample.ndim < 3 and sample.size:
-            sample = read_batch(Batch(batch.name, Frame.of_matrix(sample)), self.wanted(), options)
+            sample = read_batch(Batch(batch.name, Frame.of_matrix(sample)), wanted, options)
         if not isinstance(sample, Frame):
             return sample
         if len(sample.columns) > MOST_COLUMNS:
@@ -105,7 +115,8 @@ class Layout:
                 f"{batch.name} has {len(sample.columns):,} columns, and a monitor's limit is "
                 f"{MOST_COLUMNS:,}. Choose some with columns= (--columns)."
             )
-        table = named_like(sample, self.roles) if isinstance(batch.data, Path) else sample
+        known = {*self.roles, *self.empty}
+        table = named_like(sample, known) if isinstance(batch.data, Path) else sample
         return Frame({name: self._typed(table, name, batch.name) for name in table.columns})
 
     def grown(self, table: Frame) -> Layout:
@@ -117,7 +128,8 @@ class Layout:
         for name, column in table.columns.items():
             if roles.get(name) == "category" and len(known := levels.get(name, ())) < FEW_LEVELS:
                 levels[name] = tuple(dict.fromkeys(known + column.levels[:FEW_LEVELS]))[:FEW_LEVELS]
-        return replace(self, roles=roles, levels=levels)
+        empty = tuple(n for n in dict.fromkeys([*self.empty, *table.columns]) if n not in roles)
+        return replace(self, roles=roles, empty=empty, levels=levels)
 
     def roles_in(self, table: Frame) -> dict[str, Role]:
         """The role of each column of a batch. One that is new, or has a new type, gets its own."""

@@ -11,8 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kernelmean.core.errors import InputError, listing, silenced, warn
-from kernelmean.core.types import Array
+from kernelmean.core.errors import InputError, listing, warn, withheld
 from kernelmean.data.sample import Sample, is_numeric, stack
 from kernelmean.data.table.column_types import reconciled
 from kernelmean.data.table.frame import Column, Frame, stack_frames
@@ -39,9 +38,10 @@ def opened(
     """Return what to watch, and all the batches again, including those that were looked at."""
     seen: list[Batch] = []
     samples: dict[int, Sample] = {}
-    with silenced():
+    with withheld():
         for batch in batches:
-            if len(sample := _first_look(batch, layout, kernel, options)):
+            strict = not samples and layout.time is None  # so that a misspelt column is refused
+            if len(sample := _first_look(batch, layout, kernel, options, strict)):
                 samples[len(seen)] = sample[np.arange(min(len(sample), _ROWS))]
             seen.append(batch)
             if sum(map(len, samples.values())) >= _ROWS:
@@ -62,21 +62,22 @@ def opened(
         named = {name: texts_of(table, layout.text) for name, table in tables.items()}
     elif layout.columns is not None or layout.ignore or layout.types:
         raise InputError("columns, ignore and types apply only to tables and 2-D arrays.")
-    landmarks, drawn = Landmarks.of(stack(adapted(named, kernel, infinities=False)), kernel, rng)
-    for i, rows in zip(samples, _rows_within(drawn, list(map(len, named.values()))), strict=True):
-        seen[i] = seen[i]._replace(landmarks=rows)
+    origins = [
+        f"item {row + 1} of {seen[i].name}" for i in samples for row in range(len(samples[i]))
+    ]
+    landmarks = Landmarks.of(stack(adapted(named, kernel, infinities=False)), origins, kernel, rng)
     return Watch(layout, landmarks), _emptying(seen, batches)
 
 
 def _first_look(
-    batch: Batch, layout: Layout, kernel: Kernel | None, options: ReadOptions
+    batch: Batch, layout: Layout, kernel: Kernel | None, options: ReadOptions, strict: bool
 ) -> Sample:
     """A matrix is a table, unless there is a kernel for its rows or they are padded series."""
-    sample = layout.read(batch, options, as_items=True)
+    sample = layout.read(batch, options, as_items=True, strict=strict)
     if kernel or not is_numeric(sample) or not sample.size:
         return sample
     is_matrix = is_numeric(adapted({batch.name: sample}, None, infinities=False)[batch.name])
-    return layout.read(Batch(batch.name, sample), options, as_items=not is_matrix)
+    return layout.read(Batch(batch.name, sample), options, as_items=not is_matrix, strict=strict)
 
 
 def _emptying(seen: list[Batch], rest: Iterator[Batch]) -> Iterator[Batch]:
@@ -84,20 +85,13 @@ def _emptying(seen: list[Batch], rest: Iterator[Batch]) -> Iterator[Batch]:
     return chain((seen.pop(0) for _ in range(len(seen))), rest)
 
 
-def _rows_within(positions: Array, sizes: Sequence[int]) -> list[tuple[int, ...]]:
-    """Convert positions in the pooled batches to rows of each batch."""
-    ends = np.cumsum(sizes)
-    owners = np.searchsorted(ends, positions, side="right")
-    return [tuple(positions[owners == i] - ends[i] + size) for i, size in enumerate(sizes)]
-
-
 def _with_columns(layout: Layout, tables: dict[str, Frame], *, are_files: bool) -> Layout:
     names: dict[str, None] = {}
     for label, table in tables.items():
         tables[label] = named_like(table, names) if are_files else table
         names |= dict.fromkeys(tables[label].columns)
-    layout = _with_checked_names(layout, names, are_files)
-    with silenced():
+    layout = _with_checked_types(layout, names, are_files)
+    with withheld():
         pooled = _pooled(reconciled(tables), list(names))
     roles = roles_of(pooled, layout.types)
     for name in roles.keys() - layout.types.keys():
@@ -118,17 +112,15 @@ def _with_columns(layout: Layout, tables: dict[str, Frame], *, are_files: bool) 
     return replace(layout, roles=roles, pairs=chosen)
 
 
-def _with_checked_names(layout: Layout, names: Mapping[str, None], are_files: bool) -> Layout:
-    """Refuse a misspelt column, which later batches could not be told from a missing one."""
-    asked = Frame(dict.fromkeys([*(layout.columns or ()), *layout.types], Column.of_text([])))
-    spelled = named_like(asked, names) if are_files else asked
-    spellings = dict(zip(asked.columns, spelled.columns, strict=True))
-    left_out = {*layout.ignore, layout.time}
-    if absent := [n for n, own in spellings.items() if own not in names and n not in left_out]:
+def _with_checked_types(layout: Layout, names: Mapping[str, None], are_files: bool) -> Layout:
+    """Spell the columns whose types are given as the tables do, and refuse one that none has."""
+    asked = Frame(dict.fromkeys(layout.types, Column.of_text([])))
+    spelled = (named_like(asked, names) if are_files else asked).columns
+    if absent := [name for name in spelled if name not in (*names, *layout.ignore, layout.time)]:
         raise InputError(
-            f"There is no column {listing(absent)} to watch among {listing(names, 40)}."
+            f"Cannot set the type of {listing(absent)}: the columns are {listing(names, 40)}."
         )
-    return replace(layout, types={spellings[name]: word for name, word in layout.types.items()})
+    return replace(layout, types=dict(zip(spelled, layout.types.values(), strict=True)))
 
 
 def _pooled(tables: Mapping[str, Frame], names: Sequence[str]) -> Frame:

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from kernelmean.core.errors import InputError, silenced
+from kernelmean.core.errors import InputError, withheld
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample, objects
 from kernelmean.data.table.frame import Frame
 from kernelmean.io.items.sequences import case_folded
 from kernelmean.io.options import ReadOptions
 from kernelmean.monitoring.inputs.batches import Batch
-from kernelmean.monitoring.inputs.landmarks import Landmarks
+from kernelmean.monitoring.inputs.landmarks import ROLES, Landmarks
 from kernelmean.monitoring.inputs.layout import Layout
-from kernelmean.monitoring.summaries.summary import Summary, summarise
+from kernelmean.monitoring.summaries.summary import Summary, repeated_share, summarise
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,29 +27,28 @@ class Watch:
         """The batch's summary, and this watch as it would be if the batch joined the reference."""
         sample = self.layout.read(batch, options, as_items=self.landmarks is not None)
         if not len(sample):
-            return summarise(batch.name, 0, Frame({}), {}, self.layout.pairs), self
+            return Summary(batch.name, 0), self
         if self.landmarks is not None:
             return self._of_items(batch, sample, self.landmarks), self
         if not isinstance(sample, Frame):
             raise InputError(f"{batch.name} is not a table, but the monitor learned from tables.")
         layout = self.layout.grown(sample)
         if layout.roles != self.layout.roles:  # a new column of ids is to be read as written
-            with silenced():
+            with withheld():
                 table = layout.read(Batch(batch.name, sample), options, as_items=False)
             sample = table if isinstance(table, Frame) else sample
         summary = summarise(batch.name, len(sample), sample, layout.roles_in(sample), layout.pairs)
         return summary, replace(self, layout=layout)
 
     def _of_items(self, batch: Batch, sample: Sample, landmarks: Landmarks) -> Summary:
-        rows, title = len(sample), self.layout.text
+        title = self.layout.text
         if title is not None and isinstance(sample, Frame):
             if title not in sample.columns:
                 raise InputError(f"{batch.name} has no column {title!r}, which holds the texts.")
             sample = texts_of(sample, title)
-        # A landmark is more like itself than any later item will be.
-        others = np.setdiff1d(np.arange(rows), batch.landmarks)
-        table = landmarks.table(sample[others], batch.name) if len(others) else Frame({})
-        return summarise(batch.name, rows, table, landmarks.roles, ())
+        table, embeddings = landmarks.described(sample, batch.name)
+        summary = summarise(batch.name, len(sample), table, ROLES, ())
+        return replace(summary, repeated=repeated_share(sample), embeddings=embeddings)
 
 
 def texts_of(table: Frame, title: str) -> Array:

@@ -1,7 +1,7 @@
 """Turns the scores of a batch's measures into its findings and a ranking of its columns."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from kernelmean.comparison.records import Finding
 from kernelmean.monitoring.results import HIGHEST_SCORE, Check, ColumnCheck
@@ -11,17 +11,17 @@ from kernelmean.monitoring.summaries.summary import Summary
 
 def check_of(batch: Summary, scored: Sequence[Scored], certain: Sequence[Finding]) -> Check:
     """Combine the scored measures with findings that are `certain`, such as an absent column."""
-    scores = dict.fromkeys(batch.columns, 0.0)
+    scores: dict[str, float] = defaultdict(float)
     found: dict[str | None, list[Finding]] = defaultdict(list)
     for finding in certain:
         scores |= dict.fromkeys(finding.columns, float("inf"))
         for name in finding.columns or [None]:
             found[name].append(finding)
-    for own in scored:
+    for own in _best_of_each_topic(scored):
         if len(names := own.measure.columns) < 2 and own.finding:
             found[names[0] if names else None].append(own.finding)
         if len(names) == 1:
-            scores[names[0]] = max(scores.get(names[0], 0.0), own.score)
+            scores[names[0]] = max(scores[names[0]], own.score)
     pairs = [own for own in scored if len(own.measure.columns) == 2]
     involved = _blame_pairs(pairs, scores, found)
     ranked = sorted(scores, key=lambda name: (-scores[name], -involved[name]))
@@ -44,6 +44,15 @@ def check_of(batch: Summary, scored: Sequence[Scored], certain: Sequence[Finding
         findings=findings,
         columns=columns,
     )
+
+
+def _best_of_each_topic(scored: Sequence[Scored]) -> Iterable[Scored]:
+    """The highest score among the measures of one column that would say much the same."""
+    best: dict[object, Scored] = {}
+    for own in scored:
+        key = own.measure.columns, own.measure.topic
+        best[key] = max(best.get(key, own), own, key=lambda each: each.score)
+    return best.values()
 
 
 def _blame_pairs(

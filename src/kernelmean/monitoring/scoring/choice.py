@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kernelmean.monitoring.inputs.landmarks import NEAREST, Landmarks
+from kernelmean.monitoring.inputs.landmarks import DISTANCE, NEAREST, SIZE, Landmarks
 from kernelmean.monitoring.inputs.watch import Watch
 from kernelmean.monitoring.scoring.cells import Missing, Precision, Tally
 from kernelmean.monitoring.scoring.distribution import (
     Distribution,
     Extremes,
-    Likeness,
     Median,
     ShortIds,
     cuts_of,
     fences_of,
     pooled,
 )
-from kernelmean.monitoring.scoring.levels import NearestLandmark, level_measures
+from kernelmean.monitoring.scoring.items import DistanceToLandmarks, MeanEmbedding, NearestLandmark
+from kernelmean.monitoring.scoring.levels import level_measures
 from kernelmean.monitoring.scoring.measure import Measure
 from kernelmean.monitoring.scoring.rows import Relation, RepeatedRows, RowCount
 from kernelmean.monitoring.summaries.curve import Curve
@@ -30,14 +30,14 @@ def measures_of(watch: Watch, reference: Sequence[Summary]) -> Iterator[Measure]
     """The measures for these reference batches, none of which is empty."""
     yield RowCount()
     yield RepeatedRows(*np.median([[own.repeated, own.rows] for own in reference], axis=0))
+    if watch.landmarks:
+        yield from _of_items(watch.landmarks, reference)
+        return
     roles: dict[str, dict[Role, None]] = {}
     for batch in reference:
         for name, column in batch.columns.items():
             roles.setdefault(name, {})[column.role] = None
     for name, own in roles.items():
-        if watch.landmarks:
-            yield from _of_items(name, watch.landmarks, reference)
-            continue
         yield Missing(name, "empty")
         for role in own:
             yield from _of_column(name, role, reference)
@@ -66,18 +66,16 @@ def _of_column(name: str, role: Role, reference: Sequence[Summary]) -> Iterator[
         yield ShortIds(name, role, int(np.median(lengths)) - _TRUNCATED)
 
 
-def _of_items(name: str, landmarks: Landmarks, reference: Sequence[Summary]) -> Iterator[Measure]:
-    role = landmarks.roles[name]
-    if name == NEAREST:
-        yield Missing(name, role)
-        yield NearestLandmark(name, role, list(map(str, range(len(landmarks.items)))), landmarks)
-    elif curves := _curves(name, role, reference):
-        cuts = cuts_of(pooled(curves))
-        yield (
-            Distribution(name, role, cuts)
-            if role == "number"
-            else Likeness(name, role, cuts, landmarks)
-        )
+def _of_items(landmarks: Landmarks, reference: Sequence[Summary]) -> Iterator[Measure]:
+    yield Missing(NEAREST, "nearest")
+    yield Distribution(SIZE, "number", cuts_of(pooled(_curves(SIZE, "number", reference))))
+    yield NearestLandmark(
+        NEAREST, "nearest", list(map(str, range(len(landmarks.items)))), landmarks
+    )
+    distances = pooled(_curves(DISTANCE, "distance", reference))
+    yield DistanceToLandmarks(DISTANCE, "distance", cuts_of(distances))
+    for kernel in range(len(landmarks.kernels)):
+        yield MeanEmbedding(landmarks, kernel, reference)
 
 
 def _curves(name: str, role: Role, reference: Sequence[Summary]) -> list[Curve]:

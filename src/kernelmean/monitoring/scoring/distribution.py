@@ -1,4 +1,4 @@
-"""The measure of a distribution of numbers, which also serves for lengths and for likenesses."""
+"""Measures of a distribution of numbers, which also serve for the lengths of texts."""
 
 from __future__ import annotations
 
@@ -11,12 +11,11 @@ from kernelmean.comparison.records import Finding
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
 from kernelmean.data.binning import Intervals
-from kernelmean.monitoring.inputs.landmarks import FAMILIARITY, Landmarks
 from kernelmean.monitoring.results import TracedFinding
 from kernelmean.monitoring.scoring.measure import ColumnMeasure, Observed, subject
 from kernelmean.monitoring.scoring.ranges import Figures
 from kernelmean.monitoring.summaries.curve import Curve
-from kernelmean.monitoring.summaries.summary import ColumnSummary, Summary
+from kernelmean.monitoring.summaries.summary import LARGEST, ColumnSummary, Summary
 
 _LEVELS = np.array([0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99])
 _POOLED = (np.arange(200) + 0.5) / 200  # the quantiles that stand for a batch among the others
@@ -41,8 +40,14 @@ def fences_of(numbers: Array) -> Array:
     return np.append(np.nextafter(fences[:2], -np.inf), fences[2:])
 
 
+class _OfValues(ColumnMeasure):
+    @property
+    def topic(self) -> str:
+        return "distribution"
+
+
 @dataclass(frozen=True, eq=False)
-class Extremes(ColumnMeasure):
+class Extremes(_OfValues):
     """The shares of the numbers that are 0, or beyond the `fences`.
 
     Faults write such values. Their shares stay steady in a column whose distribution does not, so
@@ -60,13 +65,19 @@ class Extremes(ColumnMeasure):
         return [at_most_zero - negative, far_below, 1 - not_far_above]
 
     def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
-        share, (low, *_, high) = unusual[0], map(_text, self.fences)
-        words = ("exactly 0", f"below {low}", f"above {high}")[share.position]
+        share, curve = unusual[0], _curve(batch.columns[self.name])
+        values, (low, *_, high) = np.array(curve.values), self.fences
+        counts = (
+            np.array(curve.counts) * (values == 0, values <= low, values > high)[share.position]
+        )
+        words = ("exactly 0", f"below {_text(low)}", f"above {_text(high)}")[share.position]
+        if share.is_high and counts.max() == round(share.value * curve.size):  # a code such as -999
+            words = f"exactly {_text(values[counts.argmax()])}"
         return self._found("values", f"{_what(self)} is {words} in {share.shares()}.", share)
 
 
 @dataclass(frozen=True, eq=False)
-class Median(ColumnMeasure):
+class Median(_OfValues):
     """The median in the column's own units.
 
     If batches lie far apart beside their own spread, as daily temperatures do, shares are mostly 0
@@ -75,7 +86,8 @@ class Median(ColumnMeasure):
     """
 
     def figures(self, batches: Sequence[Summary], contamination: float) -> Figures:
-        table, _ = self._table(batches, 3, lambda own: _curve(own).quantiles(_DECILES))
+        table, rows = self._table(batches, 3, lambda own: _curve(own).quantiles(_DECILES))
+        table[rows < 10] = np.nan  # too few for deciles
         low, median, high = np.hsplit(table, 3)
         return Figures(median, median, median, median, ((high - low) / 3) ** 2)
 
@@ -87,7 +99,7 @@ class Median(ColumnMeasure):
 
 
 @dataclass(frozen=True, eq=False)
-class Distribution(ColumnMeasure):
+class Distribution(_OfValues):
     """The shares up to each of the `cuts`, between cuts, and at the batch's commonest value."""
 
     cuts: Array
@@ -141,27 +153,6 @@ class Distribution(ColumnMeasure):
 
 
 @dataclass(frozen=True, eq=False)
-class Likeness(Distribution):
-    """A column that is computed from items. Its numbers mean nothing to a reader."""
-
-    landmarks: Landmarks
-
-    def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
-        share = next((own for own in unusual if own.position < len(self.cuts)), None)
-        if share is None:
-            words, share = "form a cluster or a gap of their own", unusual[0]
-        elif self.name == FAMILIARITY:
-            words = f"are {'far from every' if share.is_high else 'very close to a'} landmark"
-        else:
-            low, high = self.landmarks.ends(self.name)
-            near, far = (low, high) if share.is_high else (high, low)
-            words = f"lean towards {near} and away from {far}"
-        share = share if share.is_high or share.position >= len(self.cuts) else share.complement
-        message = f"Items that {words} make up {share.shares('the batch')}."
-        return self._found("values", message, share)
-
-
-@dataclass(frozen=True, eq=False)
 class ShortIds(ColumnMeasure):
     """The share of ids with at most so many `characters`. Ids may grow, but should not shrink."""
 
@@ -186,4 +177,6 @@ def _curve(column: ColumnSummary) -> Curve:
 
 
 def _text(value: float) -> str:
+    if abs(value) >= LARGEST:
+        return "infinity" if value > 0 else "minus infinity"
     return phrases.number(value, 6 if value == round(value, 2) else 4)

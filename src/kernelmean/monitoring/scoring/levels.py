@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from kernelmean.comparison.records import Finding
 from kernelmean.core import phrases
 from kernelmean.core.errors import listing
-from kernelmean.monitoring.inputs.landmarks import Landmarks
 from kernelmean.monitoring.scoring.measure import ColumnMeasure, Observed, subject
 from kernelmean.monitoring.summaries.summary import ColumnSummary, Summary
 
@@ -35,19 +34,6 @@ class Levels(ColumnMeasure):
         level = listing([self.levels[share.position]])
         message = f"{subject(self.name)} is {level} in {share.shares()}."
         return self._found("values" if share.value else "levels", message, share)
-
-
-@dataclass(frozen=True, eq=False)
-class NearestLandmark(Levels):
-    """The share of the items that are nearest to each landmark."""
-
-    landmarks: Landmarks
-
-    def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
-        share = next((own for own in unusual if own.is_high), unusual[0])
-        caption = self.landmarks.caption(int(self.levels[share.position]))
-        message = f"Items that are most like {caption} make up {share.shares('the batch')}."
-        return self._found("values", message, share)
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,6 +68,11 @@ class Measure:
     def columns(self) -> tuple[str, ...]:
         return ()
 
+    @property
+    def topic(self) -> str:
+        """Among the measures of one column that share a topic, only one is reported."""
+        return type(self).__name__
+
     def figures(self, batches: Sequence[Summary], contamination: float) -> Figures:
         raise NotImplementedError
 
@@ -110,6 +115,10 @@ class ColumnMeasure(Measure):
             if (column := batch.columns.get(self.name)) and column.role == self.role:
                 values[i], rows[i] = read(column), column.known
         return values, rows
+
+
+def two_decimals(value: float) -> str:
+    return f"{round(value, 2) + 0.0:.2f}"
 
 
 def subject(name: str) -> str:

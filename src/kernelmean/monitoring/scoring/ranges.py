@@ -11,7 +11,7 @@ from kernelmean.core.types import Array
 
 # Batches are taken to vary by at least this standard deviation, which is 2 points of a share near a
 # half. A few weeks of reference cannot show the slow drift that large batches would be flagged for.
-_DRIFT = 0.02
+DRIFT = 0.02
 _FARTHEST = 1e6  # the distance of any change in a figure that has never varied
 _EXTREME = 0.04  # the share of batches at each end of a figure that its usual range leaves out
 _FEWEST_TO_TRIM = 8  # batches
@@ -43,7 +43,7 @@ class Figures:
         value, least, most = (
             np.arcsin(np.sqrt(np.clip(shares + own, 0, 1))) for own in (0, -slack, slack)
         )
-        return cls(shares, value, least, most, np.zeros_like(shares) + 0.25 / rows + _DRIFT**2)
+        return cls(shares, value, least, most, np.zeros_like(shares) + 0.25 / rows + DRIFT**2)
 
     @classmethod
     def beside(cls, parts: list[Figures]) -> Figures:

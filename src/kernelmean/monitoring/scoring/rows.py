@@ -8,7 +8,7 @@ import numpy as np
 from kernelmean.comparison.records import Finding
 from kernelmean.core.errors import counted
 from kernelmean.monitoring.results import TracedFinding
-from kernelmean.monitoring.scoring.measure import Measure, Observed
+from kernelmean.monitoring.scoring.measure import Measure, Observed, two_decimals
 from kernelmean.monitoring.scoring.ranges import Figures
 from kernelmean.monitoring.summaries.pairs import MOST_ROWS, Names
 from kernelmean.monitoring.summaries.summary import Summary
@@ -79,10 +79,7 @@ class Relation(Measure):
         figure = Observed(share.position, value, low, high, 2 * share.history - 1)
         what = "rank correlation" if share.position else "association (Cramér's V)"
         names = " and ".join(f"column {name}" if name.isdigit() else name for name in self.pair)
-        message = f"The {what} of {names} is {_decimals(value)}; usually {figure.usual(_decimals)}."
+        usual = figure.usual(two_decimals)
+        message = f"The {what} of {names} is {two_decimals(value)}; usually {usual}."
         trace = figure.trace("correlation")
         return TracedFinding("values", self.pair, message, share.excess, trace=trace)
-
-
-def _decimals(value: float) -> str:
-    return f"{round(value, 2) + 0.0:.2f}"

@@ -3,7 +3,8 @@
 A measure's threshold is a factor times its own high score in the reference, so that a restless
 column does not make the monitor blind to a steady one. One factor serves all the measures. It is
 chosen as in conformal prediction: if a new batch is exchangeable with B reference batches, the
-chance that it needs a larger factor than the one with rank r among them is r / (B + 1).
+chance that it needs a larger factor than the one with rank r among them is r / (B + 1). A rank
+that is not whole is interpolated.
 """
 
 from typing import NamedTuple
@@ -30,12 +31,13 @@ def thresholds(scores: Array, figures: int, alpha: float) -> Thresholds:
 
     No threshold is below Bonferroni's for this many normally distributed `figures`.
     """
-    count = len(scores)
-    floor, rank = -ndtri(alpha / 2 / figures), max(1, round(alpha * (count + 1)))
-    place = min(max(rank, 2), count - 1)  # never the highest score, which may be a fault's
+    count, floor = len(scores), -ndtri(alpha / 2 / figures)
+    rank = max(1, alpha * (count + 1))
+    place = max(round(rank), 2)  # never the highest score, which may be a fault's
     high, next_high = np.maximum(-np.sort(-scores, axis=0)[place - 1 : place + 1], 1)
     high_of_others = np.where(scores >= high, next_high, high)
     needed = -np.sort(-np.where(scores > floor, scores / high_of_others, 0).max(axis=1))
     rank = max(rank, 1 + int(np.sum(needed > _LARGEST_FACTOR)))
-    factor = max(_LEAST_FACTOR, needed[rank - 1]) if rank <= count else _LARGEST_FACTOR
-    return Thresholds(np.maximum(floor, factor * high), max(alpha, rank / (count + 1)))
+    factor = np.interp(rank - 1, np.arange(count), needed.clip(_LEAST_FACTOR, _LARGEST_FACTOR))
+    level = max(alpha, round(float(rank / (count + 1)), 12))
+    return Thresholds(np.maximum(floor, factor * high), level)

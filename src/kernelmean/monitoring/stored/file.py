@@ -5,6 +5,7 @@ The JSON has the fields of `_Document` and of the classes in it. To change any o
 """
 
 import gzip
+import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ from kernelmean.core.errors import InputError
 from kernelmean.data.sample import array_of, as_sample
 from kernelmean.io.writing import write_bytes
 from kernelmean.kernels.plain import from_plain, to_plain
-from kernelmean.monitoring.inputs.landmarks import Axis, Landmarks
+from kernelmean.monitoring.inputs.landmarks import Landmarks, Whitening
 from kernelmean.monitoring.inputs.layout import Layout
 from kernelmean.monitoring.inputs.watch import Watch
 from kernelmean.monitoring.state import State
@@ -41,8 +42,10 @@ class _Header:
 @dataclass(frozen=True)
 class _Landmarks:
     items: list[Any]
+    origins: tuple[str, ...]
+    unique: tuple[bool, ...]
     kernels: list[Any]
-    axes: tuple[Axis, ...]
+    whitenings: tuple[Whitening, ...]
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,10 @@ def save(state: State, path: Path) -> None:
     layout, landmarks = state.watch.layout, None
     if own := state.watch.landmarks:
         items, kernels = list(map(item_to_plain, own.items)), list(map(to_plain, own.kernels))
-        landmarks = _Landmarks(items, kernels, own.axes)
-    content = msgspec.json.encode(
-        _Document(
-            FORMAT, VERSION, state.alpha, state.contamination, layout, landmarks, state.batches
-        )
-    )
+        landmarks = _Landmarks(items, own.origins, own.unique, kernels, own.whitenings)
+    settings = FORMAT, VERSION, state.alpha, state.contamination
+    document = msgspec.to_builtins(_Document(*settings, layout, landmarks, state.batches))
+    content = json.dumps(document, separators=(",", ":")).encode()  # it escapes any file's name
     if len(content) > MOST_BYTES:
         raise InputError(
             f"The monitor takes {len(content):,} bytes, and the limit is {MOST_BYTES:,}. "
@@ -84,14 +85,17 @@ def load(path: Path) -> State:
             "`kernelmean monitor learn`."
         ) from None
     with _as_damage(path):
-        header = msgspec.json.decode(content, type=_Header)
+        if len(content) > MOST_BYTES:
+            raise ValueError(f"it holds over {MOST_BYTES:,} bytes")
+        plain = json.loads(content)
+        header = msgspec.convert(plain, _Header)
     if header.format == FORMAT and header.version > VERSION:
         raise InputError(
             f"{path} was saved by a newer kernelmean, in version {header.version} of the format. "
             f"This one reads up to version {VERSION}. Upgrade kernelmean."
         )
     with _as_damage(path):
-        return _state(_document(content, header))
+        return _state(_document(plain, header))
 
 
 @contextmanager
@@ -116,10 +120,10 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def _document(content: bytes, header: _Header) -> _Document:
+def _document(plain: object, header: _Header) -> _Document:
     if header != _Header(FORMAT, VERSION):
         raise ValueError(f"it calls itself {header.format!r:.60}, version {header.version}")
-    return msgspec.json.decode(content, type=_Document)
+    return msgspec.convert(plain, _Document)
 
 
 def _state(document: _Document) -> State:
@@ -127,8 +131,10 @@ def _state(document: _Document) -> State:
     landmarks = None
     if own := document.landmarks:
         items = array_of(as_sample(list(map(item_from_plain, own.items)), "the landmarks"))
-        landmarks = Landmarks(items, tuple(map(from_plain, own.kernels)), own.axes)
-        landmarks.table(items[:1], "the landmarks")
+        kernels = tuple(map(from_plain, own.kernels))
+        landmarks = Landmarks(items, own.origins, own.unique, kernels, own.whitenings)
+        landmarks.caption(len(items) - 1)
+        landmarks.described(items[:1], "the landmarks")
     state = State(
         checks.fraction(document.alpha, "alpha"),
         checks.fraction(document.contamination, "contamination", or_zero=True),

@@ -9,8 +9,10 @@ import numpy as np
 from kernelmean.core.types import Array
 
 # The levels are evenly spaced on the arcsine scale, on which shares are compared.
-_LEVELS = np.sin(np.linspace(0, np.pi / 2, 49)) ** 2
+_CANDIDATES = np.sin(np.linspace(0, np.pi / 2, 1001)) ** 2
+_LEVELS = _CANDIDATES[::25]
 _COMMONEST = 8  # values that are kept because they repeat most
+_REFINEMENTS = 8  # values that are kept because a straight line would misplace them most
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,8 @@ class Curve:
     def of(cls, distinct: Array, counts: Array) -> Curve:
         """Summarise sorted distinct values that occur this often."""
         at_most = np.cumsum(counts)
-        kept = np.arange(len(distinct))
-        if len(distinct) > len(_LEVELS) + _COMMONEST:
-            repeated = np.flatnonzero(counts > 1)
-            commonest = repeated[np.argsort(-counts[repeated], kind="stable")[:_COMMONEST]]
-            kept = np.union1d(np.searchsorted(at_most, _LEVELS * at_most[-1]), commonest)
+        is_short = len(distinct) <= len(_LEVELS) + _COMMONEST + _REFINEMENTS
+        kept = np.arange(len(distinct)) if is_short else _chosen(distinct, counts, at_most)
         between = np.append((at_most - counts)[kept[1:]] - at_most[kept[:-1]], 0)
         return cls(*(tuple(own.tolist()) for own in (distinct[kept], counts[kept], between)))
 
@@ -66,3 +65,20 @@ class Curve:
     @property
     def commonest(self) -> float:
         return self.values[int(np.argmax(self.counts))]
+
+
+def _chosen(distinct: Array, counts: Array, at_most: Array) -> Array:
+    """The positions of the values to keep.
+
+    The refinements find the edges of gaps. Without them, the good rows next to a cluster of far
+    values would be spread over the gap, and be counted as far too.
+    """
+    repeated = np.flatnonzero(counts > 1)
+    commonest = repeated[np.argsort(-counts[repeated], kind="stable")[:_COMMONEST]]
+    kept = np.union1d(np.searchsorted(at_most, _LEVELS * at_most[-1]), commonest)
+    candidates = np.unique(np.searchsorted(at_most, _CANDIDATES * at_most[-1]))
+    angles = np.arcsin(np.sqrt(at_most[candidates] / at_most[-1]))
+    for _ in range(_REFINEMENTS):
+        line = np.interp(distinct[candidates], distinct[kept], at_most[kept] / at_most[-1])
+        kept = np.union1d(kept, candidates[np.abs(np.arcsin(np.sqrt(line)) - angles).argmax()])
+    return kept

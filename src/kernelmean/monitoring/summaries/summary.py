@@ -15,18 +15,20 @@ import numpy as np
 from kernelmean.core.types import Array
 from kernelmean.data import digits
 from kernelmean.data.equality import counts_of_sorted
+from kernelmean.data.sample import Sample
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.data.table.identifiers import placeholder_dates
 from kernelmean.design.duplicates import row_keys
 from kernelmean.monitoring.summaries.curve import Curve
 from kernelmean.monitoring.summaries.pairs import Names, Relation, relations
 
-# "likeness" and "nearest" are columns that are computed from items, such as strings or graphs.
-Role = Literal["number", "category", "date", "text", "id", "empty", "likeness", "nearest"]
+# "distance" and "nearest" are columns that are computed from items, such as strings or graphs.
+Role = Literal["number", "category", "date", "text", "id", "empty", "distance", "nearest"]
+Embeddings = tuple[tuple[float, ...], ...]
 
 GRIDS = {"tens": 1, "whole": 0, "tenths": -1, "hundredths": -2}  # the place of the last digit
 _MOST_LEVELS = 200  # of a column in one batch; the others each hold under 0.5% of its rows
-_LARGEST = 1e150  # larger numbers count as this one, so that their squares can be added
+LARGEST = 1e150  # larger numbers count as this one, so that their squares can be added
 _DIGITS = 14  # the later digits of a float are the noise of arithmetic
 
 
@@ -62,6 +64,8 @@ class ColumnSummary:
             raise ValueError("A column's counts do not add up")
         if not 0 <= self.alone <= self.missing or (self.known == 0) != (self.role == "empty"):
             raise ValueError("A column's counts do not fit its role")
+        if (self.curve is None) == (self.role in ("number", "distance", "text", "id")):
+            raise ValueError("A column's curve does not fit its role")
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,7 @@ class Summary:
         repeated: The share of rows that equal an earlier row in everything but their ids.
         columns: Its columns by name.
         relations: The relation within each of the monitor's pairs of columns.
+        embeddings: For items, their mean features under each of the monitor's kernels.
         accepted: Whether the user declared it normal although it raised an alarm.
     """
 
@@ -82,6 +87,7 @@ class Summary:
     repeated: float = 0.0
     columns: dict[str, ColumnSummary] = field(default_factory=dict)
     relations: tuple[Relation, ...] = ()
+    embeddings: Embeddings = ()
     accepted: bool = False
 
     def __post_init__(self) -> None:
@@ -93,16 +99,20 @@ def summarise(
     name: str, rows: int, table: Frame, roles: Mapping[str, Role], pairs: Sequence[Names]
 ) -> Summary:
     """Summarise a typed table, given the role of each of its columns."""
-    if not len(table):
-        return Summary(name, rows, relations=((None, None),) * len(pairs))
     lone_gaps = np.sum([column.missing for column in table.columns.values()], axis=0) == 1
     columns = {title: _column(own, roles[title], lone_gaps) for title, own in table.columns.items()}
     contents = table.select(title for title in columns if roles[title] != "id")
-    keys = row_keys(contents) if contents.columns else None
-    repeated = 0.0 if keys is None else 1 - len(counts_of_sorted(np.sort(keys))[0]) / len(keys)
+    repeated = repeated_share(contents) if contents.columns else 0.0
     paired = {title for pair in pairs for title in pair}
     related = table.select(t for t in columns if t in paired and roles[t] in ("number", "category"))
-    return Summary(name, rows, round(repeated, 6), columns, relations(related, pairs))
+    return Summary(name, rows, repeated, columns, relations(related, pairs))
+
+
+def repeated_share(sample: Sample) -> float:
+    """The share of rows that equal an earlier one, or 0 if rows cannot be matched."""
+    if (keys := row_keys(sample)) is None:
+        return 0.0
+    return round(1 - len(counts_of_sorted(np.sort(keys))[0]) / len(keys), 6)
 
 
 def _column(column: Column, role: Role, lone_gaps: Array) -> ColumnSummary:
@@ -113,7 +123,7 @@ def _column(column: Column, role: Role, lone_gaps: Array) -> ColumnSummary:
         return ColumnSummary("empty", 0, missing, alone)
     curve, levels, tallies = None, {}, {}
     distinct, counts = counts_of_sorted(np.sort(values))
-    if role in ("number", "likeness"):
+    if role in ("number", "distance"):
         distinct, counts = _merged(_without_noise(distinct), counts)
         curve = Curve.of(distinct, counts)
         places, nonzero = digits.digits_and_places(distinct)[1], counts * (distinct != 0)
@@ -136,7 +146,7 @@ def _column(column: Column, role: Role, lone_gaps: Array) -> ColumnSummary:
 
 def _without_noise(values: Array) -> Array:
     """Make 0.1 one number, whether it was stored as a float32 or came from arithmetic."""
-    values = np.clip(values, -_LARGEST, _LARGEST)
+    values = np.clip(values, -LARGEST, LARGEST)
     if np.array_equal(digits.nearest_float32(values), values):
         values = digits.to_float32(values)
     whole = values == np.rint(values)

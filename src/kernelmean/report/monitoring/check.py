@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from kernelmean.core import phrases
 from kernelmean.monitoring.results import Check, TracedFinding
 from kernelmean.report.markup import render, saved
 from kernelmean.report.monitoring import wording
@@ -35,7 +36,7 @@ def figure(result: Check) -> Figure:
 
 def notebook_html(result: Check) -> str:
     messages = wording.first_messages(result.findings, _LINES_IN_NOTEBOOK)
-    score = f"{wording.score(result.score)}; an alarm needs more than 1"
+    score = f"{phrases.score(result.score)}; an alarm needs more than 1"
     return render(
         "notebook.html",
         _names(result),

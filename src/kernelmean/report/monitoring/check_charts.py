@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from kernelmean.core import phrases
 from kernelmean.monitoring.results import Check, ColumnCheck, Trace, TracedFinding
 from kernelmean.monitoring.scoring.measure import subject
 from kernelmean.report.charts import (
@@ -38,7 +39,7 @@ def ranking_picture(check: Check, most: int) -> Picture:
     if len(check.columns) > most:
         title = f"The {most} highest of {len(check.columns):,} scores"
     rows = [subject(column.name) for column in columns]
-    plain = bars(title, rows, [scores], ["score"], "score", wording.score)
+    plain = bars(title, rows, [scores], ["score"], "score", phrases.score)
 
     def draw(axes: Axes) -> Legend:
         plain.draw(axes)

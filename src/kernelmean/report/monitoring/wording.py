@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from kernelmean.comparison.records import Finding
 from kernelmean.core import phrases
 from kernelmean.core.errors import counted
-from kernelmean.monitoring.inputs.landmarks import NEAREST, SIZE
+from kernelmean.monitoring.inputs.landmarks import DISTANCE, EMBEDDING, NEAREST, SIZE
 from kernelmean.monitoring.results import Check
 from kernelmean.report.settings import Facts
 
@@ -15,20 +15,14 @@ WHOLE_BATCH = "(whole batch)"  # the label of the findings that concern no colum
 COMPUTED = {
     SIZE: "The number of letters, steps, nodes or members of an item.",
     NEAREST: "The landmark that an item is most like.",
-    "distance to a landmark": "How far an item is from that landmark.",
-    "mean embedding": "How much the items resemble each landmark, on average over the batch.",
+    DISTANCE: "How far an item is from that landmark.",
+    EMBEDDING: "How much the items resemble each landmark, on average over the batch.",
 }
 
 
 def are_computed(columns: Collection[str]) -> bool:
     """Whether these are the columns that a monitor computes from items such as strings."""
     return SIZE in columns and NEAREST in columns
-
-
-def score(value: float) -> str:
-    """A score, with enough digits to show on which side of the threshold it is."""
-    text = f"{value:.2f}" if value < 10 else phrases.number(value)
-    return phrases.told_apart(value, 1)[0] if text == "1.00" else text
 
 
 def settings_of(check: Check) -> Facts:
