@@ -11,7 +11,8 @@ from kernelmean.core import checks
 from kernelmean.core.errors import InputError, collected_notes, counted, warn
 from kernelmean.core.types import Data, Seed
 from kernelmean.kernels.base import Kernel, as_kernel
-from kernelmean.monitoring.changes.describe import Describer
+from kernelmean.monitoring.changes.columns import Columns
+from kernelmean.monitoring.changes.describe import change_at
 from kernelmean.monitoring.changes.features import views_of
 from kernelmean.monitoring.changes.inputs import OrderedRows
 from kernelmean.monitoring.changes.result import Axis, ChangePoints
@@ -21,6 +22,7 @@ from kernelmean.monitoring.changes.traces import traces_of
 
 _MIN_LENGTH = 5
 _FEWEST_STEPS = 10
+_FEWEST_CYCLES = 20  # correlation times; in a shorter sequence, a large change can go unseen
 _RESAMPLES = (200, 2000)  # the fewest and the most
 
 
@@ -83,25 +85,31 @@ def change_points(
         timeline = _timeline(rows, kernel, shortest, generator)
         cuts, doubtful = Search(timeline, alpha, rows.bad_rows, n_resamples, generator).run()
         ends = np.array([0, *(cut.row for cut in cuts), len(rows.samples)])
-        describer = Describer.of(rows, timeline, alpha, generator)
-        changes = tuple(describer.change(cut, ends[i], ends[i + 2]) for i, cut in enumerate(cuts))
+        table = Columns.of(rows.samples, timeline, alpha, generator)
+        changes = tuple(
+            change_at(cut, int(ends[i]), int(ends[i + 2]), rows, timeline, table)
+            for i, cut in enumerate(cuts)
+        )
+    wandering = table.wandering() if table else ()
     is_dated = rows.times is not None and rows.times.column.kind == "date"
     return ChangePoints(
         changes=changes,
-        doubtful=tuple(rows.positions(doubtful).tolist()),
+        doubtful=tuple(map(rows.position, doubtful)),
         name=rows.source.name,
         size=len(rows.order),
         time=rows.times.name if rows.times else None,
         order=rows.order,
         correlation_time=timeline.correlation_time,
+        wandering=wandering,
         alpha=alpha,
         contamination=contamination,
         min_length=shortest,
         kernel=None if kernel is None else rows.samples.kernel,
         notes=tuple(notes),
         seed=int(rng) if isinstance(rng, Integral) else None,
+        _drifts=timeline.memory > 1 and len(timeline) < _FEWEST_CYCLES * timeline.memory,
         _doubtful_places=tuple(map(rows.place, doubtful)),
-        _traces=traces_of(rows, timeline, changes, ends),
+        _traces=traces_of(rows, timeline, changes, wandering, ends),
         _axis=Axis(is_dated, rows.places(np.minimum(ends, ends[-1] - 1)), rows.places(doubtful)),
     )
 

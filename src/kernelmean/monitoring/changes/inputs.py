@@ -73,9 +73,9 @@ class OrderedRows:
         steps = np.flatnonzero(np.r_[True, ticks[1:] != ticks[:-1], True])
         return cls(source, samples, order, times, steps, bad_rows)
 
-    def positions(self, rows: Array) -> Array:
-        """The positions in `order` of some rows in use."""
-        return self._ranks[self.samples.rows[rows]]
+    def position(self, row: int) -> int:
+        """The position in `order` of a row in use."""
+        return int(self._ranks[self.samples.rows[row]])
 
     def places(self, rows: Array) -> Array:
         """The times of some rows in use or, without times, their given rows counted from 1."""

@@ -8,7 +8,7 @@ import numpy as np
 from kernelmean.comparison.records import NOT_IN_JSON, Record, plain_fields
 from kernelmean.core import phrases
 from kernelmean.core.display import Reportable
-from kernelmean.core.errors import counted, printable
+from kernelmean.core.errors import counted, listing, printable
 from kernelmean.core.types import Array
 from kernelmean.kernels.base import Kernel
 
@@ -50,7 +50,8 @@ class Change(Record):
         place: Where the change is, in words, such as "year 1899" or "row 29".
         pvalue: The p-value, which is adjusted for the search and allows for bad rows.
         summary: What changed, in words.
-        differences: The columns that changed, largest effect first, and then any pairs.
+        columns: The names of all the columns that changed.
+        differences: The 20 clearest of those, largest effect first, and then any pairs of columns.
         typical: For items without columns, the positions of a typical item before the change and
             of one after it. Otherwise None.
     """
@@ -61,6 +62,7 @@ class Change(Record):
     place: str
     pvalue: float
     summary: str
+    columns: tuple[str, ...]
     differences: tuple[Difference, ...]
     typical: tuple[int, int] | None
 
@@ -68,10 +70,15 @@ class Change(Record):
     def heading(self) -> str:
         return f"At {self.place} (p-value {phrases.pvalue(self.pvalue)})"
 
+    def beyond(self, shown: int) -> int:
+        """How many columns and pairs changed besides the first `shown` of the `differences`."""
+        pairs = sum(len(own.columns) == 2 for own in self.differences)
+        return max(len(self.columns) + pairs - shown, 0)
+
     def __str__(self) -> str:
         """The change in a few lines: its place and p-value, and then the largest differences."""
         details = [str(own) for own in self.differences[:_DIFFERENCES_PRINTED]] or [self.summary]
-        if rest := len(self.differences[_DIFFERENCES_PRINTED:]):
+        if rest := self.beyond(_DIFFERENCES_PRINTED):
             details.append(f"and {counted(rest, 'smaller difference')}")
         return "\n".join(map(printable, [f"{self.heading}:", *(f"  {line}" for line in details)]))
 
@@ -120,13 +127,14 @@ class ChangePoints(Reportable):
         order: The given rows, counted from 0, in time order. Positions refer to this order.
         correlation_time: How many consecutive rows tell as much as one independent row. With
             `time`, it counts distinct times. It is 1 if no autocorrelation was found.
+        wandering: The columns that are most strongly autocorrelated, if any.
         alpha, contamination, min_length: The settings of the call.
         kernel: The fitted kernel, or None if the default family of kernels was used.
         notes: The warnings that the search issued.
         seed: The value of `rng`, if that was an integer.
 
     Examples:
-        >>> x = np.random.default_rng(0).normal(size=100) + np.repeat([0, 5], 50)
+        >>> x = np.random.default_rng(1).normal(size=100) + np.repeat([0, 5], 50)
         >>> result = km.change_points(x, rng=0)
         >>> result.positions, result.summary
         ((50,), '1 change: the distribution of x changes at row 51.')
@@ -139,12 +147,14 @@ class ChangePoints(Reportable):
     time: str | None
     order: Array = field(metadata=NOT_IN_JSON)
     correlation_time: float
+    wandering: tuple[str, ...]
     alpha: float
     contamination: float
     min_length: int
     kernel: Kernel | None
     notes: tuple[str, ...]
     seed: int | None
+    _drifts: bool = field(metadata=NOT_IN_JSON)
     _doubtful_places: tuple[str, ...] = field(metadata=NOT_IN_JSON)
     _traces: tuple[Trace, ...] = field(metadata=NOT_IN_JSON)
     _axis: Axis = field(metadata=NOT_IN_JSON)
@@ -173,14 +183,15 @@ class ChangePoints(Reportable):
     def summary(self) -> str:
         """The answer in a plain sentence."""
         if not self.changes:
-            word = "Inconclusive" if self.doubtful else "No change"
-            rest = " that bad rows could not explain" * bool(self.doubtful)
-            return f"{word}: no change{rest} was found in the {self.size:,} rows of {self.name}."
-        first, *others = (change.place for change in self.changes)
-        where = f"at {first}"
-        if others:
-            where = f"{where} and {others[0]}" if len(others) == 1 else f"first {where}"
-        count = counted(len(self.changes), "change")
+            if self.doubtful:
+                return f"Inconclusive: {self.name} seems to change, but bad rows could explain it."
+            if self._drifts:
+                return f"Inconclusive: {self.name} drifts, and no change stands out from the drift."
+            return f"No change: none was found in the {self.size:,} rows of {self.name}."
+        count, places = counted(len(self.changes), "change"), [own.place for own in self.changes]
+        where = f"at {' and at '.join(places)}"
+        if len(places) > 2:
+            where = f"first at {places[0]} and last at {places[-1]}"
         return f"{count}: the distribution of {self.name} changes {where}."
 
     @property
@@ -196,9 +207,10 @@ class ChangePoints(Reportable):
             )
         if self.correlation_time >= 2:
             unit = "rows" if self.time is None else "times"
+            columns = f", above all in {listing(self.wandering, 3)}" * bool(self.wandering)
             lines.append(
-                f"Neighbouring {unit} are alike: about {phrases.number(self.correlation_time, 2)} "
-                "of them count as one. Only changes that stand out from such wandering are found."
+                f"Neighbouring {unit} are alike{columns}, so about {self.correlation_time:,.0f} "
+                "of them count as one. A change must stand out from that autocorrelation."
             )
         if not self.changes and not lines:
             lines.append("A change that is small or brief may still have been missed.")

@@ -20,6 +20,8 @@ _SHAPES = (1, 1), (1, 4), (4, 1)  # the sides of a window; lopsided ones suit a 
 _SCALE = 4  # the ratio of the longest to the shortest window in a group
 SPARSE_POWER = 4
 
+Window = tuple[int, int, int]  # where it starts, is cut and stops
+
 
 @dataclass(frozen=True, eq=False)
 class Windows:

@@ -13,6 +13,7 @@ import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.monitoring.changes.location import best_bin, best_row
+from kernelmean.monitoring.changes.scan import Window
 from kernelmean.monitoring.changes.significance import ScanTest
 from kernelmean.monitoring.changes.timeline import Timeline
 
@@ -29,7 +30,7 @@ class Cut(NamedTuple):
 
     row: int
     pvalue: float
-    window: tuple[int, int, int]
+    window: Window
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from kernelmean.inference.resampling import extrapolated_pvalue
 from kernelmean.monitoring.changes.bad_rows import surviving_share
 from kernelmean.monitoring.changes.features import projected
 from kernelmean.monitoring.changes.members import Member, members_of
-from kernelmean.monitoring.changes.scan import Windows
+from kernelmean.monitoring.changes.scan import Window, Windows
 from kernelmean.monitoring.changes.timeline import Timeline
 
 _BLOCK = 2  # the length of a block, in correlation times
@@ -32,7 +32,7 @@ class Peak(NamedTuple):
     """
 
     member: Member
-    window: tuple[int, int, int]
+    window: Window
     difference: Array
     statistic: float
     centre: float

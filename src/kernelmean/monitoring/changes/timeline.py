@@ -27,10 +27,10 @@ class Track:
     noise: Noise
 
     @property
-    def memory(self) -> float:
-        """The longest correlation time among the features that carry most of the variance."""
+    def memories(self) -> Array:
+        """Each feature's correlation time. One with little of the variance gets 1."""
         variances = self.means.var(axis=0)
-        return float(self.noise.memory[variances >= _MAJOR * variances.max()].max())
+        return np.where(variances >= _MAJOR * variances.max(), self.noise.memory, 1.0)
 
     def innovations(self, start: int, stop: int) -> Array:
         """The means of these bins, freed of their common mean and of autocorrelation."""
@@ -68,7 +68,7 @@ class Timeline:
     @cached_property
     def memory(self) -> float:
         """The longest correlation time of any track, in bins. It is 1 for independent bins."""
-        return max(track.memory for track in self.tracks)
+        return max(float(track.memories.max()) for track in self.tracks)
 
     @property
     def correlation_time(self) -> float:

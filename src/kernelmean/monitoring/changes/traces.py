@@ -17,11 +17,16 @@ _FEWEST_AVERAGED = 10  # rows in a point that shows a share
 
 
 def traces_of(
-    rows: OrderedRows, timeline: Timeline, changes: Sequence[Change], ends: Array
+    rows: OrderedRows,
+    timeline: Timeline,
+    changes: Sequence[Change],
+    wandering: Sequence[str],
+    ends: Array,
 ) -> tuple[Trace, ...]:
-    """The columns with the largest changes, or else the first few. `ends` bound the segments.
+    """The columns with the largest changes, or else a few others.
 
-    If no single column shows some change, a score of the whole rows is traced too.
+    `ends` bound the segments. If no single column shows some change, a score of the whole rows
+    is traced too.
     """
     table = rows.samples.columns
     singles = [[own for own in c.differences if len(own.columns) == 1] for c in changes]
@@ -30,7 +35,7 @@ def traces_of(
     names = list(dict.fromkeys(name for _, _, name in ranked))
     traces = [] if table and all(singles) else [_score_trace(rows, timeline, ends)]
     if table:
-        names = names if changes else list(table.columns)[:_UNCHANGED_TRACES]
+        names = names if changes else [*(wandering or table.columns)][:_UNCHANGED_TRACES]
         traces += [_column_trace(rows, n, table[n], ends) for n in names[:_MOST_TRACES]]
     return tuple(traces[:_MOST_TRACES])
 
