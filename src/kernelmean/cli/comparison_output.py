@@ -37,6 +37,8 @@ def show_comparison(result: Comparison) -> None:
             for pair in result.pairs
         ]
         show_table(("columns", _effect_title(result), "p", "what changed"), rows, right=[1, 2])
+    if result.features:
+        _show_features(result)
     if result.balance:
         _show_balance(result)
     if result.segment_columns:
@@ -79,6 +81,15 @@ def _show_columns(result: Comparison) -> None:
         for c in changed
     ]
     _show_first(("column", _effect_title(result), "p", "what changed"), rows, right=[1, 2])
+
+
+def _show_features(result: Comparison) -> None:
+    _heading(f"Features that changed, the clearest first ({' → '.join(result.names)}):")
+    rows = [
+        (own.name, own.kind, wording.effect_of(own), phrases.pvalue(own.pvalue), own.summary)
+        for own in result.features
+    ]
+    _show_first(("feature", "kind", _effect_title(result), "p", "what changed"), rows, right=[2, 3])
 
 
 def _show_balance(result: Comparison) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from kernelmean.comparison.explain.balance import covariate_balance
 from kernelmean.comparison.explain.columns import column_changes
 from kernelmean.comparison.explain.distance import WitnessValues, distances
+from kernelmean.comparison.explain.features import changed_features
 from kernelmean.comparison.explain.opposites import split_where_opposed
 from kernelmean.comparison.explain.overall import overall_effect, overall_paired_effect
 from kernelmean.comparison.explain.pairs import changed_pairs
@@ -24,7 +25,6 @@ from kernelmean.comparison.segments.api import changed_segments
 from kernelmean.comparison.verdict import Verdict
 from kernelmean.core.types import Array
 from kernelmean.inference.homogeneity.options import Options
-from kernelmean.inference.resampling import benjamini_hochberg
 from kernelmean.robust.trimming import flagged_rows
 
 _TYPICAL_ROWS = 5  # of each sample
@@ -73,6 +73,7 @@ def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
     changes, changed = _columns(study, verdict, settings)
     tested_pairs = changed_pairs(study, verdict, changed, replace(options, rng=streams.pairs))
     pairs = tuple(pair.change for pair in tested_pairs)
+    features = changed_features(study, verdict.features, settings.correction, alpha)
 
     far = _distances(study, alpha, streams)
     scored, scored_design = study.for_holdout(without=tested.rows[far.trimmed])
@@ -80,9 +81,12 @@ def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
     outliers, tail_rows = outlying_rows(study, streams.rows)
     outliers_x, outliers_y = study.given_positions(np.array(sorted(outliers), dtype=int))
 
-    effect = overall_effect(study, verdict, changes, pairs, witness)
+    effect = overall_effect(
+        study, verdict, changes, [*pairs, *(f.change for f in features)], witness
+    )
     intervals = EffectIntervals(study, changes, alpha, streams.intervals)
-    effect_interval = intervals.overall(effect, pairs, witness, verdict.either_rejects)
+    listed = tuple(intervals.of_feature(own.change, own.column) for own in features)
+    effect_interval = intervals.overall(effect, pairs, listed, witness, verdict.either_rejects)
     equivalence = None
     if settings.margin is not None:
         tolerated = verdict.tolerated_contamination or 0.0
@@ -91,7 +95,7 @@ def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
         )
 
     findings, shared_rows = findings_of(
-        study, verdict, tested_pairs, effect, replace(options, rng=streams.findings)
+        study, verdict, tested_pairs, listed, effect, replace(options, rng=streams.findings)
     )
     segments = changed_segments(study, replace(options, rng=streams.segments))
     return Comparison(
@@ -131,6 +135,7 @@ def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
         trimmed=tuple(int(own.sum()) for own in tested.split(far.trimmed)),
         columns=intervals.of_columns(),
         pairs=intervals.of_pairs(pairs),
+        features=listed,
         balance=balance,
         segments=segments,
         segment_columns=titles.get("segments", ()),
@@ -160,15 +165,9 @@ def _columns(
     study: Study, verdict: Verdict, settings: Settings
 ) -> tuple[tuple[ColumnChange, ...], dict[str, float]]:
     """Each column's record, and the effects of those that changed at the family-wise level."""
-    family_wise, raw, alpha = (
-        verdict.column_pvalues(),
-        verdict.raw_pvalues(),
-        settings.options.alpha,
-    )
-    adjusted = family_wise
-    if settings.correction == "fdr":
-        adjusted = dict(zip(raw, benjamini_hochberg([*raw.values()]).tolist(), strict=True))
-    changes = column_changes(study, adjusted, alpha)
+    evidence, alpha = verdict.columns, settings.options.alpha
+    family_wise, raw = evidence.pvalues(), evidence.raw_pvalues
+    changes = column_changes(study, evidence.pvalues(settings.correction), alpha)
     changed = {own.name: own.effect for own in changes if family_wise[own.name] <= alpha}
     return tuple(replace(own, raw_pvalue=raw[own.name]) for own in changes), changed
 

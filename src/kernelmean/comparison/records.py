@@ -107,6 +107,36 @@ class ColumnChange(Record):
     histogram: Histogram = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
+@dataclass(frozen=True, kw_only=True)
+class FeatureChange(Record):
+    """A named feature that differs between the samples, such as a motif, a word or a span of time.
+
+    Attributes:
+        name: What it is, such as "TGACGTCA", "31:G", "steps 25–48" or "A > B".
+        kind: The sort of thing that it is, such as "motif", "position", "span" or "preference".
+        pvalue: The p-value, adjusted for all the features that were tested. It trusts every row.
+        effect: The share of rows that would have to change for the feature to match, from 0 to 1.
+        effect_interval: A confidence interval for the effect.
+        values: The share of each sample that has the feature or, for a number, its mean in each.
+        difference: The change in that share from a to b or, for a number, its shift.
+        difference_interval: A confidence interval for the difference.
+        paired_effect: For pairs, the share that moved one way minus the share that moved the other.
+        summary: The change in words.
+    """
+
+    name: str
+    kind: str
+    pvalue: float
+    effect: float
+    effect_interval: Interval = (0.0, 1.0)
+    values: Pair
+    difference: float | None
+    difference_interval: Interval | None
+    paired_effect: float | None
+    summary: str
+    histogram: Histogram = field(repr=False, compare=False, metadata=NOT_IN_JSON)
+
+
 @dataclass(frozen=True)
 class JointChange(Record):
     """Two columns whose dependence differs between the samples.

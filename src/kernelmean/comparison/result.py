@@ -10,6 +10,7 @@ from kernelmean.comparison.intervals.equivalence import Equivalence
 from kernelmean.comparison.records import (
     NOT_IN_JSON,
     ColumnChange,
+    FeatureChange,
     Finding,
     Histogram,
     Interval,
@@ -63,6 +64,8 @@ class Comparison(Reportable):
         mmd_exact: False if the two MMDs are approximate, as they are on large samples.
         columns: A `ColumnChange` for each column, largest effect first.
         pairs: A `JointChange` for each pair of columns whose dependence changed.
+        features: For strings, series, graphs and other items without columns, a `FeatureChange`
+            for each named feature that changed, the most significant first.
         balance: With `adjust`, a `Balance` for each covariate, before and after weighting.
         segments: A `Segment` for each slice in which a column changed, if `segments` was given.
         segment_columns: The names of the columns that defined the slices.
@@ -119,6 +122,7 @@ class Comparison(Reportable):
     trimmed: tuple[int, ...]
     columns: tuple[ColumnChange, ...]
     pairs: tuple[JointChange, ...]
+    features: tuple[FeatureChange, ...] = ()
     balance: tuple[Balance, ...] = ()
     segments: tuple[Segment, ...] = ()
     segment_columns: tuple[str, ...] = ()

@@ -3,17 +3,49 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.views import ConditionalView, PlainView, View
 from kernelmean.design.design import Design
+from kernelmean.inference.homogeneity.columns.evidence import ColumnTests
+from kernelmean.inference.homogeneity.conditional.columns import ConditionalColumns
 from kernelmean.inference.homogeneity.conditional.procedure import ConditionalTest
 from kernelmean.inference.homogeneity.family import Family
 from kernelmean.inference.homogeneity.options import Options
 from kernelmean.inference.homogeneity.ordinary import OrdinaryTest
 from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.inference.homogeneity.witness.procedure import witness_test
+from kernelmean.inference.resampling import benjamini_hochberg
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The tests of single columns, or of named features, in each view. They trust every row."""
+
+    each: list[ColumnTests | ConditionalColumns]
+
+    def pvalues(self, correction: str = "fwer") -> dict[str, float]:
+        """The p-values, adjusted for the family-wise error rate or the false discovery rate."""
+        if correction == "fwer":
+            return _largest([tests.pvalues() for tests in self.each])
+        raw = self.raw_pvalues
+        return dict(zip(raw, benjamini_hochberg([*raw.values()]).tolist(), strict=True))
+
+    @cached_property
+    def raw_pvalues(self) -> dict[str, float]:
+        """The p-values before any adjustment."""
+        raw = _largest([tests.raw_pvalues() for tests in self.each])
+        return {name: min(most, raw[name]) for name, most in self.pvalues().items()}
+
+    def observed(self) -> dict[str, float]:
+        """About −ln p on the tested rows, which puts the p-values that tie in order."""
+        return self.each[0].observed() if self.each else {}
+
+
+def _largest(each: list[dict[str, float]]) -> dict[str, float]:
+    return {name: max(own[name] for own in each) for name in (each[0] if each else ())}
 
 
 @dataclass(frozen=True)
@@ -42,20 +74,17 @@ class Verdict:
         else:
             ordinary, robust = test.result(), witness_test(study.family, study.design, second)
         if study.has_merged_copies:
-            family = Family([study.usable], study.family.adaptive)
+            family = replace(study.family, members=[study.usable])
             views.append(_view(study, family, study.unmerged_design, first))
         return cls(ordinary, robust, robust if any(options.contamination) else ordinary, views)
 
-    def column_pvalues(self) -> dict[str, float]:
-        """Each column's adjusted p-value, which trusts every row."""
-        each = [view.columns.pvalues() for view in self.views if view.columns]
-        return {name: max(own[name] for own in each) for name in (each[0] if each else ())}
+    @property
+    def columns(self) -> Evidence:
+        return Evidence([view.columns for view in self.views if view.columns])
 
-    def raw_pvalues(self) -> dict[str, float]:
-        """Each column's p-value before any adjustment for the number of columns."""
-        each = [view.columns.raw_pvalues() for view in self.views if view.columns]
-        adjusted = self.column_pvalues().items()
-        return {name: min(most, max(own[name] for own in each)) for name, most in adjusted}
+    @property
+    def features(self) -> Evidence:
+        return Evidence([view.test.features for view in self.views if view.test.features])
 
     @property
     def either_rejects(self) -> bool:

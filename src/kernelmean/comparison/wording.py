@@ -11,7 +11,7 @@ from kernelmean.core import phrases
 from kernelmean.core.errors import counted
 
 if TYPE_CHECKING:
-    from kernelmean.comparison.records import ColumnChange, Interval, Row
+    from kernelmean.comparison.records import ColumnChange, FeatureChange, Interval, Row
     from kernelmean.comparison.result import Comparison
 
 _COLUMNS_AS_FINDINGS = 3
@@ -108,7 +108,7 @@ def allowance(result: Comparison) -> str:
     return f"up to {phrases.percent(result.contamination)} of each"
 
 
-def effect_of(column: ColumnChange) -> str:
+def effect_of(column: ColumnChange | FeatureChange) -> str:
     within = "" if column.paired_effect is None else f"; within pairs {column.paired_effect:.2f}"
     return f"{effect(column.effect, column.effect_interval)}{within}"
 
@@ -185,10 +185,11 @@ def first_findings(result: Comparison, most: int) -> list[tuple[str, str]]:
 
 
 def findings(result: Comparison, most: int) -> list[tuple[str, str]]:
-    """The `most` largest changes in columns and in pairs, and the number of outliers."""
+    """The `most` largest changes of each kind, and the number of outliers."""
     changed = [column for column in result.columns if column.changed]
     found = [(f"{c.name}, effect {effect_of(c)}", change_of(c)) for c in changed[:most]]
     found += [(" with ".join(pair.columns), pair.summary) for pair in result.pairs[:most]]
+    found += [(f"{f.name}, effect {effect_of(f)}", f.summary) for f in result.features[:most]]
     found += [(f"{own.column}, where {own.place}", own.change) for own in result.segments[:most]]
     counts = {"Other changed columns": len(changed[most:]), "Outlying rows": len(result.outliers)}
     return found + [(label, f"{count:,}") for label, count in counts.items() if count]

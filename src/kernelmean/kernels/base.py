@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from kernelmean.engine.items import Bundle, Items, Prepared, Read
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.threads import check_stop
 from kernelmean.kernels.cost import CHEAP_STEPS, tile_side
+
+if TYPE_CHECKING:
+    from kernelmean.kernels.shared.dictionary import Dictionary
 
 Given = TypeVar("Given", bound=AnySample)
 
@@ -198,6 +201,10 @@ class Kernel(Generic[Read, Prepared]):
         """Return the numeric columns that the kernel reads, with NaN for missing, or None."""
         return None
 
+    def _dictionary(self, sample: Read) -> Dictionary | None:
+        """Return the named features by which a difference in these items is explained, or None."""
+        return None
+
     def _nanoseconds_per_pair(self, items: Prepared) -> float:
         """Estimate the nanoseconds that one kernel value takes, for `pair_cost`."""
         return CHEAP_STEPS * (64 if self._by_pairs else 1)
@@ -289,6 +296,9 @@ class Composite(Kernel[Sample, Bundle]):
     def coordinates(self, sample: Sample) -> Array | None:
         found = [c for part in self.parts if (c := part.coordinates(sample)) is not None]
         return max(found, key=lambda matrix: matrix.shape[1], default=None)
+
+    def _dictionary(self, sample: Sample) -> Dictionary | None:
+        return next(filter(None, (part._dictionary(sample) for part in self.parts)), None)
 
     def _fitted_categories(self) -> list[str]:
         return [title for part in self.parts for title in part._fitted_categories()]

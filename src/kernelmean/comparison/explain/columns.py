@@ -19,6 +19,7 @@ from kernelmean.core.errors import listing
 from kernelmean.core.types import Array
 from kernelmean.data.ordered import Ordered
 from kernelmean.data.table.frame import Column
+from kernelmean.kernels.shared.dictionary import PRESENCE
 
 _NOTABLE = 2.5  # a summary mentions a change of more than this many standard errors
 _FAR = 3  # interquartile ranges beyond the quartiles, as for Tukey's outer fences
@@ -35,17 +36,24 @@ def column_changes(
         return ()
     changes = []
     for name, pvalue in pvalues.items():
-        sides = Sides.of(study, study.cells[name])
-        change = column_change(study, name, sides, pvalue, changed=pvalue <= alpha)
-        if found := difference_of(_adjusted(study, study.cells[name]) or sides, alpha):
-            change = replace(
-                change,
-                difference=found.value,
-                difference_interval=found.interval,
-                difference_text=found.text(alpha),
-            )
-        changes.append(change)
+        column = study.cells[name]
+        changes.append(measured_change(study, name, column, Sides.of(study, column), pvalue, alpha))
     return tuple(sorted(changes, key=lambda change: (-change.effect, change.pvalue, change.name)))
+
+
+def measured_change(
+    study: Study, name: str, column: Column, sides: Sides, pvalue: float, alpha: float
+) -> ColumnChange:
+    """Describe a pooled column, and add the difference between its `sides`."""
+    change = column_change(study, name, sides, pvalue, changed=pvalue <= alpha)
+    if not (found := difference_of(_adjusted(study, column) or sides, alpha)):
+        return change
+    return replace(
+        change,
+        difference=found.value,
+        difference_interval=found.interval,
+        difference_text=found.text(alpha),
+    )
 
 
 def _adjusted(study: Study, column: Column) -> Sides | None:
@@ -235,6 +243,8 @@ def _categories(sides: Sides) -> tuple[dict, list[str]]:
     shown = order[_z_scores(counts)[order] > _NOTABLE][:_CATEGORIES_SHOWN]
     changes = tuple(CategoryChange(column.levels[i], (float(a[i]), float(b[i]))) for i in shown)
     details = {"categories": changes, "histogram": category_histogram(counts, column.levels)}
+    if column.levels == PRESENCE:
+        return details, [f"{PRESENCE[1]} {phrases.shares((a[1], b[1]))} of rows"]
     return details, [f"{change.name} {phrases.shares(change.shares)}" for change in changes]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kernelmean.comparison.explain.distance import WitnessValues
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.records import ColumnChange, JointChange
+from kernelmean.comparison.records import ColumnChange, FeatureChange, JointChange
 from kernelmean.comparison.verdict import Verdict
 
 
@@ -12,11 +12,11 @@ def overall_effect(
     study: Study,
     verdict: Verdict,
     columns: Sequence[ColumnChange],
-    pairs: Sequence[JointChange],
+    others: Sequence[JointChange | FeatureChange],
     witness: WitnessValues | None,
 ) -> float:
-    """The largest effect of any column, any pair of columns, or the rows as wholes."""
-    effects = [change.effect for change in columns] + [pair.effect for pair in pairs]
+    """The largest effect of any column, pair of columns or feature, or of the whole rows."""
+    effects = [change.effect for change in columns] + [change.effect for change in others]
     if verdict.either_rejects and not (len(columns) == 1 and columns[0].changed):
         effects.append(witness.effect() if witness else 0.0)
         # A difference that survives a share of bad rows is at least as large as that share.

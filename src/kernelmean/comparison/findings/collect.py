@@ -16,8 +16,9 @@ from kernelmean.comparison.findings.repeats import (
 )
 from kernelmean.comparison.findings.schema import schema_findings, size_findings
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.records import Finding, FindingKind
+from kernelmean.comparison.records import FeatureChange, Finding, FindingKind
 from kernelmean.comparison.verdict import Verdict
+from kernelmean.core.errors import listing
 from kernelmean.inference.homogeneity.options import Options
 
 # Each family of tests has a share of alpha. Those that cannot apply give theirs to the others.
@@ -25,7 +26,12 @@ _WEIGHTS = {"aspects": 10, "pairs": 4, "whole": 4, "duplicates": 1, "shared": 1}
 
 
 def findings_of(
-    study: Study, verdict: Verdict, pairs: Sequence[ChangedPair], effect: float, options: Options
+    study: Study,
+    verdict: Verdict,
+    pairs: Sequence[ChangedPair],
+    features: Sequence[FeatureChange],
+    effect: float,
+    options: Options,
 ) -> tuple[tuple[Finding, ...], int]:
     """The findings in order of kind and then of effect, and the number of shared rows."""
     bad_rows = study.bad_rows(options.contamination)
@@ -45,7 +51,7 @@ def findings_of(
     found += significant("pairs", _changed_pairs(pairs))
     named = {name for finding in found for name in finding.columns}
     if named <= study.left_out.keys():
-        found += significant("whole", _whole(study, verdict, effect))
+        found += significant("whole", _whole(study, verdict, features, effect))
     duplicates = [*significant("duplicates", duplicates_findings(study, named, bad_rows))]
     found += {finding.columns: finding for finding in reversed(duplicates)}.values()
     contents = repeated_contents(study)
@@ -87,9 +93,14 @@ def _changed_pairs(pairs: Sequence[ChangedPair]) -> Iterator[Finding]:
             yield Finding("values", change.columns, message, change.effect, pvalue)
 
 
-def _whole(study: Study, verdict: Verdict, effect: float) -> Iterator[Finding]:
+def _whole(
+    study: Study, verdict: Verdict, features: Sequence[FeatureChange], effect: float
+) -> Iterator[Finding]:
     """The verdict as a finding, for a difference that no column or pair accounts for."""
     message = "The samples differ."
-    if study.cells is not None:
+    if features:
+        first = features[0]
+        message = f"The samples differ, most clearly in {listing([first.name])}: {first.summary}."
+    elif study.cells is not None:
         message = "The rows differ as wholes, though no column or pair is a finding by itself."
     yield Finding("values", (), message, effect, verdict.decisive.pvalue)

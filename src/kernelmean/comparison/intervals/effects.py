@@ -21,7 +21,7 @@ from kernelmean.comparison.intervals.bounds import (
 )
 from kernelmean.comparison.intervals.joint import table_cells
 from kernelmean.comparison.intervals.rows import WeightedRows
-from kernelmean.comparison.records import ColumnChange, Interval, JointChange
+from kernelmean.comparison.records import ColumnChange, FeatureChange, Interval, JointChange
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column
 from kernelmean.engine.threads import run_tasks
@@ -67,21 +67,28 @@ class EffectIntervals:
             for own in pairs
         )
 
+    def of_feature(self, change: FeatureChange, column: Column) -> FeatureChange:
+        """The record of a named feature, with its interval."""
+        return replace(change, effect_interval=_interval(change.effect, self._bounds(column)))
+
     def overall(
         self,
         effect: float,
         pairs: Sequence[JointChange],
+        features: Sequence[FeatureChange],
         witness: WitnessValues | None,
         rejected: bool,
     ) -> Interval:
         """The interval for the largest effect of any column, any of these pairs, or the witness.
 
         As in the overall effect, the witness adds to several columns only if a test has `rejected`.
+        The `features` were picked from many, so they can raise only the upper end.
         """
         candidates = [*self.columns.values(), *(self._pair(own.columns) for own in pairs)]
         if witness and (not self.columns or (rejected and len(self.columns) > 1)):
             candidates += filter(None, [self._witness(witness)])
         high = max((own.upper for own in candidates), default=1.0)
+        high = max([high, *(own.effect_interval[1] for own in features)])
         return around(effect, lower_of_largest(candidates), high)
 
     def measured(self, name: str) -> Column:
@@ -100,7 +107,9 @@ class EffectIntervals:
         return self._bounder.bounds(first * (second.max() + 1) + second, ordered=False)
 
     def _column(self, name: str) -> Bounds:
-        column = self.measured(name)
+        return self._bounds(self.measured(name))
+
+    def _bounds(self, column: Column) -> Bounds:
         return self._bounder.bounds(column.values, ordered=column.kind != "category")
 
     def _pair(self, names: tuple[str, str]) -> Bounds:

@@ -17,7 +17,6 @@ from kernelmean.comparison.segments.search import Found
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.design.sampling import standardised
-from kernelmean.inference.homogeneity.family import Family
 from kernelmean.inference.homogeneity.options import Options
 
 
@@ -61,7 +60,7 @@ def _within(study: Study, name: str, inside: Rows) -> Study:
         study,
         cells=study.cells.select([name]),
         usable=samples,
-        family=Family([samples], study.family.adaptive),
+        family=replace(study.family, members=[samples]),
         conditions=conditions,
     )
 

@@ -123,12 +123,17 @@ def _bandwidths(samples: Samples, landmarks: Array) -> tuple[list[Samples], Samp
     return smooth, None
 
 
+def any_column(tests: ColumnTests) -> Member:
+    """The statistic for a change in any one column, or in any one named feature."""
+    return Member("any column", Permuted(log_mean_exp(tests.evidence)))
+
+
 def column_members(tests: ColumnTests, rng: np.random.Generator) -> Iterator[Member]:
     """The statistics that need columns: those of an array or a table."""
     relabellings, columns, shifts = tests.relabellings, list(tests.scores.values()), tests.shifts
     if not columns:
         return
-    yield Member("any column", Permuted(log_mean_exp(tests.evidence)))
+    yield any_column(tests)
     if far := far_statistic(robust_distances(tests.frame), relabellings):
         yield Member("far rows", far)
     if len(columns) == 1:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from kernelmean.core.errors import InputError
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.samples import Samples
+from kernelmean.inference.homogeneity.features import Features
 from kernelmean.kernels.base import Kernel, as_kernel
 from kernelmean.kernels.default import other_defaults
 from kernelmean.kernels.vectors.kernels import VectorKernel
@@ -21,16 +23,19 @@ class Family:
         members: A `Samples` for each kernel.
         adaptive: Whether the user left the choice of kernel to the test. The members are then the
             default kernels of the data's domain, and a test may add other statistics to them.
+        features: The named features of items such as strings and graphs.
     """
 
     members: list[Samples]
     adaptive: bool
+    features: Features
 
     @classmethod
     def of(cls, samples: Samples, kernels: Sequence[Kernel] | None) -> Family:
         """Add the other kernels to `samples`, which is prepared for the first or the default."""
         others = other_defaults(samples.local) if kernels is None else kernels[1:]
-        return cls([samples, *map(samples.with_kernel, others)], adaptive=kernels is None)
+        members = [samples, *map(samples.with_kernel, others)]
+        return cls(members, adaptive=kernels is None, features=Features(samples))
 
     @property
     def samples(self) -> Samples:
@@ -43,6 +48,11 @@ class Family:
         samples = self.samples
         by_kernel = self.adaptive and isinstance(samples.kernel, VectorKernel)
         return samples.measures if by_kernel else samples.columns
+
+    @cached_property
+    def tested_features(self) -> Frame | None:
+        """The named features as columns, or None if the items have none."""
+        return self.features.frame(self.samples.rows)
 
     def on_rows_of(self, samples: Samples) -> Family:
         """Give every member the rows of `samples`, a selection from the first, in their order."""

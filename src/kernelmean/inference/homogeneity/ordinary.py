@@ -11,6 +11,7 @@ from kernelmean.embedding.samples import Samples
 from kernelmean.engine import explicit
 from kernelmean.inference.homogeneity.adaptive import (
     Member,
+    any_column,
     column_members,
     combined,
     kernel_members,
@@ -54,6 +55,12 @@ class OrdinaryTest:
         frame = self.family.tested_columns
         return None if frame is None else ColumnTests(frame, self.relabellings, self.options.rng)
 
+    @cached_property
+    def features(self) -> ColumnTests | None:
+        """The same tests of the named features, or None if the items have none."""
+        frame = self.family.tested_features
+        return None if frame is None else ColumnTests(frame, self.relabellings, self.options.rng)
+
     def result(self, exact: bool | None = None) -> TwoSampleResult:
         if exact is None:
             exact = all(map(self._is_affordable, self.family.members))
@@ -77,7 +84,8 @@ class OrdinaryTest:
         given, relabellings, rng = self.family.members, self.relabellings, self.options.rng
         if self.family.adaptive:
             members = list(kernel_members(given, relabellings, exact=exact, rng=rng))
-            return [*members, *column_members(self.columns, rng)] if self.columns else members
+            members += column_members(self.columns, rng) if self.columns else ()
+            return [*members, any_column(self.features)] if self.features else members
         if exact:
             return [Member("MMD", exact_statistic(own, relabellings), own.kernel) for own in given]
         rows = subset(relabellings.movable_rows(), _LANDMARKS, rng)

@@ -18,8 +18,10 @@ from kernelmean.data.sample import Sample, array_of, is_numeric
 from kernelmean.data.table.frame import Frame
 from kernelmean.kernels.base import Kernel, UnitKernel, positive_median
 from kernelmean.kernels.cost import tile_side
+from kernelmean.kernels.rankings.features import ranking_dictionary
+from kernelmean.kernels.shared.dictionary import Dictionary
 from kernelmean.kernels.shared.validation import each_item
-from kernelmean.kernels.vectors.rows import as_rows, holds_rows, validate_rows
+from kernelmean.kernels.vectors.rows import as_rows, holds_rows, row_titles, validate_rows
 
 _FEW = 256  # up to this many alternatives, a product of pairwise signs is the quickest method
 _FIT_ROWS = 300
@@ -33,6 +35,10 @@ def _as_ranking(item: _Item) -> _Item | Ranking:
     if isinstance(item, list | tuple) and all(isinstance(place, str | Set) for place in item):
         return Ranking(item)
     return item
+
+
+def _alternatives(item: Ranking) -> list[Hashable]:
+    return sorted(_as_ranking(item).alternatives, key=repr)
 
 
 class RankingKernel(Kernel):
@@ -81,7 +87,7 @@ class RankingKernel(Kernel):
         if holds_rows(sample):
             return _before(as_rows(sample))
         rankings = [_as_ranking(item) for item in array_of(sample)]
-        columns = {name: j for j, name in enumerate(sorted(rankings[0].alternatives, key=repr))}
+        columns = {name: j for j, name in enumerate(_alternatives(rankings[0]))}
         distinct: dict[Ranking, int] = {}
         rows = [distinct.setdefault(ranking, len(distinct)) for ranking in rankings]
         places = np.full((len(distinct), len(columns)), len(columns), np.int32)
@@ -89,6 +95,11 @@ class RankingKernel(Kernel):
             pairs = [(columns[name], i) for i, place in enumerate(ranking.order) for name in place]
             row[[column for column, _ in pairs]] = [place for _, place in pairs]
         return _before(places)[rows]
+
+    def _dictionary(self, sample: Sample) -> Dictionary:
+        places = self._places(sample)
+        names = row_titles(sample) if holds_rows(sample) else _alternatives(array_of(sample)[0])
+        return ranking_dictionary(places, [str(name) for name in names])
 
     def _nanoseconds_per_pair(self, items: Array) -> float:
         count = items.shape[1]

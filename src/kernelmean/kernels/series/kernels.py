@@ -19,8 +19,11 @@ from kernelmean.engine.items import Bundle, Ragged
 from kernelmean.engine.threads import interruptible
 from kernelmean.kernels.base import BandwidthKernel, Kernel, UnitKernel
 from kernelmean.kernels.series.alignments import RELIABLE, alignment_sums
+from kernelmean.kernels.series.features import series_dictionary
+from kernelmean.kernels.series.steps import ROUNDING, concatenated, moments
+from kernelmean.kernels.shared.dictionary import Dictionary
 from kernelmean.kernels.shared.paired import PairedKernel
-from kernelmean.kernels.shared.validation import as_matrix, each_array, matrix_of
+from kernelmean.kernels.shared.validation import as_matrix, each_array
 from kernelmean.kernels.vectors.kernels import Gaussian
 from kernelmean.kernels.vectors.table import Table
 
@@ -45,19 +48,6 @@ def _require_series(kernel: Kernel, samples: Mapping[str, Sample]) -> None:
             f"The series need the same channels, but {found[0]} and {found[1]}. A series has "
             "shape (steps, channels); transpose any that are the other way round."
         )
-
-
-def _concatenated(sample: Sample, most: int | None = None) -> Ragged:
-    """Join the series, with a row for each step. Longer ones are averaged to `most` steps."""
-    found = []
-    for item in array_of(sample):
-        series = matrix_of(item)
-        if most is not None and len(series) > most:
-            edges = np.arange(most + 1) * len(series) // most
-            widths = np.diff(edges)
-            series = np.add.reduceat(series / np.repeat(widths, widths)[:, None], edges[:-1])
-        found.append(series)
-    return Ragged.of(found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +109,7 @@ class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
     def choose(self, sample: Array) -> Self:
         if self.fitted:
             return self
-        steps = _concatenated(sample, self.resolution)
+        steps = concatenated(sample, self.resolution)
         values, rest = steps.values, np.quantile(steps.values, 0.5, axis=0, method="lower")
         moved = values[(values != rest).any(axis=1)]
         if 2 * len(moved) < len(values):  # a subsample of these would miss rare spikes
@@ -128,7 +118,7 @@ class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
         return replace(self, bandwidth=distance * math.sqrt(np.median(steps.lengths)))
 
     def prepare(self, sample: Array) -> _Series:
-        steps = _concatenated(sample, self.resolution)
+        steps = concatenated(sample, self.resolution)
         values = np.ascontiguousarray(steps.values)
         return _Series(values, steps.starts, steps.lengths, np.arange(len(steps)), len(steps), {})
 
@@ -139,11 +129,14 @@ class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
         """
         if len(sample) < 2:
             return None
-        steps = _concatenated(sample)
+        steps = concatenated(sample)
         centres, scales = np.transpose([robust_scale(channel) for channel in steps.values.T])
         ends = [extreme.reduceat(steps.values, steps.starts) for extreme in (np.fmin, np.fmax)]
         with np.errstate(over="ignore"):
             return np.hstack([(end - centres) / scales for end in ends]).clip(-1e99, 1e99).round(3)
+
+    def _dictionary(self, sample: Sample) -> Dictionary:
+        return series_dictionary(sample)
 
     def _pairs(self, a: _Series, b: _Series) -> Array:
         logs = np.full(len(a), -np.inf)
@@ -205,10 +198,9 @@ class SeriesSummary(Table):
         if self.fitted:
             return self
         frame = _summaries(sample)
-        # Standardised series differ in mean and spread only by rounding, which must not count.
-        spreads = [robust_scale(channel)[1] for channel in _concatenated(sample).values.T]
+        spreads = [robust_scale(channel)[1] for channel in concatenated(sample).values.T]
         floors = zip(frame.columns.items(), [0.0, *(3 * spreads)], strict=True)
-        names = [name for (name, c), unit in floors if robust_scale(c.values)[1] > 1e-4 * unit]
+        names = [name for (name, c), unit in floors if robust_scale(c.values)[1] > ROUNDING * unit]
         return Table.choose(replace(self, columns=names), frame)
 
     def prepare(self, sample: Sample) -> Bundle:
@@ -217,20 +209,13 @@ class SeriesSummary(Table):
     def coordinates(self, sample: Sample) -> Array:
         return super().coordinates(_summaries(sample))
 
+    def _dictionary(self, sample: Sample) -> Dictionary:
+        return series_dictionary(sample)
+
     def __repr__(self) -> str:
         return f"SeriesSummary(bandwidth={self.bandwidth!r})"
 
 
 def _summaries(sample: Sample) -> Frame:
-    steps = _concatenated(sample)
-    values = np.clip(steps.values, -1e150, 1e150)
-
-    def means(columns: Array) -> Array:
-        return np.add.reduceat(columns, steps.starts) / steps.lengths[:, None]
-
-    centres = means(values)
-    moves = np.diff(values, axis=0, prepend=values[:1])
-    moves[steps.starts] = 0.0
-    spreads = np.sqrt(means((values - np.repeat(centres, steps.lengths, axis=0)) ** 2))
-    columns = [np.log(steps.lengths), centres, spreads, np.sqrt(means(moves**2))]
-    return Frame.of_matrix(np.column_stack(columns))
+    steps = concatenated(sample)
+    return Frame.of_matrix(np.column_stack([np.log(steps.lengths), *moments(steps)]))

@@ -20,8 +20,10 @@ from kernelmean.engine.threads import interruptible
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.shared import counts
 from kernelmean.kernels.shared.counts import CountKernel, Counts, ProductKernel, count_matrix
+from kernelmean.kernels.shared.dictionary import Dictionary
 from kernelmean.kernels.shared.paired import PairedKernel
 from kernelmean.kernels.strings import letters
+from kernelmean.kernels.strings.features import string_dictionary
 from kernelmean.kernels.strings.letters import Words, encode, positions, ranks
 from kernelmean.kernels.strings.subsequences import subsequence_features, subsequence_pairs
 
@@ -41,6 +43,9 @@ class StringKernel(Kernel[Array, Prepared]):
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
         letters.require_strings(self, samples)
+
+    def _dictionary(self, sample: Array) -> Dictionary:
+        return string_dictionary(sample)
 
 
 @dataclass(frozen=True, eq=False)

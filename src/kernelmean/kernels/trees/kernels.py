@@ -15,10 +15,12 @@ from kernelmean.engine.items import Prepared, Ragged
 from kernelmean.engine.threads import interruptible
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.shared.counts import CountKernel, Counts, count_matrix, root_frequencies
+from kernelmean.kernels.shared.dictionary import Dictionary
 from kernelmean.kernels.shared.fingerprints import fingerprint
 from kernelmean.kernels.shared.paired import PairedKernel
 from kernelmean.kernels.shared.validation import each_item
 from kernelmean.kernels.strings.letters import encode, letter_names, positions
+from kernelmean.kernels.trees.features import tree_dictionary
 from kernelmean.kernels.trees.fragments import common_fragments
 
 
@@ -32,6 +34,9 @@ class TreeKernel(Kernel[Array, Prepared]):
             except InputError as error:
                 problem = f"{type(self).__name__} cannot take {where} (counted from 0) as a tree"
                 raise InputError(f"{problem}: {error}") from None
+
+    def _dictionary(self, sample: Array) -> Dictionary:
+        return tree_dictionary([_flatten(item) for item in sample])
 
 
 def _flatten(item: object) -> tuple[Sequence[str], Sequence[int]]:

@@ -1,7 +1,7 @@
 """Items that are a row of numbers, such as a histogram's bins or the ranks of alternatives."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from numbers import Real
 
 import numpy as np
@@ -25,8 +25,17 @@ def as_rows(sample: Sample) -> Array:
         return sample.matrix()
     if is_numeric(sample):
         return sample.reshape(len(sample), -1)
-    keys = sorted({key for item in sample for key in item}, key=repr)
+    keys = row_titles(sample)
     return np.array([[item.get(key, 0) for key in keys] for item in sample], dtype=float)
+
+
+def row_titles(sample: Sample) -> list[Hashable]:
+    """The name of each column of `as_rows`. Those of an array are its positions."""
+    if isinstance(sample, Frame):
+        return list(sample.columns)
+    if is_numeric(sample):
+        return list(range(sample[0].size))
+    return sorted({key for item in sample for key in item}, key=repr)
 
 
 def _holds_dictionaries(sample: Sample) -> bool:

@@ -55,6 +55,10 @@ class ColumnTests:
         raw = refined_pvalues(self.evidence, relabellings, tail)
         return self._by_name(np.minimum(raw, self._family_wise))
 
+    def observed(self) -> dict[str, float]:
+        """The evidence against each column that is not constant."""
+        return dict(zip(self.scores, self.evidence[0].tolist(), strict=True))
+
     @cached_property
     def _family_wise(self) -> Array:
         return step_down_pvalues(self.evidence)

@@ -50,6 +50,10 @@ class ConditionalColumns:
             for name, test in self.tests.items()
         }
 
+    def observed(self) -> dict[str, float]:
+        """The evidence against each column that is not constant."""
+        return {name: float(test.evidence[0]) for name, test in self.tests.items()}
+
     def together(self) -> list[BlockTest]:
         """Tests for small shifts in many columns."""
         firsts = [features[:, 0] for features in self._leading.values()]

@@ -29,7 +29,8 @@ from kernelmean.inference.homogeneity.options import Options, Shares
 from kernelmean.inference.homogeneity.result import TwoSampleResult
 from kernelmean.inference.resampling import log_mean_exp
 
-_WEIGHTS = {"columns": 5, "all columns": 1, "pairs": 1, "kernels": 1}  # shares of the level
+# Each kind of test's share of the level.
+_WEIGHTS = {"columns": 5, "all columns": 1, "pairs": 1, "kernels": 1, "features": 1}
 _BANDWIDTHS = (1.0, 0.4)  # multiples of the default
 _EXAMINED, _REFITTED = 40, 3  # blocks that get one deletion, and that then get all the rounds
 _SHARES = np.append(0, np.geomspace(0.002, 0.49, 30))  # of bad units, on the robustness curve
@@ -61,7 +62,14 @@ class ConditionalTest:
 
     @cached_property
     def columns(self) -> ConditionalColumns | None:
-        if (frame := self.family.tested_columns) is None:
+        return self._tests_of(self.family.tested_columns)
+
+    @cached_property
+    def features(self) -> ConditionalColumns | None:
+        return self._tests_of(self.family.tested_features)
+
+    def _tests_of(self, frame: Frame | None) -> ConditionalColumns | None:
+        if frame is None:
             return None
         return ConditionalColumns(frame, self.fit, self.null, self.options.rng)
 
@@ -140,6 +148,8 @@ class ConditionalTest:
             kinds["columns"] = list(self.columns.tests.values())
             kinds["all columns"] = self.columns.together()
             kinds["pairs"] = list(self.columns.pairs.tests.values())
+        if self.family.adaptive and self.features:
+            kinds["features"] = list(self.features.tests.values())
         tests = [test for own in kinds.values() for test in own]
         weights = np.array([_WEIGHTS[kind] / len(own) for kind, own in kinds.items() for _ in own])
         return tests, weights / weights.sum()

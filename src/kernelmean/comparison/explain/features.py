@@ -1,0 +1,120 @@
+"""Chooses the changed features of strings, graphs and other items to list, and describes them.
+
+One difference usually changes many features: a motif changes all its pieces, and a bump in a series
+changes every step under it. Pieces are joined, and a feature is left out if an overlapping one that
+is listed accounts for most of its change.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import rankdata
+
+from kernelmean.comparison.explain.columns import measured_change
+from kernelmean.comparison.explain.sides import Sides, rows_and_layout
+from kernelmean.comparison.inputs.study import Study
+from kernelmean.comparison.records import FeatureChange
+from kernelmean.comparison.verdict import Evidence
+from kernelmean.core.types import Array
+from kernelmean.data.table.frame import Column
+from kernelmean.kernels.shared.dictionary import Feature
+
+MOST_LISTED = 50
+_ACCOUNTED = 0.5  # the share of a feature's shift that others must account for, to leave it out
+_SHIFTED = 2  # standard errors; a feature that moved by less changed in spread or shape
+
+
+@dataclass(frozen=True, eq=False)
+class ChangedFeature:
+    """A feature to list, its values at every given row, and its record."""
+
+    feature: Feature
+    column: Column
+    change: FeatureChange
+
+
+def changed_features(
+    study: Study, evidence: Evidence, correction: str, alpha: float
+) -> list[ChangedFeature]:
+    """The features whose adjusted p-value is at most `alpha`, the most significant first."""
+    features, observed = study.family.features, evidence.observed()
+    ranks = {
+        features.by_key[key]: (pvalue, -observed[key])
+        for key, pvalue in evidence.pvalues(correction).items()
+        if pvalue <= alpha
+    }
+    if not ranks:
+        return []
+    shifts = _Shifts(study)
+    directions = {
+        feature: shifts.direction(feature) for feature in sorted(ranks, key=ranks.__getitem__)
+    }
+    joined = {
+        feature: min(ranks[piece] for piece in pieces)
+        for way in (1, -1, 0)
+        for feature, pieces in features.dictionary.join(
+            [f for f, own in directions.items() if own == way]
+        )
+    }
+    listed = _distinct(sorted(joined, key=joined.__getitem__), shifts)
+    return [_described(study, feature, joined[feature][0], alpha) for feature in listed]
+
+
+class _Shifts:
+    """Measures how far a feature's ranks move from the first sample to the second."""
+
+    def __init__(self, study: Study) -> None:
+        (a, b), layout = rows_and_layout(study)
+        self.features, self.rows = study.family.features, np.concatenate([a, b])
+        first, second = (
+            np.ones(len(rows)) if weights is None else weights
+            for rows, weights in zip((a, b), layout.weights, strict=True)
+        )
+        contrast = np.concatenate([-first / first.sum(), second / second.sum()])
+        self.contrast = contrast / np.linalg.norm(contrast)
+
+    def scores(self, feature: Feature) -> Array:
+        """The standardised ranks. Their product with `contrast` is about a z-score."""
+        values = self.features.column(feature).values[self.rows]
+        ranks = values.astype(float) if feature.values.dtype == bool else rankdata(values)
+        return (ranks - ranks.mean()) / (ranks.std() or 1.0)
+
+    def direction(self, feature: Feature) -> int:
+        z = self.scores(feature) @ self.contrast
+        return int(np.sign(z)) * (abs(z) > _SHIFTED)
+
+
+def _distinct(ranked: list[Feature], shifts: _Shifts) -> Iterator[Feature]:
+    listed: dict[Feature, Array] = {}
+    for feature in ranked:
+        scores = shifts.scores(feature)
+        if others := [own for other, own in listed.items() if feature.overlaps(other)]:
+            basis = np.column_stack(others)
+            rest = scores - basis @ np.linalg.lstsq(basis, scores)[0]
+            whole, left = scores @ shifts.contrast, rest @ shifts.contrast
+            if left * whole <= (1 - _ACCOUNTED) * whole**2:
+                continue
+        listed[feature] = scores
+        yield feature
+        if len(listed) == MOST_LISTED:
+            return
+
+
+def _described(study: Study, feature: Feature, pvalue: float, alpha: float) -> ChangedFeature:
+    column = study.family.features.column(feature)
+    sides = Sides.of(study, column)
+    change = measured_change(study, feature.name, column, sides, pvalue, alpha)
+    record = FeatureChange(
+        name=feature.name,
+        kind=feature.kind,
+        pvalue=pvalue,
+        effect=change.effect,
+        values=sides.means(*sides.values),
+        difference=change.difference,
+        difference_interval=change.difference_interval,
+        paired_effect=change.paired_effect,
+        summary=f"{feature.remark}: " * bool(feature.remark) + change.summary,
+        histogram=change.histogram,
+    )
+    return ChangedFeature(feature, column, record)
