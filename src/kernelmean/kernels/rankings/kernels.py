@@ -96,10 +96,13 @@ class RankingKernel(Kernel):
             row[[column for column, _ in pairs]] = [place for _, place in pairs]
         return _before(places)[rows]
 
-    def _dictionary(self, sample: Sample) -> Dictionary:
-        places = self._places(sample)
+    def _named_places(self, sample: Sample) -> tuple[Array, list[str]]:
+        """The prepared items, and the names of their alternatives."""
         names = row_titles(sample) if holds_rows(sample) else _alternatives(array_of(sample)[0])
-        return ranking_dictionary(places, [str(name) for name in names])
+        return self._places(sample), [str(name) for name in names]
+
+    def _dictionary(self, sample: Sample) -> Dictionary:
+        return ranking_dictionary(*self._named_places(sample))
 
     def _nanoseconds_per_pair(self, items: Array) -> float:
         count = items.shape[1]

@@ -76,7 +76,7 @@ def series_dictionary(sample: Sample) -> Dictionary:
     steps = concatenated(sample)
     steps = replace(steps, values=steps.values.clip(-1e100, 1e100))
     width = steps.values.shape[1]
-    prefixes = [f"channel {j + 1}, " * (width > 1) for j in range(width)]
+    prefixes = channel_prefixes(width)
     features = [Feature("length", "statistic", steps.lengths, remark="in steps")]
     scales = np.array([robust_scale(channel)[1] for channel in steps.values.T])
     for name, summaries, units in _summaries(steps, scales):
@@ -87,10 +87,21 @@ def series_dictionary(sample: Sample) -> Dictionary:
         ]
     usual = int(np.median(steps.lengths))
     count = max(1, min(usual, _MOST_CELLS, most_features(len(steps)) // (3 * width)))
-    length = usual if np.mean(steps.lengths == usual) >= _ALIGNED else None
-    for prefix, cells in zip(prefixes, _cell_means(steps, count), strict=True):
+    length = common_length(steps.lengths)
+    for prefix, cells in zip(prefixes, cell_means(steps, count), strict=True):
         features += Channel(prefix, cells, length).spans()
     return Dictionary(features, join_spans)
+
+
+def channel_prefixes(width: int) -> list[str]:
+    """What the names of each channel's features start with."""
+    return [f"channel {j + 1}, " * (width > 1) for j in range(width)]
+
+
+def common_length(lengths: Array) -> int | None:
+    """The number of steps that nearly all the series have, or None."""
+    usual = int(np.median(lengths))
+    return usual if np.mean(lengths == usual) >= _ALIGNED else None
 
 
 def _summaries(steps: Ragged, scales: Array) -> Iterator[tuple[str, Array, Array]]:
@@ -110,7 +121,7 @@ def _summaries(steps: Ragged, scales: Array) -> Iterator[tuple[str, Array, Array
     yield "autocorrelation", correlations, np.ones(len(scales))
 
 
-def _cell_means(steps: Ragged, count: int) -> Array:
+def cell_means(steps: Ragged, count: int) -> Array:
     """An array of channels × series × cells. A series with too few steps repeats some."""
     edges = np.arange(count + 1) * steps.lengths[:, None] // count
     sums = np.add.reduceat(steps.values, (steps.starts[:, None] + edges[:, :-1]).ravel())

@@ -68,6 +68,17 @@ def words_of(text: str) -> list[str]:
     return list(map(sys.intern, _WORD.findall(text.lower())))
 
 
+def word_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each of the `words_of` a text starts and stops."""
+    return (word.span() for word in _WORD.finditer(text))
+
+
+def aligned_length(lengths: Array) -> int:
+    """The length that most of the strings have, or 0 if their positions do not correspond."""
+    length = int(np.median(lengths))
+    return length if np.mean(lengths == length) >= _ALIGNED else 0
+
+
 def string_dictionary(sample: Array) -> Dictionary:
     """Lengths, common runs and, in sequences of one length, the letters at each position."""
     most = most_features(len(sample))
@@ -118,8 +129,8 @@ class _Spelled(NamedTuple):
     def letters_by_position(self, most: int) -> Iterator[Feature]:
         """The letters at positions that divide the strings most evenly."""
         values, starts, lengths = self.coded.values, self.coded.starts, self.coded.lengths
-        length, size = int(np.median(lengths)), len(self.names)
-        if np.mean(lengths == length) < _ALIGNED or not length:
+        length, size = aligned_length(lengths), len(self.names)
+        if not length:
             return
         places = positions(lengths)
         keys = (places * size + values)[places < length]

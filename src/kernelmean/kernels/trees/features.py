@@ -40,12 +40,22 @@ def tree_dictionary(trees: Sequence[Flat]) -> Dictionary:
         Feature("leaves", "statistic", np.array([degrees.count(0) for _, degrees in trees])),
         Feature("depth", "statistic", np.array(depths)),
     ]
+    if are_parses(trees):
+        return Dictionary([*shape, *_productions(trees, sizes, most)])
+    return Dictionary([*shape, *_taxa(trees, most // 2), *_clades(trees, most // 2)])
+
+
+def are_parses(trees: Sequence[Flat]) -> bool:
+    """Whether at least half of the inner nodes have labels. If not, the trees are phylogenies."""
     is_named = [
         bool(label) for tree in trees for label, degree in zip(*tree, strict=True) if degree
     ]
-    if 2 * sum(is_named) >= len(is_named):
-        return Dictionary([*shape, *_productions(trees, sizes, most)])
-    return Dictionary([*shape, *_taxa(trees, most // 2), *_clades(trees, most // 2)])
+    return 2 * sum(is_named) >= len(is_named)
+
+
+def clade_name(taxa: Sequence[str]) -> str:
+    rest = f" and {len(taxa) - _TAXA_NAMED:,} more" * (len(taxa) > _TAXA_NAMED)
+    return f"({', '.join(sorted(taxa)[:_TAXA_NAMED])}{rest})"
 
 
 def _nodes(tree: Flat) -> Iterator[_Node]:
@@ -99,6 +109,4 @@ def _clades(trees: Sequence[Flat], most: int) -> Iterator[Feature]:
                 yield key
 
     for key, counts in frequent_terms(map(clades, trees), most):
-        taxa = sorted(_leaves(*examples[key]))
-        rest = f" and {len(taxa) - _TAXA_NAMED:,} more" * (len(taxa) > _TAXA_NAMED)
-        yield Feature(f"({', '.join(taxa[:_TAXA_NAMED])}{rest})", "clade", counts > 0)
+        yield Feature(clade_name(_leaves(*examples[key])), "clade", counts > 0)

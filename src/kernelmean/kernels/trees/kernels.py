@@ -30,16 +30,17 @@ class TreeKernel(Kernel[Array, Prepared]):
     def validate(self, samples: Mapping[str, Sample]) -> None:
         for where, item in each_item(self, samples):
             try:
-                _flatten(item)
+                flattened(item)
             except InputError as error:
                 problem = f"{type(self).__name__} cannot take {where} (counted from 0) as a tree"
                 raise InputError(f"{problem}: {error}") from None
 
     def _dictionary(self, sample: Array) -> Dictionary:
-        return tree_dictionary([_flatten(item) for item in sample])
+        return tree_dictionary([flattened(item) for item in sample])
 
 
-def _flatten(item: object) -> tuple[Sequence[str], Sequence[int]]:
+def flattened(item: object) -> tuple[Sequence[str], Sequence[int]]:
+    """The `preorder` of a tree in any accepted form."""
     if isinstance(item, str):
         return preorder(Tree.parse(item))
     if isinstance(item, int | np.integer):
@@ -51,7 +52,7 @@ class _Forest:
     """The nodes of all the trees in one preorder, with numbered labels."""
 
     def __init__(self, sample: Array) -> None:
-        self.texts, degrees = zip(*map(_flatten, sample), strict=True)
+        self.texts, degrees = zip(*map(flattened, sample), strict=True)
         self.labels = encode(self.texts)[0]
         self.degrees = np.concatenate(degrees)
 
