@@ -122,6 +122,7 @@ class FeatureChange(Record):
         difference_interval: A confidence interval for the difference.
         paired_effect: For pairs, the share that moved one way minus the share that moved the other.
         summary: The change in words.
+        typical: For a cluster, its most typical rows in either sample. The first gives its name.
     """
 
     name: str
@@ -134,6 +135,7 @@ class FeatureChange(Record):
     difference_interval: Interval | None
     paired_effect: float | None
     summary: str
+    typical: tuple["Row", ...] = ()
     histogram: Histogram = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
@@ -177,7 +179,8 @@ class Row(Record):
         row: Its position among the data rows of its file or sample, counted from 1.
         id: Its own name, if it has one.
         score: For an outlier, its distance from the median in robust standard deviations. For a
-            typical row, the value of the witness function.
+            typical row, the value of the witness function. In a cluster, its distance from the
+            cluster's centre, where 1 is the median distance of all rows from their middle.
         cells: The cells that make it stand out.
         place: Where it is in its file, such as "line 14", if it was read from a table.
     """

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from kernelmean.comparison.explain.columns import measured_change
+from kernelmean.comparison.explain.rows import typical_row
 from kernelmean.comparison.explain.sides import Sides, rows_and_layout
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import FeatureChange
@@ -105,6 +106,7 @@ def _described(study: Study, feature: Feature, pvalue: float, alpha: float) -> C
     column = study.family.features.column(feature)
     sides = Sides.of(study, column)
     change = measured_change(study, feature.name, column, sides, pvalue, alpha)
+    typical = study.family.features.typical_rows(feature)
     record = FeatureChange(
         name=feature.name,
         kind=feature.kind,
@@ -115,6 +117,7 @@ def _described(study: Study, feature: Feature, pvalue: float, alpha: float) -> C
         difference_interval=change.difference_interval,
         paired_effect=change.paired_effect,
         summary=f"{feature.remark}: " * bool(feature.remark) + change.summary,
+        typical=tuple(typical_row(study, row, far, ()) for row, far in typical.items()),
         histogram=change.histogram,
     )
     return ChangedFeature(feature, column, record)

@@ -37,6 +37,10 @@ class Features:
         """A feature at every given row. Rows that are not in use get an arbitrary value."""
         return feature.column(self._positions)
 
+    def typical_rows(self, feature: Feature) -> dict[int, float]:
+        """The feature's `typical` items, by their given rows."""
+        return {int(self._samples.rows[at]): far for at, far in feature.typical.items()}
+
     @cached_property
     def _positions(self) -> Array:
         positions = np.zeros(sum(self._samples.given_sizes), dtype=int)

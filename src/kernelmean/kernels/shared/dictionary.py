@@ -7,8 +7,8 @@ from the pooled items without their labels, so choosing it does not affect the l
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -35,6 +35,8 @@ class Feature:
         values: For each item, a boolean that says whether it has the feature, or a number.
         parts: What it is made of, such as the words of a phrase.
         remark: What a reader needs to understand the values, such as "per 100 letters".
+        typical: For a cluster, the positions of the few items that are nearest to its centre, the
+            nearest first, each with its distance.
     """
 
     name: str
@@ -42,6 +44,7 @@ class Feature:
     values: Array
     parts: Sequence[Hashable] = ()
     remark: str = ""
+    typical: Mapping[int, float] = field(default_factory=dict)
 
     def overlaps(self, other: Feature) -> bool:
         """Whether the two could be one difference under two names."""
