@@ -55,6 +55,13 @@ def test_update_adds_only_a_quiet_batch_and_accept_adds_any(folder):
     assert run("check m.km bad.csv").exit_code == 0
 
 
+def test_a_batch_that_is_already_in_the_reference_gets_a_note():
+    readings(20).write_csv("stale.csv")
+    [note] = json.loads(run("check m.km stale.csv --json").stdout)["notes"]
+    assert "exactly the figures of the reference batch '2024-03-20'" in note
+    assert json.loads(run("check m.km good.csv --json").stdout)["notes"] == []
+
+
 def test_two_updates_at_once_are_both_kept():
     readings(23).write_csv("other.csv")
     command = [sys.executable, "-m", "kernelmean", "monitor", "check", "m.km", "--update"]

@@ -7,6 +7,7 @@ import pytest
 
 import kernelmean as km
 from kernelmean import kernels
+from kernelmean.data.items.graphs import StoredGraph
 from tests.level import RUNS, most_rejections
 
 
@@ -66,6 +67,29 @@ def test_a_table_with_only_text_is_monitored_as_strings(rng):
     assert near.count("a") > 6 > far.count("a")
     with pytest.raises(km.InputError, match="has no column 'message'"):
         monitor.check(texts().rename({"message": "other"}))
+
+
+def test_items_are_the_same_in_another_form(rng):
+    def learned(draw):
+        return km.Monitor.learn([batch(rng, draw) for _ in range(9)], alpha=0.1, rng=0)
+
+    def read(rng, odd):
+        return "".join(rng.choice(list("acgt"), 12))
+
+    def graph(rng, odd):
+        return nx.path_graph(rng.integers(2, 5))
+
+    for draw, other_form in (read, str.upper), (graph, StoredGraph.like):
+        monitor, items = learned(draw), batch(rng, draw)
+        assert monitor.check(list(map(other_form, items))).score == monitor.check(items).score
+
+
+def test_a_ranking_is_named_by_its_order(rng):
+    def draw(rng, odd):
+        return kernels.Ranking(list(rng.permutation(3)[:1] * (not odd)), alternatives=range(3))
+
+    monitor = km.Monitor.learn([batch(rng, draw) for _ in range(9)], alpha=0.1, rng=0)
+    assert "more like 0 > {1, 2} (item" in str(monitor.check(batch(rng, draw, odd=True)))
 
 
 def test_items_with_a_nan_are_counted(rng):

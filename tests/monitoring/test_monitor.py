@@ -22,7 +22,10 @@ SPOILED = {
     "count is exactly -999 in 10% of rows; usually 0%.": first(20, -999, "count"),
     "count is above": first(12, 100 * pl.col("count"), "count"),
     "price is above": (price * 2.5).round(2),
+    "count is infinity in 20% of rows; usually 0%.": first(40, np.inf, "count"),
     "price is a whole number in 100% of rows": price.round(0),
+    "shipped holds numbers; usually it holds dates.": pl.col("shipped").dt.weekday(),
+    "shipped is stored as numbers; usually it is stored as dates.": pl.col("shipped").cast(int),
     "price holds text; usually it holds numbers.": price.cast(pl.String) + " or so, or 9",
     "shop is 'north' in 0% of rows; usually": pl.col("shop").replace("north", "top"),
     "paid is 'true' in 18%": first(150, False, "paid"),
@@ -85,6 +88,52 @@ def test_a_fault_in_a_column_is_described_and_no_other_column_is_named(monitor, 
 def test_a_fault_in_the_whole_batch_is_a_finding(monitor, batch, kind, message):
     finding = monitor.check(batch).findings[0]
     assert (finding.kind, finding.message[: len(message)]) == (kind, message)
+
+
+def test_a_share_says_which_rows_it_is_of(monitor):
+    spoiled = TODAY.with_columns(first(80, 0, "count")).with_columns(first(40, None, "count"))
+    assert "count is exactly 0 in 25% of non-missing rows" in str(monitor.check(spoiled))
+
+
+def test_a_column_that_is_always_empty_does_not_hide_lone_gaps(days):
+    *reference, last = (own.select("price", "weight", spare=None) for own in [*days, TODAY])
+    [finding] = (
+        km.Monitor.learn(reference).check(last.with_columns(first(20, None, "price"))).findings
+    )
+    assert finding.message.startswith("price is missing in 10% of rows. It is the only missing")
+
+
+def test_an_absent_column_is_not_blamed_on_one_whose_gaps_go_with_it(monitor):
+    gappy = TODAY.with_columns(first(25, None, "price"), first(25, None, "weight"))
+    assert [own.columns for own in monitor.check(gappy.drop("price")).findings] == [("price",)]
+
+
+def test_dates_and_truth_values_may_be_stored_in_any_way(monitor):
+    other = TODAY.with_columns(pl.col("day", "shipped").cast(str), pl.col("paid").cast(int))
+    with pytest.warns(km.KernelMeanWarning, match="read as true and false"):
+        assert monitor.check(other).columns == monitor.check(TODAY).columns
+
+
+def test_numbers_that_are_now_stored_as_text_raise_an_alarm(monitor):
+    with pytest.warns(km.KernelMeanWarning, match="is read as numbers"):
+        [finding] = monitor.check(TODAY.with_columns(pl.col("count").cast(str))).findings
+    assert finding.message == "count is stored as text; usually it is stored as numbers."
+
+
+def test_a_declared_category_is_kept_as_written_but_for_the_writers_spelling(days, tmp_path):
+    types = dict.fromkeys(["paid", "count", "shop"], "category")
+    monitor = km.Monitor.learn(days[:9], alpha=0.1, columns=list(types), types=types)
+    other = TODAY.with_columns(pl.col("count").cast(float), pl.col("shop").str.to_uppercase())
+    other.write_csv(tmp_path / "other.csv")
+    with pytest.warns(km.KernelMeanWarning, match="read as one level"):
+        check = monitor.check(tmp_path / "other.csv")
+    assert [own.name for own in check.columns if own.unusual] == ["shop"]
+
+
+def test_the_groups_of_a_dataframe_are_batches(days):
+    table = pl.concat(days[:9]).select(pl.col("day").cast(str), "price")
+    for groups in table.group_by("day", maintain_order=True), table.to_pandas().groupby("day"):
+        assert km.Monitor.learn(groups, alpha=0.1, ignore="day").batches[1] == "2024-01-02"
 
 
 def test_a_shuffled_column_is_ranked_before_the_columns_that_it_goes_with(rng):

@@ -1,6 +1,7 @@
 """The commands `kernelmean monitor learn`, `check` and `scan`."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -102,6 +103,9 @@ def check(
     claim_outputs({"--report": report}, [saved, batch], as_json=as_json)
     with file.locked(saved) if update or accept else nullcontext():
         result, joined = file.load(saved).checked(one_batch(batch, ""), reading)
+        with collected_notes() as notes:
+            joined.warn_if_latest_is_a_copy()
+        result = replace(result, notes=(*result.notes, *notes))
         if report:  # before the update, so that a failure leaves the monitor as it was
             result.to_html(report)
         if updated := accept or (update and not result.alarm):

@@ -94,6 +94,15 @@ class State:
     def level(self) -> float:
         return self.reference.thresholds.level
 
+    def warn_if_latest_is_a_copy(self) -> None:
+        """Point out a batch that came twice. One that matches several may just be very plain."""
+        *earlier, latest = (replace(own, name="", accepted=False) for own in self.batches)
+        if latest.rows and earlier.count(latest) == 1:
+            warn(
+                "The batch has exactly the figures of the reference batch "
+                f"{self.batches[earlier.index(latest)].name!r}. It may be the same data again."
+            )
+
     def checked(
         self, batch: Batch, options: ReadOptions, notes: FirstNotes | None = None
     ) -> tuple[Check, State]:
@@ -128,7 +137,10 @@ class State:
 
     def _judged(self, summary: Summary) -> Check:
         if summary.rows:
-            check = check_of(summary, self.reference.scored(summary), list(self._changes(summary)))
+            changes = list(self._changes(summary))
+            if changed := {name for finding in changes for name in finding.columns}:
+                summary = summary.with_lone_gaps_only_in(changed)
+            check = check_of(summary, self.reference.scored(summary), changes)
         elif True in usual_forms((not own.rows, own) for own in self.batches):
             check = check_of(summary, [], [])
         else:

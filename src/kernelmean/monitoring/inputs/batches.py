@@ -62,12 +62,27 @@ def _listed(batches: Data) -> Iterable[Batch]:
             "the table's time column with time= (--time)."
         )
     if isinstance(batches, Mapping):
-        return (Batch(str(name), one_batch(data, "").data) for name, data in batches.items())
+        return (_keyed(key, data) for key, data in batches.items())
     paths = batches if isinstance(batches, list | tuple) and all(map(_is_path, batches)) else ()
     if len({Path(path).name for path in paths}) < len(paths):  # as in day=1/part.parquet
         return [Batch(str(path), Path(path)) for path in paths]
-    named = (one_batch(data, f"batch {number}") for number, data in enumerate(batches, 1))
+    named = (
+        _keyed(*data) if _is_group(data) else one_batch(data, f"batch {number}")
+        for number, data in enumerate(batches, 1)
+    )
     return list(named) if isinstance(batches, list | tuple | np.ndarray) else named
+
+
+def _is_group(data: Data) -> TypeGuard[tuple[object, Data]]:
+    """Whether this is a key and its table, as a dataframe's groups are."""
+    if not isinstance(data, tuple) or len(data) != 2:
+        return False
+    return hasattr(data[1], "columns") and not hasattr(data[0], "columns")
+
+
+def _keyed(key: object, data: Data) -> Batch:
+    name = ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+    return Batch(name, one_batch(data, "").data)
 
 
 def _timed(

@@ -17,9 +17,10 @@ from kernelmean.data.digits import to_digits
 from kernelmean.data.items.graphs import is_graph, node_labels
 from kernelmean.data.items.rankings import Ranking
 from kernelmean.data.items.trees import Tree, preorder
-from kernelmean.data.sample import Sample, array_of, nonfinite_rows
+from kernelmean.data.sample import Sample, array_of, nonfinite_rows, objects
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.embedding.outcomes import distinct
+from kernelmean.io.items.sequences import is_dna
 from kernelmean.kernels.adapting import adapted
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.default import default_kernel, other_defaults
@@ -106,6 +107,15 @@ class Landmarks:
             tuple(Whitening.of(own(others, items)) for own in kernels),
         )
 
+    def in_same_case(self, sample: Sample) -> Sample:
+        """Write DNA in the landmarks' letter case. Files give it in capitals, and lists may not."""
+        if isinstance(sample, Frame) or not all(isinstance(s, str) for s in (*self.items, *sample)):
+            return sample
+        letters = "".join(self.items)
+        if not is_dna([letters]) or not (letters.islower() or letters.isupper()):
+            return sample
+        return objects([own.lower() if letters.islower() else own.upper() for own in sample])
+
     def described(self, sample: Sample, name: str) -> tuple[Frame, Embeddings]:
         """A batch's table and mean embeddings. An item that holds a NaN is missing from both."""
         if isinstance(sample, Frame):
@@ -147,14 +157,20 @@ class Landmarks:
         item = self.items[position]
         if isinstance(item, list | tuple) and all(isinstance(part, str) for part in item):
             item = " ".join(item)
-        is_set = isinstance(item, Set)
-        text = "{" + ", ".join(sorted(map(str, item))) + "}" if is_set else str(item)
-        text = " ".join(text.split())
+        text = " ".join(_written(item).split())
         text = text if len(text) <= _SHOWN else f"{text[: _SHOWN - 3]}..."
         if isinstance(item, str):
             return listing([text])
-        is_legible = is_set or isinstance(item, Tree | Ranking)
+        is_legible = isinstance(item, Set | Tree | Ranking)
         return f"{text} ({self.origins[position]})" if is_legible else self.origins[position]
+
+
+def _written(item: object) -> str:
+    """A set as in {a, b}, a ranking as in c > {a, b}, and anything else as Python prints it."""
+    if isinstance(item, Ranking):
+        places = filter(None, (*item.order, item.alternatives.difference(*item.order)))
+        return " > ".join(_written(own) if len(own) > 1 else str(*own) for own in places)
+    return "{" + ", ".join(sorted(map(str, item))) + "}" if isinstance(item, Set) else str(item)
 
 
 def _size(item: object) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Data
 from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.data.table.column_types import typed_alike
+from kernelmean.data.table.declared import KINDS
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.data.table.identifiers import reason_to_leave_out
 from kernelmean.data.table.spellings import FEW_LEVELS, spelled_like
@@ -22,11 +24,9 @@ from kernelmean.monitoring.summaries.summary import Role
 MOST_COLUMNS = 25_000
 _ROLES: dict[str, Role] = {"ids": "id", "row numbers": "id", "free text": "text", "dates": "date"}
 _AS_WRITTEN = ("category", "text", "id")
-_KINDS = dict.fromkeys(_AS_WRITTEN, ("category",)) | {
-    "number": ("number",),
-    "date": ("date", "number"),  # as in 20240131, or Unix time
-}
-# Other options say how one file was saved, and leaving one out gives an error.
+# Cells that the writer spells, and not the user: pandas writes True and 1.0, Polars true and 1.
+_SPELLED_BY_WRITER = re.compile(r"(?i)true|false|-?[0-9]+(\.0)?")
+# These say what cells mean. The other options say how one file was saved, so they are not kept.
 _REMEMBERED = ("decimal", "date_order", "missing")
 
 
@@ -139,12 +139,14 @@ class Layout:
         return {n: own.kind for n, own in others.columns.items()} | roles_of(words, {}) | roles
 
     def _fits(self, name: str, column: Column) -> bool:
-        return name in self.roles and column.kind in _KINDS[self.roles[name]]
+        return name in self.roles and column.kind == KINDS[self.roles[name]]
 
     def _typed(self, table: Frame, name: str, source: str) -> Column:
         """A column of numbers or dates is read as such, unless hardly any of its cells can be."""
         column, role = table[name], self.roles.get(name)
-        if role == "category" and name not in self.types:
+        if role == "category" and (
+            name not in self.types or all(map(_SPELLED_BY_WRITER.fullmatch, column.levels))
+        ):
             return spelled_like(name, column, self.levels.get(name, ()))
         if role is None or self._fits(name, column):
             return column

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from kernelmean.core.errors import InputError, withheld
 from kernelmean.core.types import Array
-from kernelmean.data.sample import Sample, objects
+from kernelmean.data.items.graphs import StoredGraph, is_graph
+from kernelmean.data.sample import Sample, array_of, objects
 from kernelmean.data.table.frame import Frame
 from kernelmean.io.items.sequences import case_folded
 from kernelmean.io.options import ReadOptions
@@ -37,7 +38,8 @@ class Watch:
             with withheld():
                 table = layout.read(Batch(batch.name, sample), options, as_items=False)
             sample = table if isinstance(table, Frame) else sample
-        summary = summarise(batch.name, len(sample), sample, layout.roles_in(sample), layout.pairs)
+        roles = layout.roles_in(sample)
+        summary = summarise(batch.name, len(sample), sample, roles, layout.pairs, layout.empty)
         return summary, replace(self, layout=layout)
 
     def _of_items(self, batch: Batch, sample: Sample, landmarks: Landmarks) -> Summary:
@@ -46,8 +48,11 @@ class Watch:
             if title not in sample.columns:
                 raise InputError(f"{batch.name} has no column {title!r}, which holds the texts.")
             sample = texts_of(sample, title)
+        sample = landmarks.in_same_case(sample)
         table, embeddings = landmarks.described(sample, batch.name)
         summary = summarise(batch.name, len(sample), table, ROLES, ())
+        if all(map(is_graph, array_of(sample))):  # NetworkX graphs are equal only to themselves
+            sample = objects([StoredGraph.like(graph) for graph in array_of(sample)])
         return replace(summary, repeated=repeated_share(sample), embeddings=embeddings)
 
 

@@ -61,8 +61,10 @@ class Precision(ColumnMeasure):
         )
 
     def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
-        share = unusual[0]
-        message = f"{subject(self.name)} {_ON_GRID[share.position]} in {share.shares()}."
+        share, column = unusual[0], batch.columns[self.name]
+        has_zeros = column.tallies.get("nonzero", 0) < column.known
+        rows = share.shares("nonzero values") if has_zeros else self._in_rows(batch, share)
+        message = f"{subject(self.name)} {_ON_GRID[share.position]} in {rows}."
         return self._found("values", message, share)
 
 
@@ -79,5 +81,5 @@ class Tally(ColumnMeasure):
 
     def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
         [share] = unusual
-        message = f"{subject(self.name)} {self.words} in {share.shares()}."
+        message = f"{subject(self.name)} {self.words} in {self._in_rows(batch, share)}."
         return self._found(self.kind, message, share)

@@ -21,6 +21,7 @@ _LEVELS = np.array([0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99])
 _POOLED = (np.arange(200) + 0.5) / 200  # the quantiles that stand for a batch among the others
 _DECILES = np.array([0.1, 0.5, 0.9])
 _FAR = 3  # times the distance from the 1st to the 99th percentile
+_NEARLY_ALL = 0.9  # of the far values; not all, as their share is interpolated
 
 
 def pooled(curves: Sequence[Curve]) -> Array:
@@ -71,9 +72,11 @@ class Extremes(_OfValues):
             np.array(curve.counts) * (values == 0, values <= low, values > high)[share.position]
         )
         words = ("exactly 0", f"below {_text(low)}", f"above {_text(high)}")[share.position]
-        if share.is_high and counts.max() == round(share.value * curve.size):  # a code such as -999
-            words = f"exactly {_text(values[counts.argmax()])}"
-        return self._found("values", f"{_what(self)} is {words} in {share.shares()}.", share)
+        if share.is_high and counts.max() >= _NEARLY_ALL * share.value * curve.size:
+            words = _exactly(values[counts.argmax()])  # a code such as -999
+            share = share._replace(value=counts.max() / curve.size)
+        message = f"{_what(self)} is {words} in {self._in_rows(batch, share)}."
+        return self._found("values", message, share)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +118,7 @@ class Distribution(_OfValues):
 
     def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
         words, share = self._clearest(_curve(batch.columns[self.name]), unusual)
-        usual = share.shares()
+        usual = self._in_rows(batch, share)
         if share.position == self.width - 1:
             usual = usual.replace("usually", "the commonest value is usually in")
         return self._found("values", f"{_what(self)} is {words} in {usual}.", share)
@@ -126,18 +129,16 @@ class Distribution(_OfValues):
         for share in unusual:
             if share.is_high and share.position == self.width - 1:
                 commonest = share._replace(value=max(curve.counts) / curve.size)
-                return f"exactly {_text(curve.commonest)}", commonest
+                return _exactly(curve.commonest), commonest
             if share.is_high and self._is_one_value(share.position - count):
-                return f"exactly {_text(self.cuts[share.position - count + 1])}", share
+                return _exactly(self.cuts[share.position - count + 1]), share
         share = next((own for own in unusual if own.position < count), unusual[0])
         if share.position == self.width - 1:
-            return f"exactly {_text(curve.commonest)}", share
+            return _exactly(curve.commonest), share
         if share.position >= count:
             cut = share.position - count
             words = f"{self._side(cut, above=True)} and {self._side(cut + 1, above=False)}"
-            return f"exactly {_text(self.cuts[cut + 1])}" if self._is_one_value(
-                cut
-            ) else words, share
+            return _exactly(self.cuts[cut + 1]) if self._is_one_value(cut) else words, share
         grown = share if share.is_high else share.complement
         return self._side(share.position, above=not share.is_high), grown
 
@@ -163,7 +164,8 @@ class ShortIds(ColumnMeasure):
 
     def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
         [share] = unusual
-        message = f"The length of {self.name} is at most {self.characters} in {share.shares()}."
+        rows = self._in_rows(batch, share)
+        message = f"The length of {self.name} is at most {self.characters} in {rows}."
         return self._found("values", message, share)
 
 
@@ -174,6 +176,10 @@ def _what(measure: ColumnMeasure) -> str:
 def _curve(column: ColumnSummary) -> Curve:
     assert column.curve is not None
     return column.curve
+
+
+def _exactly(value: float) -> str:
+    return _text(value) if abs(value) >= LARGEST else f"exactly {_text(value)}"
 
 
 def _text(value: float) -> str:

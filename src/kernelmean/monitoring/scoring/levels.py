@@ -32,7 +32,7 @@ class Levels(ColumnMeasure):
     def finding(self, batch: Summary, unusual: Sequence[Observed]) -> Finding:
         share = next((own for own in unusual if own.value == 0), unusual[0])
         level = listing([self.levels[share.position]])
-        message = f"{subject(self.name)} is {level} in {share.shares()}."
+        message = f"{subject(self.name)} is {level} in {self._in_rows(batch, share)}."
         return self._found("values" if share.value else "levels", message, share)
 
 
@@ -60,7 +60,8 @@ class OtherLevels(ColumnMeasure):
         levels = self._of(batch.columns[self.name])[share.position]
         which = "rare" if share.position else "new"
         examples = f", such as {listing(levels[:_SHOWN])}," if levels else ""
-        message = f"{subject(self.name)} has {which} values{examples} in {share.shares()}."
+        rows = self._in_rows(batch, share)
+        message = f"{subject(self.name)} has {which} values{examples} in {rows}."
         if len(levels) > 1 and share.is_high:
             first = batch.columns[self.name].levels[levels[0]] / batch.columns[self.name].known
             message += f" The first is in {phrases.percent(first)}."

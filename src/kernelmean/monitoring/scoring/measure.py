@@ -106,6 +106,10 @@ class ColumnMeasure(Measure):
         """The `width` shares of one batch."""
         raise NotImplementedError
 
+    def _in_rows(self, batch: Summary, share: Observed) -> str:
+        """A share of the column's known cells, beside its usual range."""
+        return share.shares("non-missing rows" if batch.columns[self.name].missing else "rows")
+
     def _table(
         self, batches: Sequence[Summary], width: int, read: Callable[[ColumnSummary], ArrayLike]
     ) -> tuple[Array, Array]:

@@ -15,6 +15,9 @@ from kernelmean.monitoring.summaries.summary import ColumnSummary, Summary
 Form = TypeVar("Form", bound=Hashable)
 
 _HOLDS = {"number": "numbers", "date": "dates", "category": "text", "text": "text", "id": "text"}
+# The storages that are told apart. Whether dates and truth values are stored as text depends only
+# on the file's format and on the library that read it.
+_STORAGES = {"number": ("numbers", "text"), "date": ("dates", "numbers")}
 _VERBS = ("holds", "is stored as", "is written with")
 _RARE = 0.1  # a form that at most this share of the batches have is taken for a fault
 _MOST_CANDIDATES = 20  # new columns among which a renamed one is looked for
@@ -82,6 +85,6 @@ class Schema:
 
 def _type(column: ColumnSummary) -> tuple[str | None, str | None, str | None]:
     """The words that follow each of the `_VERBS`, or None where the batch does not say."""
-    stored = column.stored if column.role in ("number", "date", "category") else None
+    stored = column.stored if column.stored in _STORAGES.get(column.role, ()) else None
     unit = (repr(column.unit) if column.unit else "no unit") if column.role == "number" else None
     return _HOLDS.get(column.role), stored, unit

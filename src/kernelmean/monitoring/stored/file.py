@@ -31,6 +31,14 @@ from kernelmean.monitoring.summaries.summary import Summary
 FORMAT, VERSION = "kernelmean monitor", 1
 MOST_BYTES = 2**30  # of the JSON
 _WAIT_SECONDS = 600  # for another update of the same file
+_SIGNS_OF_DAMAGE = (
+    msgspec.MsgspecError,
+    ValueError,
+    TypeError,
+    LookupError,
+    OverflowError,
+    RecursionError,
+)
 
 
 @dataclass(frozen=True)
@@ -149,7 +157,7 @@ def _state(document: _Document) -> State:
 def _as_damage(path: Path) -> Iterator[None]:
     try:
         yield
-    except (msgspec.MsgspecError, ValueError, TypeError, LookupError, RecursionError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise _damaged(path, error) from None
 
 

@@ -85,4 +85,5 @@ def item_from_plain(data: Any) -> Any:
 
 
 def _each(parts: Any) -> Json:
-    return list(map(item_to_plain, parts))
+    plain = list(map(item_to_plain, parts))
+    return sorted(plain, key=repr) if isinstance(parts, Set) else plain  # the same on every run

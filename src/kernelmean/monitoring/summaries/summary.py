@@ -1,13 +1,13 @@
 """Summarises one batch. A summary does not depend on the other batches.
 
-These classes are also the stored format, which `stored.py` describes. A change to a field is a
+These classes are also the stored format, which `stored/file.py` writes. A change to a field is a
 change to that format.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -42,8 +42,8 @@ class ColumnSummary:
         alone: The number of rows in which it is the only missing cell.
         curve: The distribution of its numbers, or of the lengths of its texts or ids.
         levels: The numbers of rows of its commonest categories.
-        tallies: The numbers of cells that are "nonzero", that are so and are on each of the
-            `GRIDS`, that repeat the "commonest" value, that are "repeated" ids, or that are
+        tallies: The numbers of cells that are finite and "nonzero", that are so and are on each of
+            the `GRIDS`, that repeat the "commonest" value, that are "repeated" ids, or that are
             "placeholder" dates.
         stored, unit: As in `Column`.
     """
@@ -94,13 +94,30 @@ class Summary:
         if self.rows < 0 or not 0 <= self.repeated <= 1:
             raise ValueError("A batch's counts are out of range")
 
+    def with_lone_gaps_only_in(self, changed: Collection[str]) -> Summary:
+        """Other columns' gaps may look alone only because they usually go with a `changed` one."""
+        others = {n: replace(own, alone=0) for n, own in self.columns.items() if n not in changed}
+        return replace(self, columns=self.columns | others)
+
 
 def summarise(
-    name: str, rows: int, table: Frame, roles: Mapping[str, Role], pairs: Sequence[Names]
+    name: str,
+    rows: int,
+    table: Frame,
+    roles: Mapping[str, Role],
+    pairs: Sequence[Names],
+    unused: Collection[str] = (),
 ) -> Summary:
-    """Summarise a typed table, given the role of each of its columns."""
-    lone_gaps = np.sum([column.missing for column in table.columns.values()], axis=0) == 1
-    columns = {title: _column(own, roles[title], lone_gaps) for title, own in table.columns.items()}
+    """Summarise a typed table, given the role of each of its columns.
+
+    The `unused` columns have always been empty, so their cells do not count as a row's gaps.
+    """
+    gaps = [own.missing & (title not in unused) for title, own in table.columns.items()]
+    has_one_gap = np.sum(gaps, axis=0) == 1
+    columns = {
+        title: _column(own, roles[title], has_one_gap & (title not in unused))
+        for title, own in table.columns.items()
+    }
     contents = table.select(title for title in columns if roles[title] != "id")
     repeated = repeated_share(contents) if contents.columns else 0.0
     paired = {title for pair in pairs for title in pair}
@@ -126,7 +143,8 @@ def _column(column: Column, role: Role, lone_gaps: Array) -> ColumnSummary:
     if role in ("number", "distance"):
         distinct, counts = _merged(_without_noise(distinct), counts)
         curve = Curve.of(distinct, counts)
-        places, nonzero = digits.digits_and_places(distinct)[1], counts * (distinct != 0)
+        places = digits.digits_and_places(distinct)[1]
+        nonzero = counts * ((distinct != 0) & (np.abs(distinct) < LARGEST))
         tallies = {grid: int(nonzero[places >= place].sum()) for grid, place in GRIDS.items()}
         tallies["nonzero"] = int(nonzero.sum())
     elif role in ("category", "nearest"):
