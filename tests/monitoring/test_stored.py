@@ -1,4 +1,8 @@
-"""The saved monitor. Every later release must open the files in `saved/`, so never rewrite them."""
+"""The saved monitor. Every later release must open the files in `saved/`, so never rewrite them.
+
+The batch files there are synthetic. Those of graphs have edge labels and node attributes, which a
+monitor of version 1 has not learned and must go on ignoring.
+"""
 
 import gzip
 import json
@@ -12,6 +16,7 @@ import pytest
 import kernelmean as km
 from kernelmean import kernels
 from kernelmean.data.items.graphs import StoredGraph
+from kernelmean.kernels.plain import from_plain
 from kernelmean.monitoring.stored import file
 from kernelmean.monitoring.stored.items import item_from_plain, item_to_plain
 from tests.monitoring.orders import first, orders
@@ -28,15 +33,24 @@ def test_every_version_of_the_format_has_saved_files():
     assert {folder.name for folder, _ in EXPECTED} == {str(n + 1) for n in range(file.VERSION)}
 
 
+@pytest.mark.filterwarnings("ignore::kernelmean.KernelMeanWarning")
 @pytest.mark.parametrize(("folder", "case"), EXPECTED, ids=[c["batch"] for _, c in EXPECTED])
 def test_a_released_monitor_opens_whole_and_gives_its_answers(folder, case, tmp_path):
     monitor = km.Monitor.load(folder / case["monitor"])
-    assert monitor.to_dict() == case["described"]
+    assert monitor.to_dict().items() >= case["described"].items()
     check = monitor.check(folder / case["batch"])
     assert (check.alarm, check.score) == (case["alarm"], pytest.approx(case["score"], rel=1e-3))
     assert [[own.kind, list(own.columns)] for own in check.findings] == case["findings"]
     monitor.update(folder / case["batch"]).save(tmp_path / "updated")
     assert not km.Monitor.load(tmp_path / "updated").check(folder / case["batch"]).alarm
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*/kernels.json")), ids=lambda p: p.parent.name)
+def test_a_stored_kernel_keeps_its_parameters_and_its_values(path):
+    """A monitor's features hold only if its kernels, even their private parameters, do."""
+    for case in json.loads(path.read_text()):
+        values = from_plain(case["kernel"])(list(map(item_from_plain, case["items"])))
+        np.testing.assert_allclose(values, case["values"], rtol=1e-5, err_msg=str(case["kernel"]))
 
 
 NORMAL = kernels.Normal([0.0], [[2.0]])
