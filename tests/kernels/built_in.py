@@ -49,6 +49,10 @@ def graphs(rng, n):
     return [(nx.to_numpy_array(graph), rng.choice(labels, len(graph))) for graph in found]
 
 
+def weighted_graphs(rng, n):
+    return [(rng.uniform(1, 2, (3, 3)), rng.choice(letters(rng), 3)) for _ in range(n)]
+
+
 def series(rng, n):
     return [vectors(rng, rng.integers(3, 7), 2) for _ in range(n)]
 
@@ -81,6 +85,7 @@ CASES = [
     *((kind(), trees) for kind in (k.SubsetTree, k.LabelledTree, k.SubtreeFrequencies)),
     *((kind(), graphs) for kind in (k.WeisfeilerLehman, k.ShortestPath, k.MultiscaleLaplacian)),
     (k.RandomWalk(0.01), graphs),
+    (k.Attributed(), weighted_graphs),
     (k.Normalized(k.WeisfeilerLehman()), graphs),
     (k.Normalized(k.ShortestPath()), graphs),
     *((kind(), series) for kind in (k.GlobalAlignment, k.SeriesSummary)),

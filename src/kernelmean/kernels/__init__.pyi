@@ -10,6 +10,7 @@ from .densities.probability_product import ProbabilityProduct as ProbabilityProd
 from .generic import Delta as Delta
 from .generic import Function as Function
 from .generic import Precomputed as Precomputed
+from .graphs.attributed import Attributed as Attributed
 from .graphs.counting import ShortestPath as ShortestPath
 from .graphs.counting import WeisfeilerLehman as WeisfeilerLehman
 from .graphs.laplacian import MultiscaleLaplacian as MultiscaleLaplacian

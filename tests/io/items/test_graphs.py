@@ -35,8 +35,9 @@ def labelled_graphs(draw):
     return labels, sorted({tuple(sorted(e)) for e in draw(st.lists(st.tuples(node, node)))})
 
 
-def stored(labels, edges=(), arrows=()):
-    return StoredGraph.of(labels, *(np.array(own, int).reshape(-1, 2) for own in (edges, arrows)))
+def stored(labels, edges=(), arrows=(), **attributes):
+    arcs = sorted({*edges, *((v, u) for u, v in edges), *arrows})
+    return StoredGraph.of(labels, np.array(arcs, int).reshape(-1, 2), bool(arrows), **attributes)
 
 
 def save(path, text, saving=("", "\n")):
@@ -100,6 +101,9 @@ def test_damage_gives_an_input_error_or_graphs(tmp_path_factory, where, cut, jun
         ("graph_indicator", f"1\n1\n2\n2\n{10**12}\n", "line 5: .* where graph 3 should"),
         ("graph_indicator", "\n", "is empty"),
         ("node_labels", "1\n", "1 line, but the data set has 5 nodes"),
+        ("edge_labels", "1\n", "1 line, but the data set has 6 edges"),
+        ("node_attributes", "1, 2\n" * 4 + "1\n", "line 5: expected 2 numbers"),
+        ("edge_attributes", "1\n\nx\n" * 3, "line 3: expected 1 number, but found 'x'"),
         ("graph_labels", "1\n2\n3\n", "3 lines, but the data set has 2 graphs"),
     ],
 )
@@ -135,8 +139,8 @@ def test_a_list_of_edges_that_is_cut_short_gets_a_warning(tmp_path):
 
 
 def test_mutag(data):
-    with pytest.warns(KernelMeanWarning, match="MUTAG_edge_labels.txt"):
-        found = read_tu(data / "graphs" / "MUTAG")
+    found = read_tu(data / "graphs" / "MUTAG")
+    assert {own.name for graph in found.items for own in graph.edge_attributes} == {"label"}
     assert (len(found.items), found.classes.count("1")) == (188, 125)
     assert sum(len(graph.labels) for graph in found.items) == 3371
 
@@ -161,7 +165,8 @@ def test_defaults_drawings_and_encodings(tmp_path):
     path = tmp_path / "x.graphml"
     for declared, used, told in ("UTF-16", "utf-16", None), ("UTF-8", "cp1252", "cp1252"):
         path.write_bytes((HEAD.replace("UTF-8", declared) + body).encode(used))
-        found = read_graphml(path, told)
+        with pytest.warns(KernelMeanWarning, match="Ignored the drawings"):
+            found = read_graphml(path, told)
         assert (found.items, found.ids) == ([stored(["C", "é"], [(0, 0)], [(0, 1)])], ["G"])
 
 
@@ -195,11 +200,7 @@ def test_entities_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda graph: graph.add_node(0, element="C"), "'element' but no attribute 'label'"),
-        (lambda graph: graph.add_node(0, label="a", element="C"), "also have 'element'"),
-        (lambda graph: graph.add_edge(0, 2, label="double"), "edges in .* have 'label'"),
-        (lambda graph: graph.add_edge(0, 2, weight=2.5), "edge weights"),
-        (lambda graph: graph.add_edge(1, 0), "parallel edges"),
+        (lambda graph: graph.graph.update(energy=1.5), "Ignored 'energy' of the graphs"),
         (lambda graph: graph.graph.update({"class": "a"}), "Only 1 of the graphs"),
     ],
 )
@@ -218,16 +219,51 @@ def test_forms_that_networkx_alone_would_refuse_or_retype(tmp_path):
     <graph><node id="a" yfiles.foldertype="group"><data key="Label"> 07 </data><port name="p"/>
     </node><node id="b"><data key="self">x</data></node><node id="c"/>
     <edge source="a" target="b"/><edge source="b" target="c" directed="true"/></graph></graphml>"""
-    with pytest.warns(KernelMeanWarning, match="also have 'self'"):
-        found = read_graphml(save(tmp_path / "x.graphml", text))
-    assert found.items == [stored(["07", None, None], [(0, 1)], [(1, 2)])]
+    found = read_graphml(save(tmp_path / "x.graphml", text))
+    others = {"self": [None, "x", None]}
+    assert found.items == [stored(["07", None, None], [(0, 1)], [(1, 2)], of_nodes=others)]
     assert found.classes == ["inactive"]
 
 
-@pytest.mark.parametrize("role", ["node_attributes", "edge_labels", "edge_attributes"])
-def test_tu_files_that_are_left_unread_are_named(tmp_path, role):
-    with pytest.warns(KernelMeanWarning, match=f"Ignored 'X_{role}.txt'"):
-        read_tu(write_tu(tmp_path, TU | {role: "1\n"}))
+def test_tu_attributes_of_whole_graphs_are_named(tmp_path):
+    with pytest.warns(KernelMeanWarning, match="Ignored .*X_graph_attributes.txt"):
+        read_tu(write_tu(tmp_path, TU | {"graph_attributes": "1\n2\n"}))
+
+
+def test_tu_attributes_follow_their_nodes_and_edges(tmp_path):
+    files = {
+        "A": "4, 3\n1, 2\n2, 1\n4, 5\n1, 2\n4, 5\n",  # a repeated line, and a parallel edge
+        "edge_labels": "a\nb\nb\nc\nb\nd\n",
+        "edge_attributes": "0.5\n1\n1\n2\n1\n3\n",
+        "node_attributes": "".join(f"{node}, {node / 4}\n" for node in range(5)),
+    }
+    first, second = nx.MultiGraph(), nx.MultiGraph()
+    for node, label in enumerate("01002"):
+        (first if node < 2 else second).add_node(node, label=label, attribute=[node, node / 4])
+    first.add_edge(0, 1, label="b", attribute=1)
+    for u, v, label, number in (2, 3, "a", 0.5), (3, 4, "c", 2), (3, 4, "d", 3):
+        second.add_edge(u, v, label=label, attribute=number)
+    found = read_tu(write_tu(tmp_path, TU | files))
+    assert found.items == [StoredGraph.like(first), StoredGraph.like(second)]
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph])
+def test_graphml_keeps_every_attribute(tmp_path, kind):
+    graph = nx.path_graph(3, kind)
+    graph.add_node(0, Element="C", charge=-0.25, ring=True)
+    graph.add_node(2, Element="Na", charge=2.0, ring=False)
+    graph.add_edge(1, 0, label="double", weight=2.5)
+    nx.write_graphml(graph, tmp_path / "x.graphml")
+    assert read_graphml(tmp_path / "x.graphml").items == [StoredGraph.like(graph)]
+
+
+def test_graphml_defaults_and_mixed_edges_keep_their_attributes(tmp_path):
+    text = """<graphml><key id="bond" for="edge"><default>single</default></key><graph>
+    <node id="a"/><node id="b"/><edge source="a" target="b"><data key="bond">double</data></edge>
+    <edge source="b" target="b" directed="true"/></graph></graphml>"""
+    bonds = {"bond": ["double", "double", "single"]}
+    expected = stored([None, None], [(0, 1)], [(1, 1)], of_arcs=bonds)
+    assert read_graphml(save(tmp_path / "x.graphml", text)).items == [expected]
 
 
 def test_equal_numbers_are_equal_labels(tmp_path):

@@ -249,7 +249,7 @@ def test_networkx_is_not_imported():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda graph: graph.add_node(2, element="C"), "have 'element' but no attribute 'label'"),
+        (lambda graph: graph.add_node(2, element="C"), "nodes in these graphs have 'element'"),
         (lambda graph: graph.add_edge(2, 0, bond=2), "edges in these graphs have 'bond'"),
         (lambda graph: graph.add_edge(2, 3, weight=2), "edge weights"),
     ],

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Hashable, Mapping, Sequence, Set
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 import numpy as np
 
-from kernelmean.core.errors import InputError, counted, listing, warn
+from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array, Matrix, Sparse
+from kernelmean.data.items.attributes import Attribute, value_matrix
 from kernelmean.data.missing import is_missing
 
 if TYPE_CHECKING:
     import networkx as nx
 
 Labels: TypeAlias = Sequence[Hashable] | Mapping[int, Hashable]
+Values: TypeAlias = Mapping[str, Sequence[object] | Array]  # of each attribute
+Record: TypeAlias = Mapping[Hashable, object]  # the attributes of one node or edge
 
 GRAPH_FORMS = "a NetworkX graph, a square adjacency matrix or an (adjacency, labels) pair"
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]*")
@@ -35,26 +38,63 @@ def is_graph(item: object) -> bool:
 
 @dataclass(frozen=True, repr=False)
 class StoredGraph:
-    """A graph read from a file, stored compactly and compared by value."""
+    """A graph with everything that kernels read of it, stored compactly and compared by value.
+
+    Attributes:
+        arcs: The bytes of sorted integers, with i·n + j for an arc from node i to node j of n.
+            An undirected edge is an arc in each direction, and a parallel edge repeats its arcs.
+        node_attributes: The attributes other than the label, in order of name.
+        edge_attributes: The same, with a value for each arc.
+    """
 
     labels: tuple[Hashable, ...]
     arcs: bytes
     directed: bool
+    node_attributes: tuple[Attribute, ...] = ()
+    edge_attributes: tuple[Attribute, ...] = ()
 
     @classmethod
-    def of(cls, labels: Sequence[Hashable], edges: Array, arrows: Array) -> StoredGraph:
-        """Build a graph from pairs of node positions: undirected `edges`, directed `arrows`."""
-        arcs = np.concatenate([edges, edges[:, ::-1], arrows], dtype=np.int64)
-        cells = np.unique(arcs[:, 0] * len(labels) + arcs[:, 1])
-        return cls(tuple(labels), cells.tobytes(), bool(len(arrows)))
+    def of(
+        cls,
+        labels: Sequence[Hashable],
+        arcs: Array,
+        directed: bool,
+        of_nodes: Values | None = None,
+        of_arcs: Values | None = None,
+    ) -> StoredGraph:
+        """Build a graph from pairs of node positions, and each attribute's values by its name."""
+        cells = arcs[:, 0].astype(np.int64) * len(labels) + arcs[:, 1]
+        order = np.argsort(cells, kind="stable")
+        nodes = {name: value_matrix(own) for name, own in (of_nodes or {}).items()}
+        edges = {name: value_matrix(own)[order] for name, own in (of_arcs or {}).items()}
+        if "weight" in edges and _are_ones(edges["weight"]):  # as in an edge without a weight
+            del edges["weight"]
+        return cls(tuple(labels), cells[order].tobytes(), directed, _stored(nodes), _stored(edges))
 
     @classmethod
     def like(cls, item: object) -> StoredGraph:
-        """Store what the kernels read of a graph in any form."""
-        degrees, targets = _edges(item)
-        arcs = np.column_stack([np.repeat(np.arange(len(degrees)), degrees), targets])
-        graph = cls.of(node_labels(item), arcs[:0], arcs)
-        return replace(graph, directed=graph.arcs != cls.of(graph.labels, arcs, arcs[:0]).arcs)
+        """Store a graph that is in any form. It counts as directed if an arc has no reverse."""
+        if isinstance(item, StoredGraph):
+            return item
+        if is_networkx(item):
+            arcs, data = _arcs_with_data(item)
+            of_nodes, of_arcs = _by_name([own for _, own in item.nodes.data()]), _by_name(data)
+            of_nodes.pop("label", None)
+        else:
+            from scipy import sparse
+
+            entries = sparse.coo_array(_matrix(item), dtype=float)
+            entries.sum_duplicates()
+            joined = entries.data > 0
+            arcs = np.column_stack([entries.row, entries.col])[joined].astype(np.int64)
+            of_nodes, of_arcs = {}, {"weight": entries.data[joined]}
+        labels = node_labels(item)
+        forward, backward = np.sort(arcs @ [[len(labels), 1], [1, len(labels)]], axis=0).T
+        return cls.of(labels, arcs, bool((forward != backward).any()), of_nodes, of_arcs)
+
+    def ends(self) -> tuple[Array, Array]:
+        """The source and the target of each arc."""
+        return np.divmod(np.frombuffer(self.arcs, np.int64), len(self))
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -154,38 +194,64 @@ def label_text(text: str) -> str:
     return text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else text
 
 
-def attribute_names(graph: nx.Graph) -> tuple[set[Hashable], set[Hashable]]:
-    """The names of the attributes that any node has, and of those that any edge has."""
-    edges = chain.from_iterable(row.values() for _, row in graph.adjacency())
+def attribute_names(item: object) -> tuple[set[str], set[str]]:
+    """The names of the attributes of any node and of any edge, except labels and edge weights."""
+    of_nodes, of_edges = set[Hashable](), set[Hashable]()
+    if isinstance(item, StoredGraph):
+        of_nodes.update(own.name for own in item.node_attributes)
+        of_edges.update(own.name for own in item.edge_attributes)
+    elif is_networkx(item):
+        edges = chain.from_iterable(row.values() for _, row in item.adjacency())
+        if item.is_multigraph():
+            edges = chain.from_iterable(parallel.values() for parallel in edges)
+        of_nodes.update(*(data for _, data in item.nodes(data=True)))
+        of_edges.update(*filter(None, edges))
+    return set(map(str, of_nodes)) - {"label"}, set(map(str, of_edges)) - {"weight"}
+
+
+def has_weights(item: object) -> bool:
+    """Whether a validated graph has parallel edges, or weights other than 1."""
+    if isinstance(item, StoredGraph):
+        cells = np.frombuffer(item.arcs, np.int64)
+        parallel = bool((cells[1:] == cells[:-1]).any())
+        return parallel or any(own.name == "weight" for own in item.edge_attributes)
+    if is_networkx(item):
+        edges = list(chain.from_iterable(row.values() for _, row in item.adjacency()))
+        if item.is_multigraph():
+            if any(len(parallel) > 1 for parallel in edges):
+                return True
+            edges = [data for parallel in edges for data in parallel.values()]
+        weights = [data["weight"] for data in filter(None, edges) if "weight" in data]
+        return bool(weights) and not _are_ones(value_matrix(weights))
+    matrix = _matrix(item)
+    entries = matrix.data if is_sparse(matrix) else matrix
+    return bool(((entries > 0) & (entries != 1)).any())
+
+
+def _stored(matrices: Mapping[str, Array]) -> tuple[Attribute, ...]:
+    found = (Attribute.of(name, matrices[name]) for name in sorted(matrices))
+    return tuple(own for own in found if not own.holds_nothing())
+
+
+def _are_ones(weights: Array) -> bool:
+    return weights.dtype != object and bool(((weights == 1) | np.isnan(weights)).all())
+
+
+def _by_name(records: list[Record]) -> dict[str, Sequence[object] | Array]:
+    names = set[Hashable]().union(*filter(None, records))
+    return {str(name): [record.get(name) for record in records] for name in names}
+
+
+def _arcs_with_data(graph: nx.Graph) -> tuple[Array, list[Record]]:
+    """Each arc as a pair of node positions, and its dictionary of attributes."""
+    degrees, targets = _edges(graph)
+    arcs = np.column_stack([np.repeat(np.arange(len(degrees)), degrees), targets])
+    rows = map(dict(graph.adjacency()).__getitem__, graph)
+    data = list(chain.from_iterable(row.values() for row in rows))
     if graph.is_multigraph():
-        edges = chain.from_iterable(parallel.values() for parallel in edges)
-    nodes = (data for _, data in graph.nodes(data=True))
-    return set().union(*nodes), set().union(*filter(None, edges))
-
-
-def has_weights(graph: nx.Graph, edge_attributes: Set[Hashable]) -> bool:
-    """Whether there are parallel edges, or weights other than 1."""
-    rows = graph.adjacency() if graph.is_multigraph() else ()
-    if any(len(edges) > 1 for _, row in rows for edges in row.values()):
-        return True
-    return "weight" in edge_attributes and any(w != 1 for *_, w in graph.edges.data("weight", 1))
-
-
-def warn_of_attributes(where: str, of_nodes: Set[Hashable], of_edges: Set[Hashable]) -> None:
-    """Name the attributes that no kernel reads. Weights have a warning of their own."""
-    names = listing(sorted(map(str, of_nodes - {"label"})))
-    if names and "label" not in of_nodes:
-        warn(
-            f"The nodes in {where} have {names} but no attribute 'label', so only the graphs' "
-            "shapes are compared. Rename an attribute to 'label' to use it."
-        )
-    elif names:
-        warn(
-            f"The nodes in {where} also have {names}, but only 'label' is compared. To use "
-            "another attribute, make it part of the label."
-        )
-    if names := listing(sorted(map(str, of_edges - {"weight"}))):
-        warn(f"The edges in {where} have {names}, but the attributes of edges are not compared.")
+        arcs = np.repeat(arcs, list(map(len, data)), axis=0)
+        data = [own for parallel in data for own in parallel.values()]
+    return arcs, data
 
 
 def _matrix(item: object) -> Matrix:
@@ -230,7 +296,7 @@ def node_labels(item: object) -> list[Hashable]:
 
 
 def _edges(item: object) -> tuple[Array, Array]:
-    """Each node's degree, and the neighbours of all the nodes in turn."""
+    """Each node's number of neighbours, and the neighbours of all the nodes in turn."""
     if is_networkx(item):
         positions = dict(zip(item, range(len(item)), strict=True))
         rows = list(map(dict(item.adjacency()).__getitem__, positions))
@@ -238,7 +304,8 @@ def _edges(item: object) -> tuple[Array, Array]:
         return np.fromiter(map(len, rows), np.int64), np.fromiter(found, np.int64)
     if isinstance(item, StoredGraph):
         nodes = len(item)
-        sources, targets = np.divmod(np.frombuffer(item.arcs, np.int64), nodes)
+        cells = np.frombuffer(item.arcs, np.int64)
+        sources, targets = np.divmod(cells[np.diff(cells, prepend=-1) > 0], nodes)
     else:
         matrix = _matrix(item)
         nodes, (sources, targets) = matrix.shape[0], (matrix > 0).nonzero()

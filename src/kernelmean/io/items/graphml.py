@@ -6,16 +6,15 @@ would expand entities, give no line numbers, and invent the nodes of a mistyped 
 
 import codecs
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, TreeBuilder
 from xml.parsers import expat
 
-import numpy as np
-
-from kernelmean.core.errors import InputError, warn
-from kernelmean.data.items.graphs import StoredGraph, label_text, warn_of_attributes
+from kernelmean.core.errors import InputError, listing, warn
+from kernelmean.data.items.graphs import StoredGraph, label_text
 from kernelmean.io.items.collection import Collection
 from kernelmean.io.text import MOST_TEXT_BYTES, File, extension, first_lines, read_text
 
@@ -24,15 +23,15 @@ MOST_DEPTH = 100  # of XML elements
 _NAMESPACE = "{http://graphml.graphdrawing.org/xmlns}"
 _PARENTS = {"graphml": None, "graph": "graphml", "node": "graph", "edge": "graph"}
 _REQUIRED = {"key": ["id"], "node": ["id"], "edge": ["source", "target"], "data": ["key"]}
+# What takes the default of a key that is for "all". Other defaults go to both nodes and edges.
+_OWNERS = {"@class": ["graph"], "@label": ["node"], "@weight": ["edge"]}
 
 
 class _Graph(NamedTuple):
     stored: StoredGraph
     id: str | None
     class_name: str | None
-    node_attributes: set[str]
-    edge_attributes: set[str]
-    weighted: bool
+    unread: set[str]  # the names of its other attributes as a whole
 
 
 def is_graphml(lines: list[str]) -> bool:
@@ -52,12 +51,15 @@ def graphml_files(folder: Path) -> list[Path]:
 
 
 def read_graphml(path: Path, encoding: str | None = None) -> Collection:
-    """Read the graphs, with the node attribute `label` and the graph attribute `class`."""
+    """Read the graphs, the attributes of their nodes and edges, and the attribute `class`."""
     graphs: list[_Graph] = []
     ids: list[str] = []
     files: list[str] = []
+    has_drawings = False
     for file in graphml_files(path) if path.is_dir() else [path]:
-        found = _Parser(file).parse(encoding)
+        parser = _Parser(file)
+        found = parser.parse(encoding)
+        has_drawings |= parser.has_drawings
         names = [graph.id or str(number) for number, graph in enumerate(found, 1)]
         if path.is_dir():
             names = [file.name] if len(found) == 1 else [f"{file.name}:{name}" for name in names]
@@ -66,13 +68,10 @@ def read_graphml(path: Path, encoding: str | None = None) -> Collection:
         files += [str(file)] * len(found)
     if not graphs:
         raise InputError(f"{path} holds no .graphml files. Check the path.")
-    warn_of_attributes(
-        str(path),
-        {name for graph in graphs for name in graph.node_attributes},
-        {name for graph in graphs for name in graph.edge_attributes},
-    )
-    if any(graph.weighted for graph in graphs):
-        warn(f"{path} has edge weights or parallel edges. They are ignored.")
+    if unread := listing(sorted({name for graph in graphs for name in graph.unread})):
+        warn(f"Ignored {unread} of the graphs in {path}: only nodes and edges are compared.")
+    if has_drawings:
+        warn(f"Ignored the drawings in {path}, and any text that is written only in them.")
     classes = [graph.class_name for graph in graphs if graph.class_name is not None]
     if 0 < len(classes) < len(graphs):
         warn(f"Only {len(classes):,} of the graphs in {path} have a 'class', so it is not used.")
@@ -85,7 +84,7 @@ class _Parser:
     """Checks a file's elements as they are parsed, and converts each graph once it is complete."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.blank_lines = path, 0
+        self.path, self.blank_lines, self.has_drawings = path, 0, False
         self.graphs: list[_Graph] = []
         self.open: list[str] = []
         self.keys, self.tree = Element("graphml"), TreeBuilder()
@@ -128,6 +127,7 @@ class _Parser:
             raise self._error(f"the file starts with <{tag[:40]}>, not <graphml>. Check its kind.")
         if tag in ("desc", "port") or parent in ("data", "default", "skipped"):
             self.open.append("skipped")  # such as a drawing program's shapes
+            self.has_drawings |= parent == "data"
             return
         if tag == "hyperedge" or (tag == "graph" and parent in ("node", "edge")):
             raise self._error("hyperedges and nested graphs are not read. Flatten the graph.")
@@ -138,7 +138,8 @@ class _Parser:
         if tag == "data" and all(key.get("id") != attributes["key"] for key in self.keys):
             raise self._error(f"no <key> above declares {attributes['key'][:60]!r}. Add one.")
         if tag == "key":  # read every value as text, under a name that NetworkX has no use for
-            name = attributes.get("attr.name", attributes["id"]).lower()
+            name = attributes.get("attr.name", attributes["id"])
+            name = name.lower() if name.lower() in ("label", "class", "weight") else name
             attributes |= {"attr.name": f"@{name}", "attr.type": "string"}
         for unused in ("yfiles.type", "yfiles.foldertype", "id" if tag == "edge" else ""):
             attributes.pop(unused, None)  # NetworkX would rename, descend or merge by these
@@ -176,28 +177,26 @@ def _convert(element: Element, key_elements: Element) -> _Graph:
     reader = GraphMLReader(force_multigraph=True)
     keys, defaults = reader.find_graphml_keys(key_elements)
     graph = reader.make_graph(element, keys, defaults)
-    default = {(keys[k]["for"] or "all", keys[k]["name"]): value for k, value in defaults.items()}
-    label = default.get(("node", "@label"), default.get(("all", "@label")))
-    class_name = default.get(("graph", "@class"), default.get(("all", "@class")))
-    position = {node: i for i, node in enumerate(graph)}
-    pairs = np.array([(position[u], position[v]) for u, v in graph.edges()], int).reshape(-1, 2)
-    edges, arrows = (pairs[:0], pairs) if graph.is_directed() else (pairs, pairs[:0])
-    weights = {weight for *_, weight in graph.edges(data="@weight", default="1")}
-    labels = [own and label_text(own) for _, own in graph.nodes("@label", default=label)]
+    usual: dict[str, dict[str, str]] = defaultdict(dict)  # the defaults of nodes, edges and graphs
+    for key, value in defaults.items():
+        name, owner = keys[key]["name"], keys[key]["for"] or "all"
+        for part in _OWNERS.get(name, ["node", "edge"]) if owner == "all" else [owner]:
+            usual[part][name] = value
 
-    def attributes(part: str, owners: Iterable[tuple]) -> set[str]:
-        """The names that have a value. A drawing program's shapes have been emptied."""
-        given = {name for *_, data in owners for name, value in data.items() if value}
-        return {name[1:] for name in given | {name for owner, name in default if owner == part}}
+    def given(part: str, data: dict[str, str]) -> dict[str, str]:
+        """The attributes with a value or a default. A drawing program's shapes are empty."""
+        found = (usual[part] | data).items()
+        return {name[1:]: value for name, value in found if name[0] == "@" and value}
 
-    return _Graph(
-        StoredGraph.of(labels, edges, arrows),
-        element.get("id"),
-        graph.graph.get("@class", class_name),
-        attributes("node", graph.nodes(data=True)),
-        attributes("edge", graph.edges(data=True)),
-        not weights <= {"1", "1.0"} or len(np.unique(pairs, axis=0)) < len(pairs),
-    )
+    for part, owners in ("node", graph.nodes.data()), ("edge", graph.edges.data()):
+        for *_, data in owners:
+            values = given(part, data)
+            data.clear()
+            data.update(values)
+    stored, whole = StoredGraph.like(graph), given("graph", graph.graph)
+    labels = tuple(label and label_text(str(label)) for label in stored.labels)
+    stored = replace(stored, labels=labels, directed=graph.is_directed())
+    return _Graph(stored, element.get("id"), whole.get("class"), whole.keys() - {"class"})
 
 
 def _give_edges_one_type(graph: Element) -> None:
@@ -209,4 +208,4 @@ def _give_edges_one_type(graph: Element) -> None:
     graph.set("edgedefault", "directed" if directed else "undirected")
     for edge in undirected if directed else ():
         if (source := edge.attrib["source"]) != (target := edge.attrib["target"]):
-            SubElement(graph, edge.tag, source=target, target=source)
+            SubElement(graph, edge.tag, source=target, target=source).extend(edge)

@@ -2,19 +2,21 @@
 
 import io
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array
+from kernelmean.data.equality import row_codes
 from kernelmean.data.items.graphs import StoredGraph, label_text
 from kernelmean.io.items.collection import Collection
 from kernelmean.io.text import numbered_lines, read_text
 
 _ROLES = "a|graph_indicator|(?:graph|node|edge)_(?:labels|attributes)"
 _FILE = re.compile(rf"(.+)_({_ROLES})\.txt(?:\.b?gz)?", re.IGNORECASE)
-_UNREAD = ("node_attributes", "edge_labels", "edge_attributes")
 
 
 def is_tu(path: Path) -> bool:
@@ -35,18 +37,32 @@ def read_tu(path: Path, encoding: str | None = None) -> Collection:
         labels[:] = list(map(label_text, words))
     if "graph_labels" in files:
         classes = _Lines(files["graph_labels"], encoding).words(count, "graph")
-    if unread := [files[role].name for role in _UNREAD if role in files]:
-        warn(
-            f"Ignored {listing(unread)} in {files['a'].parent}: graphs are compared by their edges "
-            "and node labels, so a difference in edge labels or in attributes is not seen."
-        )
+    if "graph_attributes" in files:
+        warn(f"Ignored {files['graph_attributes']}: only nodes and edges are compared.")
+    of_nodes, of_edges = {}, {}
+    if "node_attributes" in files:
+        lines = _Lines(files["node_attributes"], encoding)
+        of_nodes["attribute"] = lines.vectors(len(owners), "node")
+    if "edge_attributes" in files:
+        lines = _Lines(files["edge_attributes"], encoding)
+        of_edges["attribute"] = lines.vectors(len(edges), "edge")
+    if "edge_labels" in files:
+        words = _Lines(files["edge_labels"], encoding).words(len(edges), "edge")
+        of_edges["label"] = np.array(words, dtype=object)
+    arcs, listed = _arcs(edges, of_edges.values())
 
     members, positions = _grouped(owners, count), np.empty(len(owners), np.int64)
     for nodes in members:
         positions[nodes] = np.arange(len(nodes))
     graphs = [
-        StoredGraph.of(labels[nodes].tolist(), positions[edges[own]], edges[:0])
-        for nodes, own in zip(members, _grouped(owners[edges[:, 0]], count), strict=True)
+        StoredGraph.of(
+            labels[nodes].tolist(),
+            positions[arcs[own]],
+            directed=False,
+            of_nodes={name: values[nodes] for name, values in of_nodes.items()},
+            of_arcs={name: values[listed[own]] for name, values in of_edges.items()},
+        )
+        for nodes, own in zip(members, _grouped(owners[arcs[:, 0]], count), strict=True)
     ]
     return Collection(graphs, [str(number + 1) for number in range(count)], classes)
 
@@ -87,6 +103,23 @@ class _Lines:
                 f"{counted(count, noun)}. It needs one line for each {noun}."
             )
         return found
+
+    def vectors(self, count: int, noun: str) -> Array:
+        """A matrix with the numbers of each line."""
+        rows = self.words(count, noun)
+        with suppress(ValueError):
+            return np.loadtxt(rows, comments=None, ndmin=2) if rows else np.empty((0, 1))
+        width = len(rows[0].split())
+        row = next((i for i, text in enumerate(rows) if not _are_numbers(text, width)), 0)
+        wanted = counted(width, "number")
+        raise self.error(row, f"expected {wanted}, but found {rows[row][:60]!r}. Mend that line.")
+
+
+def _are_numbers(text: str, count: int) -> bool:
+    try:
+        return np.loadtxt([text], comments=None, ndmin=1).size == count
+    except ValueError:
+        return False
 
 
 def _data_sets(path: Path) -> dict[str, dict[str, Path]]:
@@ -144,6 +177,19 @@ def _edges(lines: _Lines, owners: Array) -> Array:
             f"this edge joins graph {first} to graph {second}. Check it and the graph indicator.",
         )
     return edges
+
+
+def _arcs(edges: Array, attributes: Iterable[Array]) -> tuple[Array, Array]:
+    """Both directions of every edge, and for each of these arcs the line that describes it.
+
+    A line that repeats another, with the same attributes, is not a parallel edge: public data sets
+    list some edges twice.
+    """
+    columns = [column for own in attributes for column in np.column_stack([own]).T]
+    lines = np.unique(row_codes([*edges.T, *columns], len(edges)), return_index=True)[1]
+    forward, backward = (edges[lines] @ way for way in ([2**32, 1], [1, 2**32]))
+    one_way = lines[~np.isin(backward, forward)]
+    return np.concatenate([edges[lines], edges[one_way, ::-1]]), np.concatenate([lines, one_way])
 
 
 def _check_whole(path: Path, edge_owners: Array, count: int) -> None:

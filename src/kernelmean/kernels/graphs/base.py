@@ -1,10 +1,10 @@
 """The base class of the graph kernels."""
 
 import sys
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import ClassVar
 
-from kernelmean.core.errors import InputError, warn
+from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.core.types import Array
 from kernelmean.data.items.graphs import (
     StoredGraph,
@@ -12,15 +12,19 @@ from kernelmean.data.items.graphs import (
     checked_matrix,
     has_weights,
     is_networkx,
-    is_sparse,
     node_labels,
-    warn_of_attributes,
 )
 from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Prepared
 from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.graphs.features import graph_dictionary
+from kernelmean.kernels.graphs.scales import Scale
+from kernelmean.kernels.graphs.table import LABEL, GraphTable
+from kernelmean.kernels.shared.dictionary import Dictionary
 from kernelmean.kernels.shared.validation import each_item
+
+HOW_TO_USE_THEM = "To compare them, use the default kernel, or wrap this one in Attributed."
 
 
 class GraphKernel(Kernel[Array, Prepared]):
@@ -31,19 +35,24 @@ class GraphKernel(Kernel[Array, Prepared]):
 
     def validate(self, samples: Mapping[str, Sample]) -> None:
         first: dict[str, str] = {}  # where each trait was first seen
-        of_nodes, of_edges = set[Hashable](), set[Hashable]()
+        of_nodes, of_edges = set[str](), set[str]()
         for where, item in each_item(self, samples):
-            nodes, edges = attribute_names(item) if is_networkx(item) else (set(), set())
+            for trait in self._traits(item, where):
+                first.setdefault(trait, where)
+            nodes, edges = attribute_names(item)
             of_nodes |= nodes
             of_edges |= edges
-            for trait in self._traits(item, where, edges):
-                first.setdefault(trait, where)
-        warn_of_attributes("these graphs", of_nodes, of_edges)
         kernel = type(self).__name__
+        for part, names in ("nodes", of_nodes), ("edges", of_edges):
+            if names:
+                warn(
+                    f"The {part} in these graphs have {listing(sorted(names))}, but {kernel} reads "
+                    f"no attribute except the nodes' 'label'. {HOW_TO_USE_THEM}"
+                )
         if "weighted" in first:
             warn(
                 f"{kernel} sees only whether two nodes are joined, but {first['weighted']} has "
-                "edge weights or parallel edges. They are ignored."
+                f"edge weights or parallel edges. They are ignored. {HOW_TO_USE_THEM}"
             )
         if "labelled" in first and "unlabelled" in first:
             warn(
@@ -51,16 +60,18 @@ class GraphKernel(Kernel[Array, Prepared]):
                 f"none, so {kernel} takes them for different nodes. Label every node, or none."
             )
 
-    def _traits(self, item: object, where: str, edge_attributes: set[Hashable]) -> list[str]:
+    def _dictionary(self, sample: Array) -> Dictionary:
+        table = GraphTable.of(sample)
+        return graph_dictionary(table, [Scale(LABEL)] if LABEL in table.columns else [])
+
+    def _traits(self, item: object, where: str) -> list[str]:
         kernel = type(self).__name__
         if is_networkx(item):
-            weighted, directed = has_weights(item, edge_attributes), item.is_directed()
+            directed = item.is_directed()
         elif isinstance(item, StoredGraph):
-            weighted, directed = False, item.directed
+            directed = item.directed
         else:
             matrix = checked_matrix(item, f"{kernel} needs graphs, but {where}")
-            entries = matrix.data if is_sparse(matrix) else matrix
-            weighted = ((entries > 0) & (entries != 1)).any()
             directed = not self.takes_directed and ((matrix > 0) != (matrix > 0).T).sum()
         if directed and not self.takes_directed:
             raise InputError(
@@ -79,5 +90,6 @@ class GraphKernel(Kernel[Array, Prepared]):
             raise InputError(
                 f"A node's label in {where} is not hashable. Use numbers, strings or tuples."
             ) from None
+        weighted = has_weights(item)
         traits = {"weighted": weighted, "labelled": False in missing, "unlabelled": True in missing}
         return [trait for trait, found in traits.items() if found]

@@ -15,6 +15,7 @@ from kernelmean.core.types import Array
 from kernelmean.data.items.graphs import Graphs
 from kernelmean.engine.threads import interruptible, run_tasks
 from kernelmean.kernels.graphs.base import GraphKernel
+from kernelmean.kernels.graphs.multisets import scramble
 from kernelmean.kernels.shared.counts import (
     CountKernel,
     Counts,
@@ -68,18 +69,10 @@ class WeisfeilerLehman(GraphKernel, CountKernel):
         keys, sums = label_keys[graphs.labels], np.zeros(len(graphs.neighbours) + 1, np.uint64)
         yield keys
         for _ in range(self.iterations):
-            scrambled = _scramble(keys)
+            scrambled = scramble(keys)
             np.cumsum(scrambled[graphs.neighbours], out=sums[1:])
-            keys = _scramble(~scrambled) + np.diff(sums[graphs.pointers])
+            keys = scramble(~scrambled) + np.diff(sums[graphs.pointers])
             yield keys
-
-
-def _scramble(keys: Array) -> Array:
-    """The output function of the SplitMix64 generator: a bijection whose values look random."""
-    keys = keys + 0x9E3779B97F4A7C15
-    keys = (keys ^ (keys >> 30)) * 0xBF58476D1CE4E5B9
-    keys = (keys ^ (keys >> 27)) * 0x94D049BB133111EB
-    return keys ^ (keys >> 31)
 
 
 @dataclass(frozen=True, eq=False)
