@@ -1,4 +1,4 @@
-"""The accuracy, level and speed of `change_points`, beside any changeforest and ruptures."""
+"""The accuracy, level and speed of `change_points`, beside changeforest and ruptures."""
 
 import time
 import warnings
@@ -63,8 +63,14 @@ def correlated(strength):
     return alter
 
 
-def two_modes(x, rng):
-    return 0.35 * x + rng.choice([-0.94, 0.94], x.shape)
+def random_means(segments, rows, width, scale):
+    """Each segment has a mean of its own in every column."""
+
+    def draw(rng):
+        means = np.repeat(scale * rng.normal(size=(segments, width)), rows, axis=0)
+        return means + rng.normal(size=means.shape), range(rows, len(means), rows), {}
+
+    return draw
 
 
 def classes(load):
@@ -146,6 +152,7 @@ OTHERS = {
     "A scale of 1.7 in 400 rows": altered(white(400), [200], lambda x, rng: 1.7 * x),
     "25 of 1,000 rows shifted by 2": steps(white(1000, 2), [500, 525], 2),
     "20 segments of 30 rows, shifts of 2": steps(white(600), range(30, 600, 30), 2),
+    "9 segments of 30 rows, small shifts in 12 columns": random_means(9, 30, 12, 0.7),
     "AR(1) 0.5, a shift of 1 in 400 rows": steps(autoregression(400, 0.5), [200], 1),
     "AR(1) 0.5, 8 segments of 100, shifts of 3": steps(
         autoregression(800, 0.5), range(100, 800, 100), 3
@@ -182,6 +189,10 @@ DISTURBED = {
     "1% bad rows, all in the last tenth": spoiled(steps(white(1000, 3)), last_tenth),
     "Days that vary by 0.3, trusting every row": days(0, 0.3, (30, 30)),
     "Days that grow from 2 to 100 rows, trusting every row": days(0, 0.1, (2, 100)),
+}
+OBVIOUS = {
+    "6 segments of 50 rows, shifts of 4": steps(white(300), range(50, 300, 50), 4),
+    "2 shifts of 5 in 10,000 rows": steps(white(10_000), [3001, 7004], 5),
 }
 SUBTLE = {
     "1 of 30 columns": steps(white(200, 30), [100], 0.75, 1),
@@ -238,6 +249,16 @@ def level(runs):
     )
     rows = ((title, runs, mean_of(1, problem, runs)) for title, problem in DISTURBED.items())
     harness.print_table(["Share of runs with a false change", "Runs", "Share"], rows)
+    rows = ((title, runs, extra_changes(problem, runs)) for title, problem in OBVIOUS.items())
+    harness.print_table(["Share of runs with too many changes", "Runs", "Share"], rows)
+
+
+def extra_changes(problem, runs):
+    count = 0
+    for rng in map(np.random.default_rng, range(runs)):
+        x, changes, options = problem(rng)
+        count += len(ours(x, rng, options | {"contamination": 0})) > len(changes)
+    return f"{count / runs:.3f}"
 
 
 def ablation(runs):

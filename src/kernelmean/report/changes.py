@@ -36,7 +36,7 @@ def notebook_html(result: ChangePoints) -> str:
         _names(result),
         headline=result.summary,
         findings=[],
-        facts=[(own.heading, own.summary) for own in shown],
+        facts=[(own._heading, own.summary) for own in shown],
         lines=[*more, *result.advice, *result.notes],
     )
 

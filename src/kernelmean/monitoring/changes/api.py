@@ -22,7 +22,7 @@ from kernelmean.monitoring.changes.traces import traces_of
 
 _MIN_LENGTH = 5
 _FEWEST_STEPS = 10
-_FEWEST_CYCLES = 20  # correlation times; in a shorter sequence, a large change can go unseen
+_FEWEST_CYCLES = 50  # correlation times; in a shorter sequence, a large change can go unseen
 _RESAMPLES = (200, 2000)  # the fewest and the most
 
 
@@ -100,14 +100,14 @@ def change_points(
         time=rows.times.name if rows.times else None,
         order=rows.order,
         correlation_time=timeline.correlation_time,
-        wandering=wandering,
         alpha=alpha,
         contamination=contamination,
         min_length=shortest,
         kernel=None if kernel is None else rows.samples.kernel,
         notes=tuple(notes),
         seed=int(rng) if isinstance(rng, Integral) else None,
-        _drifts=timeline.memory > 1 and len(timeline) < _FEWEST_CYCLES * timeline.memory,
+        _wandering=wandering,
+        _drifts=timeline.memory >= 2 and len(timeline) < _FEWEST_CYCLES * timeline.memory,
         _doubtful_places=tuple(map(rows.place, doubtful)),
         _traces=traces_of(rows, timeline, changes, wandering, ends),
         _axis=Axis(is_dated, rows.places(np.minimum(ends, ends[-1] - 1)), rows.places(doubtful)),

@@ -59,23 +59,29 @@ class Columns:
         return self._owners(memory, memory >= max(2, memory.max() / 2))
 
     def changed(self, window: Window) -> tuple[str, ...]:
-        """The columns with a feature whose t-test passes Bonferroni's bound, the clearest first."""
+        """The columns with a feature whose t-test passes Bonferroni's bound, the clearest first.
+
+        The step is fitted by generalised least squares, so it is filtered as the features are.
+        """
         start, cut, stop = window
-        a, b = np.split(self.track.innovations(start, stop), [cut - start])
-        degrees = len(a) + len(b) - 2
-        variances = (len(a) * a.var(axis=0) + len(b) * b.var(axis=0)) / degrees
-        errors = np.sqrt(variances * (1 / len(a) + 1 / len(b)) + 1e-18)
-        t = np.abs(b.mean(axis=0) - a.mean(axis=0)) / errors
+        values, degrees = self.track.innovations(start, stop), max(stop - start - 2, 1)
+        step = np.outer(np.arange(start, stop) >= cut, np.ones(values.shape[1]))
+        step = self.track.noise.innovations(step, start)
+        explained = (step * values).sum(axis=0) ** 2 / (step**2).sum(axis=0)
+        unexplained = np.maximum((values**2).sum(axis=0) - explained, 1e-18)
+        t = np.sqrt(explained * degrees / unexplained)
         return self._owners(t, 2 * stdtr(degrees, -t) * len(t) <= self.alpha)
 
     def differences(
         self, changed: tuple[str, ...], window: Window, before: slice, after: slice
     ) -> tuple[Difference, ...]:
-        """Describe the `changed` columns, and then any pairs of the others that changed."""
+        """Describe the `changed` columns, and then any pairs of columns that changed."""
         singles = (self._column(name, before, after) for name in changed[:_MOST_COLUMNS])
         numeric = {name for name, own in self.table.columns.items() if own.kind != "category"}
-        others = sorted(numeric.intersection(self.features.names).difference(changed))
-        pairs = self._pairs(self.table.select(others[:_PAIRED_COLUMNS]), window, before, after)
+        # A change in the share of missing cells would pass for a change in correlation.
+        gappy = {name for name in changed if self.table[name].missing.any()}
+        paired = sorted(numeric.intersection(self.features.names) - gappy)
+        pairs = self._pairs(self.table.select(paired[:_PAIRED_COLUMNS]), window, before, after)
         return (*sorted(singles, key=lambda own: -own.effect), *pairs)
 
     def _owners(self, scores: Array, chosen: Array) -> tuple[str, ...]:

@@ -80,7 +80,7 @@ def best_bin(timeline: Timeline, start: int, cut: int, stop: int) -> int:
 def best_row(timeline: Timeline, start: int, cut: int, stop: int, previous: int) -> int:
     """The row of the change at the bin `cut`, given the row of the `previous` change."""
     edges, steps = timeline.edges, timeline.steps
-    if len(edges) == len(steps) or not (witness := Witness.best(timeline, start, cut, stop)):
+    if not timeline.is_coarse or not (witness := Witness.best(timeline, start, cut, stop)):
         return int(edges[cut])
     first, middle, last = np.searchsorted(steps, edges[[start, cut, stop]])
     steps = steps[first : last + 1]

@@ -8,13 +8,15 @@ variance. With φ = 0 it is a random effect of each bin, such as the weather on 
 A step in μ that is overlooked looks like autocorrelation, and autocorrelation that is overlooked
 looks like steps. So the bins count as independent unless they are still correlated after steps have
 been fitted freely. If they are, then (φ, s) and the steps are chosen together, by penalised
-likelihood. The steps serve only to choose the model, and are not the changes that are reported.
+likelihood: first any steps that many features share, which may be too small to show in one feature,
+and then each feature's own. The steps serve only to choose the model, and are not the changes that
+are reported.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,11 +33,15 @@ _FEWEST_CYCLES = 15  # correlation times in the sequence, for a mixed model to b
 
 # Penalties, on the scale of the deviance (−2 times the log-likelihood).
 _FREE_STEP, _DEAR_STEP = 13.0, 22.0  # for a step, before and after autocorrelation was found
+_SHARED_STEP = 4.0  # for each feature that takes part in a shared step
 _PURE_PENALTY = 2.0
 _PLAUSIBLE = 5.0  # the most persistent model within this of the best is used
 
 # The z-scores at which autocorrelation is suspected. They are low, as a false alarm costs little.
 _POOLED_Z, _SINGLE_Z = 1.5, 0.7  # for all features; for one, beyond the √(2 ln d) of the largest
+
+_MAJOR = 0.2  # the least variance of a major feature, relative to the largest
+_PROBED_BINS = 256  # from which the correlations between features are estimated
 
 
 class _Models(NamedTuple):
@@ -62,10 +68,16 @@ class Noise:
         """Fit the model to each column of `means`, given the number of rows in each bin."""
         sampling, steps = 1 / sizes / np.mean(1 / sizes), Steps.of(means)
         is_correlated = _is_correlated(steps.residuals_at(_FREE_STEP))
+        if is_correlated:
+            steps = Steps.of(_without_shared_steps(means, _models(sizes, True), sampling))
+            is_correlated = _is_correlated(steps.residuals_at(_FREE_STEP))
         models = _models(sizes, is_correlated)
         chosen = np.zeros(means.shape[1], dtype=int)
         if len(models.phi) > 1:
-            deviances = _deviances(steps, models, sampling)
+            deviances = np.array(np.inf)
+            for count in steps.counts:
+                own = _deviances(steps, count, models, sampling) + count * _DEAR_STEP
+                deviances = np.minimum(deviances, own)
             is_plausible = deviances <= deviances.min(axis=0) + _PLAUSIBLE
             memory = _memory(models.phi, models.share)[:, None] * is_plausible
             chosen = np.where(memory == memory.max(axis=0), deviances, np.inf).argmin(axis=0)
@@ -86,6 +98,12 @@ class Noise:
         for own in errors, constant:
             _filter(own, self.phi, self.share, sampling)
         return errors - constant * ((constant * errors).sum(axis=0) / (constant**2).sum(axis=0))
+
+
+def is_major(means: Array) -> Array:
+    """Which features have much of the variance. The others are mostly a few spikes."""
+    variances = means.var(axis=0)
+    return variances >= _MAJOR * variances.max()
 
 
 def _memory(phi: Array, share: Array) -> Array:
@@ -111,19 +129,36 @@ def _models(sizes: Array, is_correlated: bool) -> _Models:
     return _Models(*np.array(models).T.copy())
 
 
-def _deviances(steps: Steps, models: _Models, sampling: Array) -> Array:
-    """The penalised deviance of each model for each feature, at its best number of steps."""
-    (count, width), least = steps.values.shape, np.array(np.inf)
+def _without_shared_steps(means: Array, models: _Models, sampling: Array) -> Array:
+    """The means minus the steps, if any, that explain many features better than the models do."""
+    major = means[:, is_major(means)]
+    steps = Steps.shared(major)
+    each = np.array([_deviances(steps, own, models, sampling).min(axis=0) for own in steps.counts])
+    each = np.minimum(each + _SHARED_STEP * steps.counts[:, None], each[0])
+    totals = each.sum(axis=1) / _redundancy(major) + _DEAR_STEP * steps.counts
+    return replace(steps, values=means).residuals(steps.counts[totals.argmin()])
+
+
+def _redundancy(means: Array) -> float:
+    """How many features tell the same: the mean sum of one's squared correlations with all."""
+    moves = np.diff(means, axis=0)[:: -(-len(means) // _PROBED_BINS)]
+    moves = moves[:, moves.any(axis=0)]
+    moves /= np.linalg.norm(moves, axis=0)
+    count, width = moves.shape
+    return max(float(np.sum((moves @ moves.T) ** 2)) / max(width, 1) - width / count, 1.0)
+
+
+def _deviances(steps: Steps, count: int, models: _Models, sampling: Array) -> Array:
+    """The penalised deviance of each model for each feature, after `count` steps are fitted."""
+    length, width = steps.values.shape
     # A little alternating noise keeps the likelihood finite where the steps fit exactly.
-    jitter = (1e-4 * steps.values.std(axis=0) + 1e-100) * (-1) ** np.arange(count)[:, None]
-    for number in steps.counts:
-        residuals = np.add(steps.residuals(number), jitter, order="C")
-        deviances = np.empty((len(models.phi), width))
-        for row, phi, share in zip(deviances, models.phi, models.share, strict=True):
-            log_determinant = _sum_squared_errors(residuals, phi, share, sampling, row)
-            row[:] = count * np.log(row) + log_determinant
-        least = np.minimum(least, deviances + number * _DEAR_STEP)
-    return least + models.penalty[:, None]
+    jitter = (1e-4 * steps.values.std(axis=0) + 1e-100) * (-1) ** np.arange(length)[:, None]
+    residuals = np.add(steps.residuals(count), jitter, order="C")
+    deviances = np.empty((len(models.phi), width))
+    for row, phi, share in zip(deviances, models.phi, models.share, strict=True):
+        log_determinant = _sum_squared_errors(residuals, phi, share, sampling, row)
+        row[:] = length * np.log(row) + log_determinant
+    return deviances + models.penalty[:, None]
 
 
 @jit

@@ -13,6 +13,7 @@ from kernelmean.core.types import Array
 from kernelmean.kernels.base import Kernel
 
 _CHANGES_PRINTED, _DIFFERENCES_PRINTED, _DOUBTS_NAMED = 20, 4, 6
+_NOTABLE_TIME = 2  # the correlation time from which autocorrelation is mentioned
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,12 @@ class Difference(Record):
     summary: str
 
     @property
-    def titles(self) -> list[str]:
+    def _titles(self) -> list[str]:
         """The names of the columns as sentences give them. Those of an array are only numbers."""
         return [f"column {name}" if name.isdigit() else name for name in self.columns]
 
     def __str__(self) -> str:
-        return f"{' with '.join(self.titles)}: {self.summary}"
+        return f"{' with '.join(self._titles)}: {self.summary}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,10 +68,10 @@ class Change(Record):
     typical: tuple[int, int] | None
 
     @property
-    def heading(self) -> str:
+    def _heading(self) -> str:
         return f"At {self.place} (p-value {phrases.pvalue(self.pvalue)})"
 
-    def beyond(self, shown: int) -> int:
+    def _beyond(self, shown: int) -> int:
         """How many columns and pairs changed besides the first `shown` of the `differences`."""
         pairs = sum(len(own.columns) == 2 for own in self.differences)
         return max(len(self.columns) + pairs - shown, 0)
@@ -78,9 +79,9 @@ class Change(Record):
     def __str__(self) -> str:
         """The change in a few lines: its place and p-value, and then the largest differences."""
         details = [str(own) for own in self.differences[:_DIFFERENCES_PRINTED]] or [self.summary]
-        if rest := self.beyond(_DIFFERENCES_PRINTED):
+        if rest := self._beyond(_DIFFERENCES_PRINTED):
             details.append(f"and {counted(rest, 'smaller difference')}")
-        return "\n".join(map(printable, [f"{self.heading}:", *(f"  {line}" for line in details)]))
+        return "\n".join(map(printable, [f"{self._heading}:", *(f"  {line}" for line in details)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ class Trace:
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """The horizontal axis of the traces: the places of the segments' ends and of the doubts."""
+    """The horizontal axis of the traces: where the segments end, and the doubtful changes."""
 
     dates: bool
     ends: Array
@@ -127,7 +128,6 @@ class ChangePoints(Reportable):
         order: The given rows, counted from 0, in time order. Positions refer to this order.
         correlation_time: How many consecutive rows tell as much as one independent row. With
             `time`, it counts distinct times. It is 1 if no autocorrelation was found.
-        wandering: The columns that are most strongly autocorrelated, if any.
         alpha, contamination, min_length: The settings of the call.
         kernel: The fitted kernel, or None if the default family of kernels was used.
         notes: The warnings that the search issued.
@@ -147,13 +147,13 @@ class ChangePoints(Reportable):
     time: str | None
     order: Array = field(metadata=NOT_IN_JSON)
     correlation_time: float
-    wandering: tuple[str, ...]
     alpha: float
     contamination: float
     min_length: int
     kernel: Kernel | None
     notes: tuple[str, ...]
     seed: int | None
+    _wandering: tuple[str, ...] = field(metadata=NOT_IN_JSON)
     _drifts: bool = field(metadata=NOT_IN_JSON)
     _doubtful_places: tuple[str, ...] = field(metadata=NOT_IN_JSON)
     _traces: tuple[Trace, ...] = field(metadata=NOT_IN_JSON)
@@ -187,7 +187,10 @@ class ChangePoints(Reportable):
                 return f"Inconclusive: {self.name} seems to change, but bad rows could explain it."
             if self._drifts:
                 return f"Inconclusive: {self.name} drifts, and no change stands out from the drift."
-            return f"No change: none was found in the {self.size:,} rows of {self.name}."
+            rows = f"the {self.size:,} rows of {self.name}"
+            if self.correlation_time >= _NOTABLE_TIME:
+                return f"No change: none stands out from the autocorrelation in {rows}."
+            return f"No change: none was found in {rows}."
         count, places = counted(len(self.changes), "change"), [own.place for own in self.changes]
         where = f"at {' and at '.join(places)}"
         if len(places) > 2:
@@ -205,12 +208,13 @@ class ChangePoints(Reportable):
                 f"Bad rows could explain what happens near {named}. "
                 "If you trust every row, pass contamination=0 (--contamination 0)."
             )
-        if self.correlation_time >= 2:
+        if self.correlation_time >= _NOTABLE_TIME:
             unit = "rows" if self.time is None else "times"
-            columns = f", above all in {listing(self.wandering, 3)}" * bool(self.wandering)
+            columns = f", above all in {listing(self._wandering, 3)}" * bool(self._wandering)
             lines.append(
                 f"Neighbouring {unit} are alike{columns}, so about {self.correlation_time:,.0f} "
-                "of them count as one. A change must stand out from that autocorrelation."
+                "of them count as one. A change must stand out from that autocorrelation, and "
+                "changes that are frequent or gradual can be mistaken for it."
             )
         if not self.changes and not lines:
             lines.append("A change that is small or brief may still have been missed.")

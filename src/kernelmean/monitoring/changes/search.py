@@ -1,7 +1,8 @@
 """Finds the changes: splits the timeline while tests reject, and then confirms each cut.
 
-A stretch is tested at the level alpha times its share of the timeline. The largest stretches
-without a change do not overlap, so their levels add up to at most alpha.
+Splitting only proposes cuts, so every stretch is tested at the level alpha. A cut is confirmed on
+the stretch between its neighbours, at alpha times that stretch's share of the timeline. The levels
+of stretches that do not overlap therefore add up to at most alpha.
 """
 
 from __future__ import annotations
@@ -56,12 +57,12 @@ class Search:
         return cuts, self.timeline.edges[doubtful]
 
     def _split(self) -> list[int]:
-        """The ends of the segments, as bins, if every row is trusted."""
+        """The proposed ends of the segments, as bins, if every row is trusted."""
         ends, stretches = [0, len(self.timeline)], [(0, len(self.timeline))]
         while stretches:
             start, stop = stretch = stretches.pop()
-            test = ScanTest.of(self.timeline, stretch, self.n_resamples, self.rng, local=True)
-            if self._adjusted(test.pvalue(), stretch) <= self.alpha:
+            test = self._test(stretch, local=True)
+            if test.pvalue() <= self.alpha:
                 ends.append(cut := best_bin(self.timeline, *test.peaks[0].window))
                 stretches += [(start, cut), (cut, stop)]
         return sorted(ends)
@@ -102,10 +103,17 @@ class Search:
     def _pvalues(self, stretch: Stretch) -> _PValues:
         """The adjusted p-values for one change in a stretch. Each stretch is tested once."""
         if stretch not in self._known:
-            test = ScanTest.of(self.timeline, stretch, self.n_resamples, self.rng, local=False)
+            test = self._test(stretch, local=False)
             found = (self._adjusted(test.pvalue(bad), stretch) for bad in (self.bad_rows, 0))
             self._known[stretch] = _PValues(*found)
         return self._known[stretch]
+
+    def _test(self, stretch: Stretch, *, local: bool) -> ScanTest:
+        """A coarse bin beside a cut may hold rows from both of its sides, so it is left out."""
+        start, stop = stretch
+        if self.timeline.is_coarse and stop - start > 2:
+            start, stop = start + (start > 0), stop - (stop < len(self.timeline))
+        return ScanTest.of(self.timeline, (start, stop), self.n_resamples, self.rng, local=local)
 
     def _relocated(self, ends: list[int]) -> list[int]:
         """Move each of the inner ends to its best place between its neighbours."""

@@ -1,4 +1,4 @@
-"""Fits step functions to single features by least squares, without any test."""
+"""Fits step functions to features by least squares, without any test."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ class Steps:
     Attributes:
         values: The matrix.
         counts: The numbers of steps that are worth trying.
-        cuts: A row of cuts for each column, the most useful first. Unused entries are 0.
+        cuts: A row of cuts for each column, or one row for all of them. The most useful cut comes
+            first, and unused entries are 0.
     """
 
     values: Array
@@ -29,16 +30,17 @@ class Steps:
 
     @classmethod
     def of(cls, values: Array) -> Steps:
-        """Binary segmentation proposes the cuts, and backward elimination ranks them.
+        """Each column has cuts of its own."""
+        counts = _counts(len(values))
+        cuts = [_ranked_cuts(column[:, None], counts[-1]) for column in values.T]
+        return cls(values, counts, np.array(cuts))
 
-        The ranking is needed because cuts are wasted on the way to a short segment.
-        """
-        counts = np.array([own for own in _COUNTS if 2 * _SHORTEST * own <= len(values)])
-        cuts = np.zeros((values.shape[1], counts[-1]), dtype=int)
-        for ranked, column in zip(cuts, values.T, strict=True):
-            sums = np.append(0, np.cumsum(column - column[0]))
-            _rank(sums, np.unique(_binary_segmentation(sums, len(ranked))), ranked)
-        return cls(values, counts, cuts)
+    @classmethod
+    def shared(cls, values: Array) -> Steps:
+        """All the columns have the same cuts, and an equal say in choosing them."""
+        counts, scales = _counts(len(values)), values.std(axis=0)
+        cuts = _ranked_cuts(values / np.where(scales > 0, scales, 1), counts[-1])
+        return cls(values, counts, cuts[None])
 
     def residuals(self, count: int | Array) -> Array:
         """The values minus the step function with `count` cuts, or with a count for each column."""
@@ -56,6 +58,21 @@ class Steps:
         squares = np.array([(self.residuals(own) ** 2).sum(axis=0) for own in self.counts])
         deviances = len(self.values) * np.log(squares + 1e-12) + penalty * self.counts[:, None]
         return self.residuals(self.counts[deviances.argmin(axis=0)])
+
+
+def _counts(length: int) -> Array:
+    return np.array([own for own in _COUNTS if 2 * _SHORTEST * own <= length])
+
+
+def _ranked_cuts(values: Array, count: int) -> Array:
+    """Binary segmentation proposes the cuts, and backward elimination ranks them.
+
+    The ranking is needed because cuts are wasted on the way to a short segment.
+    """
+    sums, ranked = np.zeros((len(values) + 1, values.shape[1])), np.zeros(count, dtype=int)
+    np.cumsum(values - values[0], axis=0, out=sums[1:])
+    _rank(sums, np.unique(_binary_segmentation(sums, count)), ranked)
+    return ranked
 
 
 @jit
@@ -98,6 +115,8 @@ def _rank(sums: Array, ends: Array, ranked: Array) -> None:
 @jit
 def _gain(sums: Array, start: int, cut: int, stop: int) -> float:
     """How much a cut lowers the squared error of the piece from `start` to `stop`."""
-    length = stop - start
-    excess = sums[cut] - sums[start] - (cut - start) * (sums[stop] - sums[start]) / length
-    return excess * excess * length / ((cut - start) * (stop - cut))
+    share, total = (cut - start) / (stop - start), 0.0
+    for j in range(sums.shape[1]):
+        excess = sums[cut, j] - sums[start, j] - share * (sums[stop, j] - sums[start, j])
+        total += excess * excess
+    return total / (share * (stop - cut))

@@ -12,10 +12,9 @@ from kernelmean.core.types import Array
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.engine.weights import sum_rows
 from kernelmean.monitoring.changes.features import View
-from kernelmean.monitoring.changes.noise import Noise
+from kernelmean.monitoring.changes.noise import Noise, is_major
 
 MOST_BINS = 4096
-_MAJOR = 0.2  # the variance of a feature that counts for the memory, relative to the largest
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +28,7 @@ class Track:
     @property
     def memories(self) -> Array:
         """Each feature's correlation time. One with little of the variance gets 1."""
-        variances = self.means.var(axis=0)
-        return np.where(variances >= _MAJOR * variances.max(), self.noise.memory, 1.0)
+        return np.where(is_major(self.means), self.noise.memory, 1.0)
 
     def innovations(self, start: int, stop: int) -> Array:
         """The means of these bins, freed of their common mean and of autocorrelation."""
@@ -65,6 +63,11 @@ class Timeline:
     def __len__(self) -> int:
         return len(self.edges) - 1
 
+    @property
+    def is_coarse(self) -> bool:
+        """Whether a bin holds several steps, so that a change can fall inside one."""
+        return len(self.edges) < len(self.steps)
+
     @cached_property
     def memory(self) -> float:
         """The longest correlation time of any track, in bins. It is 1 for independent bins."""
@@ -73,7 +76,8 @@ class Timeline:
     @property
     def correlation_time(self) -> float:
         """The same in steps. Autocorrelation that dies out well within a bin is not seen."""
-        return 1 + (self.memory - 1) * (len(self.steps) - 1) / len(self)
+        steps = len(self.steps) - 1
+        return min(1 + (self.memory - 1) * steps / len(self), float(steps))
 
 
 def bin_edges(steps: Array, most: int) -> Array:
