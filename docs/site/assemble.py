@@ -23,6 +23,7 @@ MANUAL = ROOT / "build" / "manual"
 # The pages of the reference, in order. A folder that is not listed comes last, under its own name.
 TITLES = {
     "comparison": "Comparing data sets",
+    "monitoring": "Monitoring and change points",
     "io": "Reading files",
     "inference": "Hypothesis tests",
     "embedding": "Embeddings and distributions",
