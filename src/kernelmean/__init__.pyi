@@ -20,6 +20,7 @@ from .inference.dependence.hsic import independence_test as independence_test
 from .inference.homogeneity.api import two_sample_test as two_sample_test
 from .inference.homogeneity.result import TwoSampleResult as TwoSampleResult
 from .io.read import read as read
+from .kernels.encoded.pretrained import encoder as encoder
 from .learning.bags import DistributionClassifier as DistributionClassifier
 from .learning.bags import DistributionRegressor as DistributionRegressor
 from .learning.conditional import ConditionalEmbedding as ConditionalEmbedding

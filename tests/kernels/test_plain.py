@@ -16,7 +16,7 @@ from tests.kernels.built_in import CASES, IDS
 def test_the_cases_cover_every_built_in_kernel():
     exports = {name: getattr(kernels, name) for name in kernels.__all__}
     names = {n for n, v in exports.items() if isinstance(v, type) and issubclass(v, kernels.Kernel)}
-    assert names - set(IDS) == {"Kernel", "Function"}
+    assert names - set(IDS) == {"Kernel", "Function", "Encoded"}
 
 
 @pytest.mark.parametrize(("kernel", "draw"), CASES, ids=IDS)

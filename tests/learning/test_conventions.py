@@ -43,7 +43,7 @@ def test_parameters_are_reached_inside_combined_kernels():
 
 
 def test_every_kernel_survives_having_its_own_parameters_set():
-    given = {"Function": [min], "Precomputed": [np.eye(2)]}
+    given = {"Function": [min], "Encoded": [list], "Precomputed": [np.eye(2)]}
     given |= {name: [Gaussian()] for name in ("MeanMap", "GaussianMeanMap", "Normalized")}
     for name in kernels.__all__:
         if isinstance(kind := getattr(kernels, name), type) and issubclass(kind, kernels.Kernel):

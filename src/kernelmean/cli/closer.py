@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from kernelmean import kernels
 from kernelmean.cli import shared_flags as flags
 from kernelmean.cli.console import claim_outputs, say, show_json, show_table
 from kernelmean.cli.options import with_shared_options
@@ -26,6 +27,7 @@ def closer(
     types: flags.Types = None,
     kind: flags.Kind = None,
     kernel: Annotated[Text, test("SPEC", _KERNELS)] = None,
+    encoder: flags.Encoder = None,
     contamination: flags.Contamination = 0.01,
     alpha: flags.Alpha = 0.05,
     seed: flags.Seed = 0,
@@ -45,6 +47,8 @@ def closer(
     wanted = flags.wanted_of(kind, columns, ignore, types)
     target, first, second = read_sources([reference, x, y], wanted, reading)
     wanted = as_read([target, first, second], wanted)
+    if encoder is not None:
+        chosen = kernels.Encoded(encoder, chosen)
     result = api.closer(
         target,
         first,

@@ -40,6 +40,7 @@ def compare(
     id_column: Annotated[Text, what("COL", "The column that names each row.", "--id")] = None,
     kind: flags.Kind = None,
     kernel: Annotated[Text, test("SPEC", _KERNELS)] = None,
+    encoder: flags.Encoder = None,
     groups: Annotated[Text, _study("COL", "Rows that share this value are one unit.")] = None,
     paired: Annotated[Text, _study("COL", "Match the rows of A and B on this column.")] = None,
     run_length: Annotated[
@@ -113,6 +114,7 @@ def compare(
     )
     wanted = as_read(sources, wanted)
     shared: dict[str, Any] = {
+        "encoder": encoder,
         "contamination": contamination,
         "alpha": alpha,
         "correction": correction,

@@ -11,7 +11,7 @@ from kernelmean.core.errors import InputError, listing
 from kernelmean.kernels.base import Kernel
 
 _LONGEST = 500
-_NEED_PYTHON = ("Kernel", "Function", "Precomputed")
+_NEED_PYTHON = ("Kernel", "Function", "Precomputed", "Encoded")
 _EXAMPLES = "Write it as in: laplace, 'gaussian(bandwidth=2)' or 'normalized(spectrum(length=4))'."
 
 

@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from kernelmean.io.contents import Wanted
 
 what, test, output = (partial(option, p) for p in ("What to compare", "The test", "Output"))
-_KINDS = "table, sequences, text, series, graphs, trees, rankings or array; by default inferred."
+_KINDS = (
+    "table, sequences, text, images, series, graphs, trees, rankings or array; by default inferred."
+)
+_ENCODER = "Compare text or images by the vectors of this pretrained model: its name, or a folder."
 _TYPES = "Set the types of columns: number, category, date, text or id."
 
 Text = str | None
@@ -19,6 +22,7 @@ Columns = Annotated[Text, what("a,b", "Use only these columns.")]
 Ignore = Annotated[Text, what("a,b", "Leave these columns out.")]
 Types = Annotated[Text, what("a=TYPE,...", _TYPES)]
 Kind = Annotated[Text, what("KIND", _KINDS, "--kind")]
+Encoder = Annotated[Text, test("NAME", _ENCODER)]
 Contamination = Annotated[float, test("SHARE", "The share of each sample that may be bad.")]
 Alpha = Annotated[float, test("LEVEL", "The chance of a false alarm.")]
 Seed = Annotated[int, test("N", "The random seed.")]

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
+from typing import cast
 
 from kernelmean.comparison.analysis import Settings, Streams, analyse
+from kernelmean.comparison.inputs.encoding import covering_unreadable, items_to_encode, with_encoder
 from kernelmean.comparison.inputs.files import warn_of_files
 from kernelmean.comparison.inputs.order import warn_of_order
 from kernelmean.comparison.inputs.roles import Roles
@@ -18,8 +20,9 @@ from kernelmean.core import checks
 from kernelmean.core.errors import collected_notes, warn
 from kernelmean.core.types import Data, Seed
 from kernelmean.data.single_columns import as_columns
-from kernelmean.inference.homogeneity.options import Options, contamination_shares
+from kernelmean.inference.homogeneity.options import Options, Shares, contamination_shares
 from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.encoded.batches import Encoder
 
 SMALLEST_ALPHA = 0.00025  # that every permutation test can reach
 
@@ -29,6 +32,7 @@ def compare(
     y: Data,
     kernel: Kernel | Sequence[Kernel] | None = None,
     *,
+    encoder: Encoder | str | None = None,
     contamination: float | tuple[float, float] = 0.01,
     alpha: float = 0.05,
     correction: str = "fwer",
@@ -53,10 +57,12 @@ def compare(
 
     Args:
         x: The first sample: a dataframe, an array, a list of items that have a kernel, the `Path`
-            of a file, or a list of paths with one item in each file.
+            of a file or of a folder of pictures, or a list of paths with one item in each file.
         y: The second sample, of the same type.
         kernel: One kernel, or a list of kernels whose evidence is combined. By default the tests
             look for many kinds of difference.
+        encoder: The name of a pretrained model, or a function from a list of items to a matrix.
+            Texts, images or other items are then compared by their vectors, which `kernel` takes.
         contamination: The share of each sample that may be bad rows, or a pair of shares. With 0,
             the ordinary test decides the verdict.
         alpha: The significance level of both tests.
@@ -108,9 +114,12 @@ def compare(
     with collected_notes() as notes:
         if alpha < SMALLEST_ALPHA:
             warn(f"With an alpha below {SMALLEST_ALPHA}, some findings cannot be raised.")
-        wanted = wanted_columns(columns, ignore, types)
+        wanted, kernel = wanted_columns(columns, ignore, types), with_encoder(kernel, encoder)
         x, y = as_columns({"x": x, "y": y}).values() if kernel is None else (x, y)
         sources, wanted = sources_of(x, y, roles.for_reading(wanted))
+        sources, wanted = items_to_encode(sources, wanted, kernel, roles)
+        shares = cast(Shares, covering_unreadable(sources, shares))
+        settings = replace(settings, options=replace(settings.options, contamination=shares))
         study = Study.of(
             sources,
             wanted,

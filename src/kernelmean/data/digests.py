@@ -46,7 +46,8 @@ def _text(item: object, depth: int) -> str:
         return _text(np.asarray(item).tolist(), depth - 1)
     # The attributes of other objects may refer to each other, so only a few levels are read.
     if is_dataclass(item):
-        return _text([getattr(item, field.name, None) for field in fields(item)], depth // 4)
+        names = (field.name for field in fields(item) if field.compare)
+        return _text([getattr(item, name, None) for name in names], depth // 4)
     public = {
         name: value for name, value in getattr(item, "__dict__", {}).items() if name[0] != "_"
     }

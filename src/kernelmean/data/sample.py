@@ -15,6 +15,7 @@ import numpy as np
 
 from kernelmean.core.errors import EmptyInput, InputError, warn
 from kernelmean.core.types import Array, Data, Tensor
+from kernelmean.data.items.images import is_unreadable
 from kernelmean.data.partitioned import Partitioned, compute, is_dask_collection
 from kernelmean.data.table.annotated import gene_table, is_annotated
 from kernelmean.data.table.column_types import UntypedFrame, typed_alike
@@ -101,7 +102,7 @@ def stack(samples: Mapping[str, AnySample]) -> AnySample:
 
 
 def nonfinite_rows(sample: AnySample) -> Array:
-    """Which rows hold an infinity or, outside a dataframe, a NaN."""
+    """Which rows hold an infinity or, outside a dataframe, a NaN or an unreadable image."""
     if isinstance(sample, Partitioned):
         return sample.map(nonfinite_rows)
     if isinstance(sample, Frame):
@@ -124,6 +125,8 @@ def require_finite(sample: AnySample, name: str, advice: str = "Remove or mend t
     if isinstance(single, Frame):
         title = next(n for n, c in single.columns.items() if np.isinf(c.values[0]))
         found, column = "an infinity", f", column {title!r}"
+    elif is_unreadable(image := single[0]):
+        found = f"the unreadable image {image.label!r}"
     elif is_numeric(single):
         values = np.atleast_1d(single[0])
         cell = tuple(np.argwhere(~np.isfinite(values))[0])
@@ -144,7 +147,7 @@ def _is_nonfinite(item: object, depth: int = 3) -> bool:
     if isinstance(item, np.ndarray) and item.dtype.kind == "f":
         return not np.isfinite(item).all()
     if not depth or not isinstance(item, list | tuple):
-        return False
+        return is_unreadable(item)
     return any(_is_nonfinite(part, depth - 1) for part in item if not isinstance(part, str))
 
 

@@ -10,6 +10,7 @@ from kernelmean.core.errors import InputError, counted, listing
 from kernelmean.data.table.declared import Types
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.io.items.collection import Collection
+from kernelmean.io.items.images import read_image_files
 from kernelmean.io.items.sequences import case_folded, is_dna
 from kernelmean.io.kinds import (
     FORMATS,
@@ -93,6 +94,8 @@ def read_item_files(paths: Sequence[Path], kind: str | None, encoding: str | Non
     formats = item_formats(paths, kind, encoding)
     names = [path.name for path in paths]
     ids = names if len(set(names)) == len(names) else [str(path) for path in paths]
+    if set(formats) == {"images"}:
+        return read_image_files(paths, ids)
     if set(formats) == {"lines"}:
         texts = [read_text(path, encoding).strip() for path in paths]
         if not is_dna(texts):  # in a file of DNA, each line is a sequence

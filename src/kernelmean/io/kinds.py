@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kernelmean.core.errors import InputError, listing, warn
-from kernelmean.io.items import arrays, graphml, rankings, sequences, series, trees, tu
+from kernelmean.data.items.images import EXTENSIONS as IMAGE_EXTENSIONS
+from kernelmean.io.items import arrays, graphml, images, rankings, sequences, series, trees, tu
 from kernelmean.io.items.collection import Collection
 from kernelmean.io.text import extension, first_lines
 
@@ -33,11 +34,13 @@ FORMATS = {
     "tu": Format("graphs", tu.read_tu),
     "trees": Format("trees", trees.read_trees, trees.EXTENSIONS),
     "preflib": Format("rankings", rankings.read_preflib, (".soc", ".soi", ".toc", ".toi")),
+    "images": Format("images", images.read_images, IMAGE_EXTENSIONS),
     "npy": Format("array", arrays.read_npy, (".npy",)),
 }
 _KINDS = {"table": "table"} | {name: found.kind for name, found in FORMATS.items()}
 _SYNONYMS = {"string": "text", "newick": "trees", "vector": "array", "csv": "table"}
 _SYNONYMS |= dict.fromkeys(("dna", "rna", "protein"), "sequences")
+_SYNONYMS |= dict.fromkeys(("picture", "photo"), "images")
 _PLAIN_TEXT = ("", ".txt", ".text", ".seq")
 _DOCUMENTS = (*_PLAIN_TEXT, ".md", ".rst", ".log")
 _TABLES_ONLY = (".csv", ".parquet", ".pq", ".xlsx", ".xlsm", ".jsonl", ".ndjson")
@@ -162,7 +165,10 @@ def _by_name(path: Path) -> str | None:
         return None
     if graphml.graphml_files(path):
         return "graphml"
-    return "trees" if trees.tree_files(path) else "table"
+    if trees.tree_files(path):
+        return "trees"
+    has_parts = any(extension(file) in (".parquet", ".pq") for file in path.rglob("*"))
+    return "images" if not has_parts and images.image_files(path) else "table"
 
 
 def _by_content(path: Path, lines: list[str], by: str | None, columns: bool) -> str:

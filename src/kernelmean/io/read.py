@@ -40,16 +40,16 @@ def read(
     kind: str | None = None,
     **options: object,
 ) -> pl.DataFrame | Items | Array:
-    """Read a table, or a sample of sequences, texts, series, graphs, trees or rankings.
+    """Read a table, or a sample of sequences, texts, images, series, graphs, trees or rankings.
 
     This reads whatever `kernelmean compare` reads, and in the same way. What is skipped or
     retyped is reported with a `KernelMeanWarning`.
 
     Args:
-        path: A file, which may be gzipped; a folder of Parquet parts, graphs or trees; or a list
-            of files that hold one item each.
-        kind: "table", "sequences", "text", "series", "graphs", "trees", "rankings" or "array".
-            By default it is inferred from the file's name and first lines.
+        path: A file, which may be gzipped; a folder of Parquet parts, pictures, graphs or trees;
+            or a list of files that hold one item each.
+        kind: "table", "sequences", "text", "images", "series", "graphs", "trees", "rankings" or
+            "array". By default it is inferred from the file's name and first lines.
         **options: How the file was saved, where that cannot be inferred. `encoding` applies to
             any text (UTF-8 by default). For a table, `columns` and `ignore` name the columns
             to read or leave out, and the command's reading options are keywords: `sheet` (a name
@@ -62,7 +62,7 @@ def read(
         A Polars DataFrame for a table, a NumPy array for a `.npy` file, and otherwise a list of
         items. The list has the attributes `ids` and `classes`, each of which holds a string for
         every item, or is None if the file has none. For a folder of trees or of GraphML, `files`
-        holds each item's file.
+        holds each item's file. A picture has its `path`, and `open()` gives its Pillow image.
 
     Raises:
         InputError: If an option is unknown, or the file is missing, malformed or ambiguous.

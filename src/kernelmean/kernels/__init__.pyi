@@ -7,6 +7,7 @@ from .densities.models import HiddenMarkovModel as HiddenMarkovModel
 from .densities.models import LinearDynamicalSystem as LinearDynamicalSystem
 from .densities.models import Normal as Normal
 from .densities.probability_product import ProbabilityProduct as ProbabilityProduct
+from .encoded.kernel import Encoded as Encoded
 from .generic import Delta as Delta
 from .generic import Function as Function
 from .generic import Precomputed as Precomputed

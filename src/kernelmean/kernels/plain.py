@@ -31,6 +31,11 @@ def to_plain(kernel: Kernel) -> dict[str, Json]:
             f"{type(kernel).__name__} cannot be stored as plain data, because rebuilding it would "
             "need your own code. Use a kernel from kernelmean.kernels."
         )
+    if isinstance(kernel, kernels.Encoded):
+        raise InputError(
+            f"{kernel!r} cannot be stored as plain data, because it holds an encoder. To save a "
+            "monitor, encode each batch yourself and let the monitor learn from the matrices."
+        )
     given = {"kernel": kernel.parts[0]} if isinstance(kernel, Normalized) else vars(kernel)
     parameters = {name: _encoded(value, kernel) for name, value in given.items()}
     return {"kernel": type(kernel).__name__, "parameters": parameters}

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import TypeVar, cast
 
 import numpy as np
 
 from kernelmean.comparison.api import SMALLEST_ALPHA
+from kernelmean.comparison.inputs.encoding import covering_unreadable, items_to_encode, with_encoder
 from kernelmean.comparison.inputs.files import warn_of_files
 from kernelmean.comparison.inputs.limits import require_few
 from kernelmean.comparison.inputs.order import warn_of_order
@@ -29,6 +31,7 @@ from kernelmean.design.duplicates import as_two
 from kernelmean.embedding.samples import Samples
 from kernelmean.inference.homogeneity.options import Options, Shares
 from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.encoded.batches import Encoder
 
 Name = TypeVar("Name")
 
@@ -37,6 +40,7 @@ def compare_many(
     samples: Mapping[Name, Data],
     kernel: Kernel | Sequence[Kernel] | None = None,
     *,
+    encoder: Encoder | str | None = None,
     control: object = None,
     contamination: float = 0.01,
     alpha: float = 0.05,
@@ -62,6 +66,7 @@ def compare_many(
             be up to 200, or 500 with a control.
         kernel: One kernel, or a list of kernels whose evidence is combined. By default the tests
             look for many kinds of difference.
+        encoder: A pretrained model's name, or a function that encodes items, as in `compare`.
         control: The name of the sample to compare each of the others with. By default every two
             samples are compared.
         contamination: The share of each sample that may be bad rows.
@@ -108,11 +113,14 @@ def compare_many(
     )
     roles = Roles(strata=strata, adjust=adjust, weights=weights, counts=counts)
     with collected_notes() as notes:
-        wanted = wanted_columns(columns, ignore, types)
+        wanted, kernel = wanted_columns(columns, ignore, types), with_encoder(kernel, encoder)
         data = dict(as_columns(data)) if kernel is None else data
         sources, wanted = inputs.sources_named(data, roles.for_reading(wanted))
         if counts is None:
             sources = inputs.without_single_rows(sources, control)
+        sources, wanted = items_to_encode(sources, wanted, kernel, roles)
+        share = max(covering_unreadable(sources, [share] * len(sources)))
+        options = replace(options, contamination=(share, share))
         names = [source.name for source in sources]
         kept = {
             role: inputs.per_sample(own, role, [*data], names) for role, own in vars(roles).items()

@@ -15,6 +15,10 @@ from kernelmean.kernels.default import other_defaults
 from kernelmean.kernels.vectors.kernels import VectorKernel
 
 
+class Defaults(list[Kernel]):
+    """Kernels chosen for the user, such as that of an encoder. The tests stay adaptive."""
+
+
 @dataclass(frozen=True, eq=False)
 class Family:
     """The same rows under one or more kernels.
@@ -35,7 +39,8 @@ class Family:
         """Add the other kernels to `samples`, which is prepared for the first or the default."""
         others = other_defaults(samples.local) if kernels is None else kernels[1:]
         members = [samples, *map(samples.with_kernel, others)]
-        return cls(members, adaptive=kernels is None, features=Features(samples))
+        adaptive = kernels is None or isinstance(kernels, Defaults)
+        return cls(members, adaptive, Features(samples))
 
     @property
     def samples(self) -> Samples:
@@ -62,8 +67,8 @@ class Family:
 
 def kernel_list(kernel: Kernel | Sequence[Kernel] | None) -> list[Kernel] | None:
     """Check the `kernel` argument of a test, and return it as a list unless it is None."""
-    if kernel is None:
-        return None
+    if kernel is None or isinstance(kernel, Defaults):
+        return kernel
     kernels = list(kernel) if isinstance(kernel, list | tuple) else [kernel]
     if not kernels:
         raise InputError("kernel is an empty list. Give at least one kernel, or None.")

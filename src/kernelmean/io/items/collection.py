@@ -6,10 +6,11 @@ from typing import TypeAlias
 
 from kernelmean.core.types import Array
 from kernelmean.data.items.graphs import StoredGraph
+from kernelmean.data.items.images import ImageFile
 from kernelmean.data.items.rankings import Ranking
 from kernelmean.data.items.trees import Tree
 
-Item: TypeAlias = str | Array | StoredGraph | Tree | Ranking
+Item: TypeAlias = str | Array | StoredGraph | Tree | Ranking | ImageFile
 
 
 @dataclass(frozen=True, eq=False)
