@@ -7,6 +7,7 @@ from typing import Literal
 from kernelmean.comparison import wording
 from kernelmean.comparison.explain.balance import Balance
 from kernelmean.comparison.intervals.equivalence import Equivalence
+from kernelmean.comparison.overview.records import Overview
 from kernelmean.comparison.records import (
     NOT_IN_JSON,
     ColumnChange,
@@ -137,6 +138,7 @@ class Comparison(Reportable):
     witness_histogram: Histogram | None = field(metadata=NOT_IN_JSON)
     ordinary_test: TwoSampleResult = field(metadata=NOT_IN_JSON)
     robust_test: TwoSampleResult = field(metadata=NOT_IN_JSON)
+    _overview: Overview = field(default_factory=Overview, metadata=NOT_IN_JSON)
 
     schema = 1
 

@@ -17,8 +17,8 @@ from kernelmean.report.charts import GREY, INK, Picture
 from kernelmean.report.names import Names
 from kernelmean.report.text import labels, shortened
 
-_WIDTH = 3.5  # inches, for one picture
-_ABOVE, _RIGHT = 0.46, 0.22
+_WIDTH, _WIDE = 3.5, 7.0  # inches, for one picture and for a wide one
+_RIGHT = 0.22
 _COLUMNS = 3
 _STYLE = {
     "font.size": 9,
@@ -57,23 +57,36 @@ class ResultFigure(Figure):
 def sheet(title: Sequence[str], pictures: Sequence[Picture], names: Names) -> Figure:
     """The pictures in a grid, under the paragraphs of a title."""
     columns = 2 if len(pictures) == 4 else min(_COLUMNS, len(pictures))
-    rows = [pictures[start : start + columns] for start in range(0, len(pictures), columns)]
-    heights = [max(1.6, *(picture.height for picture in row)) for row in rows]
+    columns = _COLUMNS if any(picture.wide for picture in pictures) else columns
+    rows = _rows(pictures, columns)
+    heights = [row[0].height if row[0].wide else max(1.6, *(p.height for p in row)) for row in rows]
+    margins = sum(0.6 if row[0].wide else 1.25 for row in rows)
     width = max(5.5, (_WIDTH + 0.4) * columns)
     lines = title_lines(title, names, width)
-    headings = labels((picture.title for picture in pictures), 36)
+    headings = labels((picture.title for picture in pictures if not picture.wide), 36)
+    headings |= labels((picture.title for picture in pictures if picture.wide), 80)
     with for_screen():
-        size = width, sum(heights) + 1.25 * len(rows) + 0.25 * len(lines)
+        size = width, sum(heights) + margins + 0.25 * len(lines)
         figure = ResultFigure(size, layout="constrained")
         figure.suptitle("\n".join(lines), fontsize=11)
         grid = figure.add_gridspec(len(rows), columns, height_ratios=heights, hspace=0.06)
-        for place, picture in enumerate(pictures):
-            axes = figure.add_subplot(grid[place])
-            _draw(axes, picture, indent=0)
-            heading = names.plain(headings[picture.title])
-            axes.set_title(heading, loc="left", pad=32, size=10, weight="bold")
+        for i, row in enumerate(rows):
+            for j, picture in enumerate(row):
+                axes = figure.add_subplot(grid[i, :] if picture.wide else grid[i, j])
+                _draw(axes, picture, indent=0)
+                heading, pad = names.plain(headings[picture.title]), 72 * picture.above - 1
+                axes.set_title(heading, loc="left", pad=pad, size=10, weight="bold")
         figure.draw_without_rendering()  # create the ticks while these settings apply
     return figure
+
+
+def _rows(pictures: Sequence[Picture], columns: int) -> list[list[Picture]]:
+    rows: list[list[Picture]] = []
+    for picture in pictures:
+        if not rows or picture.wide or rows[-1][0].wide or len(rows[-1]) == columns:
+            rows.append([])
+        rows[-1].append(picture)
+    return rows
 
 
 def title_lines(title: Sequence[str], names: Names, width: float) -> list[str]:
@@ -84,15 +97,18 @@ def title_lines(title: Sequence[str], names: Names, width: float) -> list[str]:
 
 def data_uri(picture: Picture) -> str:
     """The picture, without its title, as an SVG image to put in a page."""
-    height = _ABOVE + picture.height + picture.below
+    whole, height = (
+        _WIDE if picture.wide else _WIDTH,
+        picture.above + picture.height + picture.below,
+    )
     with for_page():
-        figure = Figure((_WIDTH, height))
-        width = _WIDTH - picture.margin - _RIGHT
+        figure = Figure((whole, height))
+        width = whole - picture.margin - _RIGHT
         axes = figure.add_axes(
             (
-                picture.margin / _WIDTH,
+                picture.margin / whole,
                 picture.below / height,
-                width / _WIDTH,
+                width / whole,
                 picture.height / height,
             )
         )
@@ -110,6 +126,8 @@ def svg_uri(figure: Figure) -> str:
 
 def _draw(axes: Axes, picture: Picture, indent: float) -> None:
     entries = picture.draw(axes)
+    if not entries:
+        return
     short = labels((name for _, name in entries), 40)
     axes.legend(
         [mark for mark, _ in entries],

@@ -19,7 +19,7 @@ from kernelmean.comparison.records import Histogram, Pair
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
 from kernelmean.report import ticks
-from kernelmean.report.text import labels, readable, width
+from kernelmean.report.text import in_lines, labels, readable, width
 
 BLUE, VERMILION, INK, GREY = "#0072b2", "#d55e00", "#1d2430", "#5b6472"
 
@@ -45,8 +45,9 @@ class Picture:
     """A chart with its title and alt text. `draw` fills the axes and returns the legend's entries.
 
     `height` is the height of the axes and `margin` is the space for labels at the left, in inches.
-    `below` is the space under the axes. A page prints the `remarks` under the chart, and then the
-    `cut_names`, which are the names of the bars whose labels are shortened.
+    `below` is the space under the axes, and `above` is that for the legend. A `wide` picture has a
+    row to itself. A page prints the `remarks` under the chart, and then the `cut_names`, which are
+    the names of the bars whose labels are shortened.
     """
 
     title: str
@@ -57,6 +58,8 @@ class Picture:
     below: float = 0.44
     remarks: tuple[str, ...] = ()
     cut_names: tuple[str, ...] = ()
+    above: float = 0.46
+    wide: bool = False
 
 
 @dataclass(frozen=True)
@@ -165,9 +168,14 @@ def bars(
     axis: str,
     show: Callable[[float], str] = phrases.percent,
     limits: tuple[float, float] | None = None,
+    lines: int = 1,
 ) -> Picture:
-    """A horizontal bar chart, in which each row has a labelled bar for each series."""
-    short = labels(rows, _LABEL_WIDTH)
+    """A horizontal bar chart, in which each row has a labelled bar for each series.
+
+    A row's label may take 1 or 2 `lines`.
+    """
+    short = labels(rows, _LABEL_WIDTH * lines)
+    broken = {row: in_lines(own, _LABEL_WIDTH) for row, own in short.items()}
 
     def draw(axes: Axes) -> Legend:
         marks = []
@@ -175,7 +183,7 @@ def bars(
         for values, shift, style in zip(series, shifts, (SOLID, HATCHED), strict=False):
             marks.append(axes.barh(np.arange(len(rows)) + shift, values, 0.38, **style))
             axes.bar_label(marks[-1], list(map(show, values)), padding=3)
-        axes.set_yticks(range(len(rows)), [short[row] for row in rows])
+        axes.set_yticks(range(len(rows)), ["\n".join(broken[row]) for row in rows])
         axes.set_ylim(len(rows) - 0.45, -0.55)
         axes.set_xlim(limits or (0, 1.3 * float(np.max(series)) or 1))
         axes.set_xticks([])
@@ -190,7 +198,7 @@ def bars(
     spoken = labels(rows, 60)
     told = "; ".join(f"{spoken[row]} {cell}" for row, cell in zip(rows, cells, strict=True))
     alt = f"Bar chart of {title}, for {' and '.join(names)}: {told}."
-    margin = 0.2 + LETTER_INCHES * max(map(width, short.values()))
+    margin = 0.2 + LETTER_INCHES * max(width(line) for own in broken.values() for line in own)
     cut = tuple(row for row in rows if short[row] != readable(row))
     return Picture(title, alt, draw, max(0.8, 0.36 * len(rows)), margin, cut_names=cut)
 

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelmean.comparison.records import ColumnChange, JointChange
+from kernelmean.comparison.records import ColumnChange, FeatureChange, JointChange
 from kernelmean.comparison.result import Comparison
 from kernelmean.report.balance import love_plot
 from kernelmean.report.charts import Picture, bars, shares_chart
 from kernelmean.report.evidence import null_picture, robustness_picture
+from kernelmean.report.items.api import gallery_of
+from kernelmean.report.items.features import feature_charts
+from kernelmean.report.items.gallery import Gallery
 from kernelmean.report.names import isolated
 from kernelmean.report.text import labels, readable, width
 
-_UNCHANGED_DRAWN, _PAIRS_DRAWN = 3, 6
+_UNCHANGED_DRAWN, _PAIRS_DRAWN, _FEATURES_ON_FIGURE = 3, 6, 3
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Differences:
 
     columns: list[tuple[ColumnChange, Picture]]
     pairs: list[Picture]
+    features: list[tuple[FeatureChange | None, Picture]]
+    items: Gallery
     balance: Picture | None
     witness: Picture | None
     chance: Picture | None
@@ -39,6 +44,8 @@ class Differences:
         return cls(
             [(column, _column(column, short[column.name], result.names)) for column in columns],
             [_pair(pair, result.names) for pair in pairs],
+            feature_charts(result),
+            gallery_of(result),
             love_plot(result.balance) if result.balance else None,
             _witness(result),
             None if null is None else null_picture(null, ordinary.statistic),
@@ -46,9 +53,17 @@ class Differences:
         )
 
     def all(self) -> list[Picture]:
+        """The pictures of a page."""
+        return self._between([*self.items.samples, *self.items.typical], len(self.features))
+
+    def on_figure(self) -> list[Picture]:
+        return self._between(self.items.on_figure, _FEATURES_ON_FIGURE)
+
+    def _between(self, items: list[Picture], most_features: int) -> list[Picture]:
         columns = [picture for _, picture in self.columns]
+        features = [picture for _, picture in self.features[:most_features]]
         others = self.balance, self.witness, self.chance, self.robustness
-        return [*columns, *self.pairs, *filter(None, others)]
+        return [*items, *columns, *self.pairs, *features, *filter(None, others)]
 
 
 def _column(column: ColumnChange, label: str, names: tuple[str, str]) -> Picture:

@@ -14,6 +14,7 @@ from kernelmean.core.errors import InputError, counted
 from kernelmean.io.writing import write_text
 from kernelmean.report import settings, words
 from kernelmean.report.names import Names
+from kernelmean.report.text import readable
 
 
 @pass_context
@@ -53,6 +54,7 @@ _environment.filters.update(
     score=phrases.score,
     pvalue=lambda value: words.with_powers(phrases.pvalue(value)),
     name=_name,
+    verbatim=lambda text: escape(readable(text)),  # for text that is isolated as a whole
     attribute=_attribute,
 )
 

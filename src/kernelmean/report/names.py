@@ -79,5 +79,10 @@ def isolated(name: str) -> str:
     """
     if not re.search(_RTL, name):
         return name
-    embedding = "\u202b" if re.match(rf"[\W\d_]*{_RTL}", name) else "\u202a"
+    embedding = "\u202b" if is_right_to_left(name) else "\u202a"
     return f"\u200e{embedding}{name}\u202c\u200e"
+
+
+def is_right_to_left(text: str) -> bool:
+    """Whether the first letter of the text is of a right-to-left script."""
+    return bool(re.match(rf"[\W\d_]*{_RTL}", text))

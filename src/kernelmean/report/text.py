@@ -57,6 +57,16 @@ def labels(texts: Iterable[str], most: int) -> dict[str, str]:
     return found
 
 
+def in_lines(text: str, most: int) -> list[str]:
+    """The text in two lines if it is wider than `most`. They part at a blank near the middle."""
+    if width(text) <= most:
+        return [text]
+    blanks = (i for i, letter in enumerate(text) if letter == " ")
+    fits = [i for i in blanks if max(width(text[:i]), width(text[i + 1 :])) <= most + 2]
+    middle = min(fits, key=lambda i: abs(2 * i + 1 - len(text)), default=len(text) // 2)
+    return [text[:middle], text[middle:].lstrip()]
+
+
 def _clashes(found: dict[str, str]) -> list[list[str]]:
     """The groups of texts that share a label."""
     shared = [short for short, count in Counter(found.values()).items() if count > 1]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _COLUMNS_ON_FIGURE, _COLUMNS_ON_PAGE, _LINES_IN_NOTEBOOK = 9, 12, 10
+_QUOTED_IN_NOTEBOOK = 2  # typical items of each sample
 _FINDINGS_ON_FIGURE, _SEGMENTS_ON_FIGURE, _LONGEST_FINDING = 3, 3, 200
 
 
@@ -44,14 +45,16 @@ def figure(result: words.Result) -> Figure:
     title += [f"• {shortened(names.abridged(point), _LONGEST_FINDING)}" for point in points]
     if (changed := sum(column.changed for column in result.columns)) > _COLUMNS_ON_FIGURE:
         title.append(f"Of {changed:,} changed columns, the top {_COLUMNS_ON_FIGURE} are drawn.")
-    return canvas.sheet(title, differences.Differences.of(result, _COLUMNS_ON_FIGURE).all(), names)
+    pictures = differences.Differences.of(result, _COLUMNS_ON_FIGURE).on_figure()
+    return canvas.sheet(title, pictures, names)
 
 
 def notebook_html(result: words.Result) -> str:
-    findings = []
+    findings, quoted = [], []
     if isinstance(result, Comparison):
         findings = wording.first_findings(result, _LINES_IN_NOTEBOOK)
         facts = wording.figures(result) + wording.findings(result, _LINES_IN_NOTEBOOK)
+        quoted = words.quoted_rows(result, _QUOTED_IN_NOTEBOOK)
         verdicts = [result.equivalence.summary] if result.equivalence else []
         lines = [*verdicts, *result.advice, *result.notes[:_LINES_IN_NOTEBOOK]]
     elif isinstance(result, Propagation):
@@ -59,9 +62,8 @@ def notebook_html(result: words.Result) -> str:
     else:
         facts, lines = words.facts_of_test(result), []
     names, headline = Names(words.names_in(result)), words.headline(result)
-    return render(
-        "notebook.html", names, headline=headline, findings=findings, facts=facts, lines=lines
-    )
+    parts = {"findings": findings, "facts": facts, "quoted": quoted, "lines": lines}
+    return render("notebook.html", names, headline=headline, **parts)
 
 
 def page(result: Comparison | Propagation, path: str | os.PathLike[str] | None) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from kernelmean.comparison.overview.records import OUTLIERS_KEPT, Excerpt
+from kernelmean.comparison.records import Row
 from kernelmean.comparison.result import Comparison
 from kernelmean.core import phrases
 from kernelmean.core.errors import counted
@@ -15,7 +17,7 @@ from kernelmean.report.settings import Facts, kernel_words
 
 Result = Comparison | Propagation | TwoSampleResult | IndependenceResult
 
-OUTLIERS_LISTED, _SUSPECTS_LISTED = 15, 10
+OUTLIERS_LISTED, _SUSPECTS_LISTED = OUTLIERS_KEPT, 10
 
 # What each of `wording.figures` means.
 GLOSSES = {
@@ -44,14 +46,32 @@ def names_in(result: Result) -> Iterator[str]:
         yield from (column.name, *(category.name for category in column.categories))
         if column.changed and isinstance(column.histogram.bins, tuple):
             yield from column.histogram.bins
+    yield from (feature.name for feature in result.features)
     yield from (covariate.name for covariate in result.balance)
     for finding in result.findings:
         yield from finding.columns
     for segment in result.segments:
         yield from (*segment.where, *(v for v in segment.where.values() if isinstance(v, str)))
-    for row in (*result.outliers[:OUTLIERS_LISTED], *result.typical):
+    members = (row for feature in result.features for row in feature.typical)
+    for row in (*result.outliers[:OUTLIERS_LISTED], *result.typical, *members):
         cells = (text for cell in row.cells for text in (cell.value, cell.usual))
         yield from (text for text in (row.id, *cells) if isinstance(text, str))
+
+
+def typical_rows(result: Comparison, most: int) -> list[Row]:
+    """The `most` typical rows of the first sample, and then those of the second."""
+    sides = ([row for row in result.typical if row.sample == side] for side in "ab")
+    return [row for side in sides for row in side[:most]]
+
+
+def sample_of(result: Comparison, row: Row) -> str:
+    return result.names["ab".index(row.sample)]
+
+
+def quoted_rows(result: Comparison, most: int) -> list[tuple[str, Excerpt]]:
+    """The excerpts of the typical rows, each with the name of its sample."""
+    found = ((row, result._overview.excerpt(row)) for row in typical_rows(result, most))
+    return [(sample_of(result, row), excerpt) for row, excerpt in found if excerpt]
 
 
 def without_python(sentence: str) -> str:

@@ -1,0 +1,1 @@
+"""The pictures of items without columns, with a file for each domain."""
