@@ -114,6 +114,7 @@ class FeatureChange(Record):
     Attributes:
         name: What it is, such as "TGACGTCA", "31:G", "steps 25–48" or "A > B".
         kind: The sort of thing that it is, such as "motif", "position", "span" or "preference".
+        column: The column of text or of vectors that it is a feature of, or None without a table.
         pvalue: The p-value, adjusted for all the features that were tested. It trusts every row.
         effect: The share of rows that would have to change for the feature to match, from 0 to 1.
         effect_interval: A confidence interval for the effect.
@@ -127,6 +128,7 @@ class FeatureChange(Record):
 
     name: str
     kind: str
+    column: str | None = None
     pvalue: float
     effect: float
     effect_interval: Interval = (0.0, 1.0)
@@ -137,6 +139,11 @@ class FeatureChange(Record):
     summary: str
     typical: tuple["Row", ...] = ()
     histogram: Histogram = field(repr=False, compare=False, metadata=NOT_IN_JSON)
+
+    @property
+    def title(self) -> str:
+        """The name, after that of the column if there is one."""
+        return self.name if self.column is None else f"{self.column}: {self.name}"
 
 
 @dataclass(frozen=True)

@@ -22,16 +22,25 @@ from kernelmean.inference.resampling import benjamini_hochberg
 
 @dataclass(frozen=True)
 class Evidence:
-    """The tests of single columns, or of named features, in each view. They trust every row."""
+    """The tests of single columns, or of named features. They trust every row.
+
+    Attributes:
+        each: The tests in each view.
+        families: The number of families of tests that share the level. It is 2 for a table that
+            has both columns and features.
+    """
 
     each: list[ColumnTests | ConditionalColumns]
+    families: int
 
     def pvalues(self, correction: str = "fwer") -> dict[str, float]:
         """The p-values, adjusted for the family-wise error rate or the false discovery rate."""
         if correction == "fwer":
-            return _largest([tests.pvalues() for tests in self.each])
-        raw = self.raw_pvalues
-        return dict(zip(raw, benjamini_hochberg([*raw.values()]).tolist(), strict=True))
+            adjusted = _largest([tests.pvalues() for tests in self.each])
+        else:
+            raw = self.raw_pvalues
+            adjusted = dict(zip(raw, benjamini_hochberg([*raw.values()]).tolist(), strict=True))
+        return {name: min(1.0, self.families * own) for name, own in adjusted.items()}
 
     @cached_property
     def raw_pvalues(self) -> dict[str, float]:
@@ -80,11 +89,16 @@ class Verdict:
 
     @property
     def columns(self) -> Evidence:
-        return Evidence([view.columns for view in self.views if view.columns])
+        return Evidence([view.columns for view in self.views if view.columns], self._families)
 
     @property
     def features(self) -> Evidence:
-        return Evidence([view.test.features for view in self.views if view.test.features])
+        each = [view.test.features for view in self.views if view.test.features]
+        return Evidence(each, self._families)
+
+    @property
+    def _families(self) -> int:
+        return 2 if self.views[0].columns and self.views[0].test.features else 1
 
     @property
     def either_rejects(self) -> bool:

@@ -189,7 +189,7 @@ def findings(result: Comparison, most: int) -> list[tuple[str, str]]:
     changed = [column for column in result.columns if column.changed]
     found = [(f"{c.name}, effect {effect_of(c)}", change_of(c)) for c in changed[:most]]
     found += [(" with ".join(pair.columns), pair.summary) for pair in result.pairs[:most]]
-    found += [(f"{f.name}, effect {effect_of(f)}", f.summary) for f in result.features[:most]]
+    found += [(f"{f.title}, effect {effect_of(f)}", f.summary) for f in result.features[:most]]
     found += [(f"{own.column}, where {own.place}", own.change) for own in result.segments[:most]]
     counts = {"Other changed columns": len(changed[most:]), "Outlying rows": len(result.outliers)}
     return found + [(label, f"{count:,}") for label, count in counts.items() if count]

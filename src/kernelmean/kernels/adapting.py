@@ -29,6 +29,7 @@ from kernelmean.data.table.declared import NO_TYPES, Types
 from kernelmean.data.table.frame import Frame, stack_frames
 from kernelmean.data.table.identifiers import is_free_text
 from kernelmean.data.table.integers import counted_from_origin, floats_blur, integers_as_numbers
+from kernelmean.data.table.vectors import holds_vectors
 from kernelmean.io.items.sequences import case_folded
 from kernelmean.kernels.base import Composite
 from kernelmean.kernels.vectors.kernels import Radial, VectorKernel
@@ -77,9 +78,12 @@ def adapted_tables(
 def lone_text(frames: Mapping[str, Frame], types: Types = NO_TYPES) -> dict[str, Sample] | None:
     """The strings of tables whose only column is free text, in which a missing cell is empty."""
     title, *others = {title for frame in frames.values() for title in frame.columns} or [None]
-    if title is None or others or not is_free_text(title, stack_frames(frames)[title], types):
+    if title is None or others:
         return None
-    warn(f"Comparing {title!r} as text, letter by letter: its values rarely repeat.")
+    column = stack_frames(frames)[title]
+    if not is_free_text(title, column, types) or (title not in types and holds_vectors(column)):
+        return None
+    warn(f"Comparing {title!r} as text: its values rarely repeat.")
     cells = {name: frame[title].texts(missing="") for name, frame in frames.items()}
     return {name: objects(case_folded(own)) for name, own in cells.items()}
 

@@ -40,7 +40,6 @@ def test_types_are_checked():
         ("zip=category", "types must map"),
         ({"zip": "postcode"}, "'zip' cannot have the type 'postcode'. Choose from 'number'"),
         ({"zip": int}, "cannot have the type"),
-        ({"v": "Vector"}, "Spread it over columns"),
     ],
 )
 def test_bad_types_are_refused(given, message):

@@ -5,8 +5,8 @@ changes every step under it. Pieces are joined, and a feature is left out if an 
 is listed accounts for most of its change.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import rankdata
@@ -15,13 +15,15 @@ from kernelmean.comparison.explain.columns import measured_change
 from kernelmean.comparison.explain.rows import typical_row
 from kernelmean.comparison.explain.sides import Sides, rows_and_layout
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.records import FeatureChange
+from kernelmean.comparison.records import ColumnChange, FeatureChange
 from kernelmean.comparison.verdict import Evidence
+from kernelmean.core.errors import listing
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column
 from kernelmean.kernels.shared.dictionary import Feature
 
 MOST_LISTED = 50
+_IN_SUMMARY = 3  # features in the summary of a column
 _ACCOUNTED = 0.5  # the share of a feature's shift that others must account for, to leave it out
 _SHIFTED = 2  # standard errors; a feature that moved by less changed in spread or shape
 
@@ -90,8 +92,10 @@ def _distinct(ranked: list[Feature], shifts: _Shifts) -> Iterator[Feature]:
     listed: dict[Feature, Array] = {}
     for feature in ranked:
         scores = shifts.scores(feature)
-        if others := [own for other, own in listed.items() if feature.overlaps(other)]:
-            basis = np.column_stack(others)
+        if others := [
+            own for own in listed if own.owner == feature.owner and feature.overlaps(own)
+        ]:
+            basis = np.column_stack([listed[own] for own in others])
             rest = scores - basis @ np.linalg.lstsq(basis, scores)[0]
             whole, left = scores @ shifts.contrast, rest @ shifts.contrast
             if left * whole <= (1 - _ACCOUNTED) * whole**2:
@@ -106,18 +110,51 @@ def _described(study: Study, feature: Feature, pvalue: float, alpha: float) -> C
     column = study.family.features.column(feature)
     sides = Sides.of(study, column)
     change = measured_change(study, feature.name, column, sides, pvalue, alpha)
-    typical = study.family.features.typical_rows(feature)
+    nearest = study.family.features.typical_rows(feature).items()
+    typical, remark = tuple(typical_row(study, *own, ()) for own in nearest), feature.remark
+    if typical and not remark:
+        remark = f"rows like row {typical[0].row:,} of {study.names['ab'.index(typical[0].sample)]}"
     record = FeatureChange(
         name=feature.name,
         kind=feature.kind,
+        column=feature.owner,
         pvalue=pvalue,
         effect=change.effect,
         values=sides.means(*sides.values),
         difference=change.difference,
         difference_interval=change.difference_interval,
         paired_effect=change.paired_effect,
-        summary=f"{feature.remark}: " * bool(feature.remark) + change.summary,
-        typical=tuple(typical_row(study, row, far, ()) for row, far in typical.items()),
+        summary=f"{remark}: " * bool(remark) + change.summary,
+        typical=typical,
         histogram=change.histogram,
     )
     return ChangedFeature(feature, column, record)
+
+
+def with_features(
+    columns: Sequence[ColumnChange], features: Sequence[FeatureChange]
+) -> tuple[ColumnChange, ...]:
+    """Describe each column of text or of vectors by its changed features, if it has any."""
+    described = []
+    for column in columns:
+        if own := [feature for feature in features if feature.column == column.name]:
+            best = max(own, key=lambda feature: feature.effect)
+            largest = best if best.effect > column.effect else column
+            column = replace(
+                column,
+                pvalue=min(column.pvalue, own[0].pvalue),
+                raw_pvalue=min(column.raw_pvalue, own[0].pvalue),
+                effect=largest.effect,
+                effect_interval=largest.effect_interval,
+                changed=True,
+                summary="; ".join(
+                    [*map(clause, own[:_IN_SUMMARY]), *filter(None, [column.summary])]
+                ),
+            )
+        described.append(column)
+    return tuple(sorted(described, key=lambda own: (-own.effect, own.pvalue, own.name)))
+
+
+def clause(feature: FeatureChange) -> str:
+    """A feature's change in a few words, such as "'refund', present in 1% → 9% of rows"."""
+    return f"{listing([feature.name])}, {feature.summary}"

@@ -7,6 +7,7 @@ from typing import get_args
 
 import numpy as np
 
+from kernelmean.comparison.explain.features import clause
 from kernelmean.comparison.explain.pairs import ChangedPair
 from kernelmean.comparison.findings.aspects import Aspect, aspects_of
 from kernelmean.comparison.findings.repeats import (
@@ -18,11 +19,10 @@ from kernelmean.comparison.findings.schema import schema_findings, size_findings
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import FeatureChange, Finding, FindingKind
 from kernelmean.comparison.verdict import Verdict
-from kernelmean.core.errors import listing
 from kernelmean.inference.homogeneity.options import Options
 
 # Each family of tests has a share of alpha. Those that cannot apply give theirs to the others.
-_WEIGHTS = {"aspects": 10, "pairs": 4, "whole": 4, "duplicates": 1, "shared": 1}
+_WEIGHTS = {"aspects": 10, "features": 4, "pairs": 4, "whole": 4, "duplicates": 1, "shared": 1}
 
 
 def findings_of(
@@ -37,7 +37,9 @@ def findings_of(
     bad_rows = study.bad_rows(options.contamination)
     aspects = list(aspects_of(study, bad_rows))
     width = 0 if study.cells is None else len(study.cells.columns)
-    applies = {"aspects": bool(aspects), "pairs": width > 1, "whole": width != 1}
+    with_items = bool(study.tables and study.tables.item_kinds)
+    applies = {"aspects": bool(aspects), "pairs": width > 1, "whole": width != 1 or with_items}
+    applies["features"] = with_items
     weights = {family: weight * applies.get(family, True) for family, weight in _WEIGHTS.items()}
 
     def significant(family: str, findings: Iterable[Finding]) -> Iterator[Finding]:
@@ -48,6 +50,9 @@ def findings_of(
                 yield replace(finding, pvalue=max(pvalue, sys.float_info.min))
 
     found = [*significant("aspects", _changed_aspects(aspects, verdict, options))]
+    explained = [*significant("features", _changed_items(study, verdict, features, options))]
+    keys = {(own.kind, own.columns) for own in explained}
+    found = [own for own in found if (own.kind, own.columns) not in keys] + explained
     found += significant("pairs", _changed_pairs(pairs))
     named = {name for finding in found for name in finding.columns}
     if named <= study.left_out.keys():
@@ -82,6 +87,22 @@ def _changed_aspects(
     yield from found.values()
 
 
+def _changed_items(
+    study: Study, verdict: Verdict, listed: Sequence[FeatureChange], options: Options
+) -> Iterator[Finding]:
+    """A finding for each column of text or of vectors that has a feature listed."""
+    clearest = {own.column: own for own in reversed(listed) if own.column is not None}
+    if not clearest:
+        return
+    features = study.family.features
+    columns = [(features.column(own), None) for own in features.by_key.values()]
+    pvalues = np.max([view.known_cell_pvalues(columns, options) for view in verdict.views], axis=0)
+    for name, first in clearest.items():
+        pvalue = float(pvalues[[own.owner == name for own in features.by_key.values()]].min())
+        message = f"{name!r} changed, most clearly in {clause(first)}."
+        yield Finding("values", (name,), message, first.effect, pvalue)
+
+
 def _changed_pairs(pairs: Sequence[ChangedPair]) -> Iterator[Finding]:
     """One shuffled column changes many pairs, so a column is in at most one finding."""
     named: set[str] = set()
@@ -99,8 +120,7 @@ def _whole(
     """The verdict as a finding, for a difference that no column or pair accounts for."""
     message = "The samples differ."
     if features:
-        first = features[0]
-        message = f"The samples differ, most clearly in {listing([first.name])}: {first.summary}."
+        message = f"The samples differ, most clearly in {clause(features[0])}."
     elif study.cells is not None:
         message = "The rows differ as wholes, though no column or pair is a finding by itself."
     yield Finding("values", (), message, effect, verdict.decisive.pvalue)

@@ -1,7 +1,7 @@
 """Chooses the columns that a comparison uses, and stacks the samples."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,10 @@ from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.data.precision import without_noise
 from kernelmean.data.sample import Sample, is_numeric, stack
 from kernelmean.data.table.column_types import typed_alike
-from kernelmean.data.table.frame import Frame, shared_columns, stack_frames
+from kernelmean.data.table.declared import Types
+from kernelmean.data.table.frame import Column, Frame, shared_columns, stack_frames
 from kernelmean.data.table.identifiers import is_free_text, left_out, measured_columns
+from kernelmean.data.table.vectors import holds_vectors
 from kernelmean.inference.homogeneity.family import kernel_list
 from kernelmean.io.contents import Wanted
 from kernelmean.kernels.adapting import adapted, adapted_tables, lone_text
@@ -33,12 +35,14 @@ class Tables:
         shared: For each table, the columns that both have, typed alike where they can be.
         left_out: The pooled columns that hold ids, row numbers, dates or free text.
         reasons: Which of those each of them holds.
+        item_kinds: The compared columns that hold items, each with its kind: "text" or "vector".
     """
 
     unshared: Mapping[str, Frame]
     shared: Mapping[str, Frame]
     left_out: Frame
     reasons: Mapping[str, str]
+    item_kinds: Mapping[str, str] = field(default_factory=dict)
 
 
 class Selection(NamedTuple):
@@ -51,15 +55,24 @@ class Selection(NamedTuple):
 
 
 def select(
-    samples: dict[str, Sample], kernel: Kernel | Sequence[Kernel] | None, wanted: Wanted
+    samples: dict[str, Sample],
+    kernel: Kernel | Sequence[Kernel] | None,
+    wanted: Wanted,
+    *,
+    item_columns: bool = False,
 ) -> Selection:
-    """Take the wanted columns of the named samples, and check that the kernel suits them."""
+    """Take the wanted columns of the named samples, and check that the kernel suits them.
+
+    `item_columns` says that the caller can test a table's columns of text and of vectors.
+    """
     given, names, values, tables = kernel_list(kernel), None, None, None
     first = given[0] if given else None
     frames = {name: sample for name, sample in samples.items() if isinstance(sample, Frame)}
     if len(frames) == len(samples):
         table = kernel if isinstance(kernel, Table) else None
-        samples, values, tables = _table_columns(frames, table, first, wanted)
+        samples, values, tables = _table_columns(
+            frames, table, first, wanted, item_columns and kernel is None
+        )
         if isinstance(values, Frame) and (kernel is None or (table and table.columns is None)):
             first = replace(table or Table(), columns=list(values.columns))
     elif wanted.types:
@@ -76,7 +89,11 @@ def select(
 
 
 def _table_columns(
-    frames: dict[str, Frame], table: Table | None, kernel: Kernel | None, wanted: Wanted
+    frames: dict[str, Frame],
+    table: Table | None,
+    kernel: Kernel | None,
+    wanted: Wanted,
+    item_columns: bool,
 ) -> tuple[dict[str, Sample], Frame | None, Tables]:
     """Type the selected columns, and return those to compare in each table and stacked.
 
@@ -111,15 +128,27 @@ def _table_columns(
         numbering = [name for name in names if name not in types and _numbers_rows(name, typed)]
         if len({*numbering, *reasons}) < len(names):
             reasons = dict.fromkeys(numbering, "row numbers") | reasons
-    names = measured_columns(pooled, reasons)
-    asked = () if columns is None else names
-    if texts := [name for name in asked if is_free_text(name, pooled[name], types)]:
+    asked = [name for name in names if columns is not None or name in types]
+    kinds = {name: kind for name in asked if (kind := _item_kind(name, pooled[name], types))}
+    if item_columns:
+        reasons = {name: why for name, why in reasons.items() if name not in kinds}
+    elif plain := [name for name in kinds if name not in reasons]:
         warn(
-            f"Comparing {listing(texts)} as categories, though few values repeat. To compare "
+            f"Comparing {listing(plain)} as categories, though few values repeat. To compare "
             "a column as text, name it alone."
         )
-    tables = Tables(unshared, frames, pooled.select(reasons), reasons)
+    names = measured_columns(pooled, reasons)
+    tables = Tables(
+        unshared, frames, pooled.select(reasons), reasons, kinds if item_columns else {}
+    )
     return {n: frame.select(names) for n, frame in frames.items()}, pooled.select(names), tables
+
+
+def _item_kind(name: str, column: Column, types: Types) -> str | None:
+    """Whether a pooled column that the user asked for holds "text" or a "vector" in each cell."""
+    if types.get(name) == "vector" or (name not in types and holds_vectors(column)):
+        return "vector"
+    return "text" if is_free_text(name, column, types) else None
 
 
 def _in_every(frames: Mapping[str, Frame]) -> list[str]:

@@ -11,6 +11,7 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample, as_sample
 from kernelmean.data.table.annotated import is_annotated, obs_table
+from kernelmean.data.table.column_types import UntypedFrame
 from kernelmean.data.table.declared import Types, checked_types
 from kernelmean.data.table.frame import Frame
 from kernelmean.io.contents import Wanted, read_contents, read_item_files
@@ -124,7 +125,11 @@ def _source(data: Data, name: str, wanted: Wanted) -> Source:
         return Source(name, as_sample(data, name), ids=ids, keys=obs_table(data, name))
     data = list(data) if isinstance(data, Iterator) else data  # such as Path.glob gives
     if not isinstance(data, list | tuple) or not any(isinstance(i, PathLike) for i in data):
-        return Source(name, as_sample(data, name))
+        sample = as_sample(data, name)
+        if isinstance(sample, UntypedFrame):
+            vectors = (title for title, word in wanted.types.items() if word == "vector")
+            sample = sample.with_vectors({*vectors, *(wanted.columns or ())})
+        return Source(name, sample)
     if not all(isinstance(item, PathLike) for item in data):
         raise InputError(f"{name} mixes paths with other items. Make each of them a Path.")
     found = read_item_files([Path(item) for item in data], None, None)

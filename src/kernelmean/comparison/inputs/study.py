@@ -11,6 +11,7 @@ import numpy as np
 
 from kernelmean.comparison.inputs.balancing import Balancing
 from kernelmean.comparison.inputs.columns import Tables, select
+from kernelmean.comparison.inputs.item_columns import with_item_columns
 from kernelmean.comparison.inputs.roles import Conditions, Roles, apply_roles
 from kernelmean.comparison.inputs.sources import Source
 from kernelmean.core.errors import InputError, counted, warn
@@ -81,12 +82,13 @@ class Study:
         )
         sampling = conditions.sampling
         given = {source.name: source.sample for source in sources}
-        values, first, names, tables = select(given, kernel, wanted)
+        values, first, names, tables = select(given, kernel, wanted, item_columns=True)
         tables = tables and _with_ids(tables, sources)
         sizes = {name: len(sample) for name, sample in given.items()}
         samples = Samples.of_stacked(values, sizes, first, drop_nonfinite=True)
         samples = sampling.weighted(replace(samples, column_names=names))
         family = Family.of(samples, kernel_list(kernel))
+        family = with_item_columns(family, tables.item_kinds if tables else {})
         largest = np.max([member.diagonal() for member in family.members], axis=0)
         family = family.on_rows_of(family.samples.without_unusable(~(largest <= _LARGEST_VALUE)))
         design = design_for(

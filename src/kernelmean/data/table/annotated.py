@@ -45,7 +45,7 @@ def obs_table(data: Annotated, name: str) -> Frame:
     from kernelmean.data.table.dataframes import stored_columns
 
     stored = stored_columns(data.obs, f"{name}.obs").items()
-    return Frame({title: column for title, (column, storage) in stored if storage != "nested"})
+    return Frame({title: own.column for title, own in stored if own.storage != "nested"})
 
 
 def _dense(data: Annotated, name: str) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -13,6 +13,7 @@ from kernelmean.core.errors import InputError, warn
 from kernelmean.data.table.declared import KINDS, NO_TYPES, Types
 from kernelmean.data.table.frame import Column, Frame, Notation
 from kernelmean.data.table.spellings import spelled_alike
+from kernelmean.data.table.vectors import vector_text
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,10 +22,14 @@ if TYPE_CHECKING:
 
 
 class Stored(NamedTuple):
-    """A dataframe's column, and whether its type was declared by the user or is only text."""
+    """A dataframe's column, and whether its type was declared by the user or is only text.
+
+    A nested column keeps its `cells`, with None for missing, in case they are wanted as vectors.
+    """
 
     column: Column
     storage: Literal["declared", "text", "nested"] = "declared"
+    cells: Sequence[object] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +67,19 @@ class UntypedFrame(Frame):
         return cls(_UntypedColumns(label, stored))
 
     def __len__(self) -> int:
-        return next((len(column.values) for column, _ in self.columns.stored.values()), 0)
+        return next((len(column.values) for column, *_ in self.columns.stored.values()), 0)
 
     def select(self, names: Iterable[str]) -> Frame:
         return self.of(self.columns.label, {name: self.columns.stored[name] for name in names})
+
+    def with_vectors(self, names: Collection[str]) -> UntypedFrame:
+        """Write the lists in any of these columns as vectors."""
+        stored = dict(self.columns.stored)
+        for name, (_, storage, cells) in self.columns.stored.items():
+            if storage == "nested" and name in names:
+                texts = (None if cell is None else vector_text(cell) for cell in cells)
+                stored[name] = Stored(Column.of_text(texts))
+        return self.of(self.columns.label, stored)
 
 
 def typed_alike(
@@ -130,14 +144,14 @@ def _typed_jointly(
     """Apply the policy to the columns that hold text, or differ in type between the tables."""
     kinds: dict[str, set[str]] = {}
     for table in tables:
-        for title, (column, storage) in table.stored.items():
+        for title, (column, storage, _) in table.stored.items():
             if storage == "nested":
                 raise InputError(
                     f"Column {title!r} of {table.label} holds lists or records. "
-                    "Spread it over columns, or leave it out."
+                    "Give it the type 'vector', spread it over columns, or leave it out."
                 )
             kinds.setdefault(title, set()).add(column.kind)
-    typed = [{title: column for title, (column, _) in t.stored.items()} for t in tables]
+    typed = [{title: column for title, (column, *_) in t.stored.items()} for t in tables]
     unsettled = {title for title, own in kinds.items() if own not in ({"number"}, {"date"})}
     unsettled |= {title for title in types if kinds.get(title) not in (None, {types[title]})}
     if not unsettled:
@@ -168,7 +182,7 @@ def _raw(table: _UntypedColumns, titles: set[str]) -> RawTable:
     from kernelmean.data.table.cells import RawTable
 
     columns, rows, marks = {}, 0, set()
-    for title, (column, storage) in table.stored.items():
+    for title, (column, storage, _) in table.stored.items():
         rows, first = len(column.values), column.values[:500]
         if title in titles:
             columns[title] = to_series(column, as_text=storage == "text")

@@ -76,7 +76,9 @@ def _objects(cells: list[Any], missing: Array) -> Stored:
     """A column of Python objects, given those that are present and a mask of the others."""
     types = set(map(type, cells))
     if types & {list, dict, set, np.ndarray}:
-        return Stored(Column("number", np.full(len(missing), np.nan)), "nested")
+        present = iter(cells)
+        nested = [None if lost else next(present) for lost in missing]
+        return Stored(Column("number", np.full(len(missing), np.nan)), "nested", nested)
     if _storage(types) == "numbers":
         numbers = np.array(cells, dtype=float)
         exact = all(issubclass(kind, Integral | Decimal) for kind in types)
@@ -89,7 +91,7 @@ def _objects(cells: list[Any], missing: Array) -> Stored:
         return _values("number", np.array([cell.total_seconds() for cell in cells]), missing)
     if types == {time}:
         seconds = np.array([_seconds(datetime.combine(_EPOCH, cell)) for cell in cells])
-        column, _ = _values("number", seconds % 86_400, missing)
+        column = _values("number", seconds % 86_400, missing).column
         return Stored(replace(column, notation=Notation(clock=True)))
     column = _text(cells, missing)
     # Whole numbers are made text on purpose, as with astype(str), to say that they are codes.

@@ -15,6 +15,7 @@ KINDS: Mapping[str, Kind] = {
     "category": "category",
     "date": "date",
     "text": "category",
+    "vector": "category",
     "id": "category",
 }
 
@@ -30,11 +31,6 @@ def checked_types(given: object) -> dict[str, str]:
         )
     types = {str(name): str(word).strip().lower() for name, word in given.items()}
     for name, word in types.items():
-        if word == "vector":
-            raise InputError(
-                f"Column {name!r} cannot be compared as a vector. Spread it over columns, with one "
-                "number in each, or leave it out with ignore= (--ignore)."
-            )
         if word not in KINDS:
             raise InputError(
                 f"Column {name!r} cannot have the type {word!r:.60}. Choose from {listing(KINDS)}."

@@ -23,7 +23,7 @@ _ID_NAME = re.compile(
 )
 _DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|datetime|timestamp)([\W_].*)?|ts|time|.*_(at|ts))")
 _CODE = re.compile(r"[^\s\d]*\d\S*")  # one word with a digit in it
-_DECLARED_REASONS = {"id": "ids", "text": "free text", "date": "dates"}
+_DECLARED_REASONS = {"id": "ids", "text": "free text", "vector": "vectors", "date": "dates"}
 _DISTINCT = 0.45  # an id is distinct in at least half the pooled rows: both tables may use it
 _MANY = 100  # the distinct values that it takes to judge a column by the pattern of its repeats
 

@@ -77,7 +77,7 @@ def type_tables(
         parts, kind, misfit = groups.popleft()
         name = parts[0].name
         if name in as_written:
-            columns = read_categories(parts, are_keys=types[name] == "id")
+            columns = read_categories(parts, are_keys=types[name] in ("id", "vector"))
         elif kind == "number":
             read = _read_numbers if name in types else _numbers_unless_ambiguous
             columns = read(parts, several_tables=len(tables) > 1)

@@ -1,6 +1,7 @@
 """The named features of items without columns, as a table for the tests of single columns."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,14 +12,18 @@ from kernelmean.kernels.shared.dictionary import Dictionary, Feature
 
 
 class Features:
-    """The dictionary of some pooled items. It is built when it is first needed."""
+    """The dictionary of some pooled items, which is built when it is first needed.
 
-    def __init__(self, samples: Samples) -> None:
+    It is that of the samples' kernel, unless there is a function to `build` another.
+    """
+
+    def __init__(self, samples: Samples, build: Callable[[], Dictionary] | None = None) -> None:
         self._samples = samples
+        self._build = build or partial(samples.kernel._dictionary, samples.values)
 
     @cached_property
     def dictionary(self) -> Dictionary:
-        return self._samples.kernel._dictionary(self._samples.values) or Dictionary([])
+        return self._build() or Dictionary([])
 
     @cached_property
     def by_key(self) -> dict[str, Feature]:

@@ -16,6 +16,7 @@ from kernelmean.io.text import File, numbered_lines
 
 _BLOCK = 2**22  # characters
 _MOST_DEPTH = 16  # of records within records
+_VECTORS, _OTHER_LISTS = pl.List(pl.Float64), pl.List(pl.Null)  # the others are left out
 
 
 def open_json_lines(file: File, options: ReadOptions) -> Source:
@@ -46,8 +47,11 @@ def open_json_lines(file: File, options: ReadOptions) -> Source:
 
 def _joined(pieces: list[pl.Series]) -> pl.Series:
     """Concatenate the blocks of a column, in a type that holds them all."""
-    if lists := [piece for piece in pieces if piece.dtype.is_nested()]:
-        return lists[0].clear(sum(map(len, pieces)))
+    if any(piece.dtype.is_nested() for piece in pieces):
+        pieces = [p if p.count() or p.dtype.is_nested() else p.cast(_VECTORS) for p in pieces]
+        if all(piece.dtype == _VECTORS for piece in pieces):
+            return pl.concat(pieces)
+        return pl.Series(dtype=_OTHER_LISTS).clear(sum(map(len, pieces)))
     has_text = any(piece.dtype == pl.String for piece in pieces)
     return pl.concat(map(as_text, pieces) if has_text else pieces)
 
@@ -78,10 +82,13 @@ def _flattened(record: dict[str, object], prefix: str, depth: int) -> Iterator[t
 
 
 def _series(values: list[object]) -> pl.Series:
-    """JSON values as floats if that is exact, and otherwise as text. Lists are not kept."""
+    """JSON values as floats if that is exact, and otherwise as text. Lists must hold numbers."""
     types = set(map(type, values)) - {type(None)}
     if list in types:
-        return pl.Series(dtype=pl.List(pl.Null)).clear(len(values))
+        cells = [value for value in values if isinstance(value, list)]
+        if len(types) > 1 or not {int, float}.issuperset(map(type, chain.from_iterable(cells))):
+            return pl.Series(dtype=_OTHER_LISTS).clear(len(values))
+        return pl.Series(values, dtype=_VECTORS, strict=False)
     exact = (abs(value) < EXACT_INTEGERS for value in values if type(value) is int)
     if types <= {float} or (types <= {int, float} and all(exact)):
         return pl.Series(values, dtype=pl.Float64)

@@ -6,6 +6,8 @@ from datetime import datetime
 import polars as pl
 from polars.datatypes import DataTypeClass
 
+from kernelmean.io.tables.records import is_list_of_numbers
+
 _Type = pl.DataType | DataTypeClass
 
 _MOST_DIGITS = 38  # in a decimal that Polars can read
@@ -54,7 +56,8 @@ def plain(cells: pl.Expr, dtype: _Type) -> pl.Expr:
         return utc if dtype.time_unit == "ns" else utc.clip(_FIRST, _LAST)
     if dtype == pl.Date:
         return cells.clip(_FIRST.date(), _LAST.date())
-    return _UNFIT if dtype == pl.Binary or dtype.is_nested() else cells
+    is_unfit = dtype == pl.Binary or (dtype.is_nested() and not is_list_of_numbers(dtype))
+    return _UNFIT if is_unfit else cells
 
 
 def _period_starts(numbers: pl.Expr, metadata: str) -> pl.Expr:

@@ -82,6 +82,8 @@ def read_tables(
     asked, keys = matching(every, only or ()), matching(every, text)
     wanted = (every if only is None else asked) - matching(every, ignore) | keys
     types = {own: word for name, word in types.items() for own in matching(every, [name]) or [name]}
+    lists = {own[j] for source, own in zip(sources, names, strict=True) for j in source.lists}
+    types = dict.fromkeys(sorted(lists & asked - keys), "vector") | types
     index = _index(sources, names, named_index) & wanted - {*asked, *keys, *types}
     if index:
         warn(

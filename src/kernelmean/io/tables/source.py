@@ -24,6 +24,7 @@ class Source:
         margin: How many columns at the end seem to come from trailing delimiters.
         parts: For a folder, the number of rows in each of its files.
         index: The positions of the columns that hold a pandas index.
+        lists: The positions of the columns that hold lists, which load only as text.
     """
 
     label: str
@@ -33,6 +34,7 @@ class Source:
     margin: int = 0
     parts: Mapping[str, int] = field(default_factory=dict)
     index: set[int] = field(default_factory=set)
+    lists: set[int] = field(default_factory=set)
 
 
 def text_blocks(stream: TextIO, label: str, size: int = 0) -> Iterator[str]:

@@ -37,6 +37,7 @@ class Feature:
         remark: What a reader needs to understand the values, such as "per 100 letters".
         typical: For a cluster, the positions of the few items that are nearest to its centre, the
             nearest first, each with its distance.
+        owner: The column that holds the items, if they are part of a table.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Feature:
     parts: Sequence[Hashable] = ()
     remark: str = ""
     typical: Mapping[int, float] = field(default_factory=dict)
+    owner: str | None = None
 
     def overlaps(self, other: Feature) -> bool:
         """Whether the two could be one difference under two names."""

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kernelmean.core.errors import InputError
+from kernelmean.core.errors import InputError, listing
 from kernelmean.core.types import Data
 from kernelmean.data.sample import Sample, is_numeric
 from kernelmean.data.table.column_types import typed_alike
@@ -65,6 +65,11 @@ class Layout:
         cls, wanted: Wanted, time: str | None, every: str | float | None, options: ReadOptions
     ) -> Layout:
         """The user's choices, before any batch has been seen."""
+        if vectors := [name for name, word in wanted.types.items() if word == "vector"]:
+            raise InputError(
+                f"A monitor cannot watch the vectors in {listing(vectors)} as one column. Spread "
+                "them over columns, or leave them out with ignore= (--ignore)."
+            )
         return cls(
             kind=wanted.kind,
             columns=None if wanted.columns is None else tuple(wanted.columns),

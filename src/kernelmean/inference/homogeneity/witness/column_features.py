@@ -95,6 +95,14 @@ def column_bases(
     return bases
 
 
+def feature_bases(
+    frame: Frame, first: Units, contrast: Array, rng: np.random.Generator
+) -> list[Basis]:
+    """The basis from named features, such as motifs. The kernels see their joint changes."""
+    columns = _columns(frame, first.rows, rng)
+    return [_singles(_Reader(columns), first.rows, contrast)] if columns else []
+
+
 def _singles(reader: _Reader, rows: Array, contrast: Array) -> Basis:
     """The likeliest single features. Every column has the same total prior probability."""
     features, shares, sums = [], [], []

@@ -17,7 +17,7 @@ from kernelmean.core.progress import progress
 from kernelmean.core.types import Array
 from kernelmean.design.units import Units
 from kernelmean.inference.homogeneity.family import Family
-from kernelmean.inference.homogeneity.witness.column_features import column_bases
+from kernelmean.inference.homogeneity.witness.column_features import column_bases, feature_bases
 from kernelmean.inference.homogeneity.witness.kernel_features import (
     Basis,
     Features,
@@ -93,7 +93,7 @@ def learn_score(family: Family, first: Units, rng: np.random.Generator) -> Score
 def score_bases(
     family: Family, first: Units, contrast: Array, rng: np.random.Generator
 ) -> list[Basis]:
-    """The bases of each kernel and, if the test is adaptive, of the columns."""
+    """The bases of each kernel and, if the test is adaptive, of the columns and the features."""
     candidates = rng.choice(first.rows, min(len(first.rows), 1024), replace=False)
     bases = []
     for member in family.members:
@@ -102,6 +102,8 @@ def score_bases(
         for factor in _BANDWIDTHS if family.adaptive else [1.0]:
             if (rescaled := member.rescaled(factor)) is not None:
                 bases += kernel_bases(rescaled, candidates)
+    if family.adaptive and family.tested_features is not None:
+        bases += feature_bases(family.tested_features, first, contrast, rng)
     return bases
 
 
