@@ -15,7 +15,7 @@ _KINDS = (
     "table, sequences, text, images, series, graphs, trees, rankings or array; by default inferred."
 )
 _ENCODER = "Compare text or images by the vectors of this pretrained model: its name, or a folder."
-_TYPES = "Set the types of columns: number, category, date, text or id."
+_TYPES = "Set the types of columns: number, category, date, text, vector or id."
 
 Text = str | None
 Columns = Annotated[Text, what("a,b", "Use only these columns.")]

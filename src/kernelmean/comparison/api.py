@@ -72,7 +72,7 @@ def compare(
             all are used except ids, row numbers, free text and dates.
         ignore: Columns to leave out.
         types: The types of some columns of a table, in place of those that would be inferred:
-            "number", "category", "date", "text" or "id", as in `{"zip": "category"}`.
+            "number", "category", "date", "text", "vector" or "id", as in `{"zip": "category"}`.
         groups: A pair of arrays, with a group label for each row of x and of y. Rows in one group
             may be dependent, and count as one unit.
         paired: Whether row i of x and row i of y are two measurements of one thing.
