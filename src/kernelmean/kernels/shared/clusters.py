@@ -92,9 +92,9 @@ def _clusters(points: Array, copies: Array) -> Iterator[Array]:
     from sklearn.exceptions import ConvergenceWarning
 
     items = int(copies.sum())
-    most = min(items // _AVERAGE_ITEMS, most_features(items) // 2)
+    most = min(items // _AVERAGE_ITEMS, most_features(items) // 2, len(points))
     fitted = np.random.default_rng(0).permutation(len(points))[:_FITTED_ROWS]
-    for count in sorted({min(count, len(points)) for count in _COUNTS if count <= most}):
+    for count in sorted({min(count, most) for count in _COUNTS}):
         check_stop()
         # On several threads, scikit-learn adds in an order that differs from run to run.
         with threadpool_limits(1, user_api="openmp"), warnings.catch_warnings():
