@@ -126,6 +126,10 @@ def days(shift, effect, sizes):
     return draw
 
 
+def beside_a_walk(rng):
+    return np.c_[white(600, 2)(rng), white(600)(rng).cumsum()]
+
+
 def mixed_table(rng):
     numbers = np.where(rng.random(300) < 0.1, np.nan, rng.standard_cauchy(300))
     levels = rng.choice(list("abcde"), 300, p=[0.6, 0.3, 0.06, 0.03, 0.01])
@@ -159,6 +163,7 @@ OTHERS = {
     ),
     "AR(1) 0.9, a shift of 3 in 600 rows": steps(autoregression(600, 0.9), [300], 3),
     "AR(1) 0.9, 3 columns, 2 shifts of 2": steps(autoregression(1500, 0.9, 3), [500, 1000], 2),
+    "A shift of 2, beside a random walk": steps(beside_a_walk, [300], 2, 1),
     "Shifts of 1, and a burst of 1% bad rows": spoiled(steps(white(900, 3), [300, 600], 1), burst),
     "100 days that vary by 0.3, a shift of 0.5": days(0.5, 0.3, (30, 30)),
 }

@@ -27,6 +27,16 @@ def autoregression(rng, count, phi):
     return lfilter([np.sqrt(1 - phi**2)], [1, -phi], rng.normal(size=count + 200))[200:]
 
 
+@pytest.mark.parametrize("seed", [2, 3])
+def test_a_column_that_wanders_does_not_displace_a_step_in_another(seed):
+    x = np.random.default_rng(seed).normal(size=(600, 3))
+    x[:, 0] = x[:, 0].cumsum()
+    x[300:, 1] += 2
+    [change] = search(x).changes
+    assert abs(change.position - 300) <= 3
+    assert change.columns[0] == "1"
+
+
 @settings(max_examples=5)
 @given(st.lists(st.integers(10, 30), min_size=2, max_size=4), st.sampled_from([1e-9, 1, 1e9]))
 def test_steps_without_noise_are_placed_exactly(lengths, scale):

@@ -11,6 +11,7 @@ from kernelmean.core import checks
 from kernelmean.core.errors import InputError, collected_notes, counted, warn
 from kernelmean.core.types import Data, Seed
 from kernelmean.kernels.base import Kernel, as_kernel
+from kernelmean.monitoring.changes.apart import run_apart
 from kernelmean.monitoring.changes.columns import Columns
 from kernelmean.monitoring.changes.describe import change_at
 from kernelmean.monitoring.changes.features import views_of
@@ -83,9 +84,12 @@ def change_points(
         wanted = wanted_columns(columns, ignore, types)
         rows = OrderedRows.of(x, kernel, wanted, time, contamination)
         timeline = _timeline(rows, kernel, shortest, generator)
-        cuts, doubtful = Search(timeline, alpha, rows.bad_rows, n_resamples, generator).run()
-        ends = np.array([0, *(cut.row for cut in cuts), len(rows.samples)])
         table = Columns.of(rows.samples, timeline, alpha, generator)
+        search = Search(timeline, alpha, rows.bad_rows, n_resamples, generator)
+        cuts, doubtful = (
+            run_apart(search, rows.samples, table) if table and kernel is None else search.run()
+        )
+        ends = np.array([0, *(cut.row for cut in cuts), len(rows.samples)])
         changes = tuple(
             change_at(cut, int(ends[i]), int(ends[i + 2]), rows, timeline, table)
             for i, cut in enumerate(cuts)

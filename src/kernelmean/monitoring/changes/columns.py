@@ -53,6 +53,12 @@ class Columns:
         [track] = Timeline.of([features], timeline.steps, timeline.shortest).tracks
         return cls(table, features, track, alpha)
 
+    def memories(self) -> dict[str, float]:
+        """The longest correlation time of each column's features, in bins."""
+        longest = np.ones(len(self.features.names))
+        np.maximum.at(longest, self.features.owners, self.track.memories)
+        return dict(zip(self.features.names, longest.tolist(), strict=True))
+
     def wandering(self) -> tuple[str, ...]:
         """The columns with at least half the track's correlation time, the longest first."""
         memory = self.track.memories

@@ -83,19 +83,24 @@ View = Array | ColumnFeatures
 
 def views_of(samples: Samples, kernel: Kernel | None, rng: np.random.Generator) -> list[View]:
     """The views in which the rows vary. A kernel of the user's own gives the only view."""
-    columns = None
     if kernel is not None:
-        family = [samples]
-    elif (table := samples.columns) is None:
-        family = Family.of(samples, None).members
-    elif (columns := ColumnFeatures.of(table, rng)).names:
-        # The kernel for tables also suits arrays, as it puts their columns on one scale.
-        scaled = replace(samples, values=table).with_kernel(Table(columns=columns.names))
-        family = [scaled, scaled.rescaled(_NARROWER) or scaled]
-    else:
+        return _kernel_views([samples], rng)
+    if samples.columns is None:
+        return _kernel_views(Family.of(samples, None).members, rng)
+    return table_views(samples, samples.columns, rng)
+
+
+def table_views(samples: Samples, table: Frame, rng: np.random.Generator) -> list[View]:
+    """The views of some columns of the samples. The last is that of the single columns."""
+    if not (columns := ColumnFeatures.of(table, rng)).names:
         return []
-    components = [own for member in family if (own := principal_components(member, rng)).size]
-    return [*components, columns] if columns else [*components]
+    # The kernel for tables also suits arrays, as it puts their columns on one scale.
+    scaled = replace(samples, values=table).with_kernel(Table(columns=columns.names))
+    return [*_kernel_views([scaled, scaled.rescaled(_NARROWER) or scaled], rng), columns]
+
+
+def _kernel_views(family: list[Samples], rng: np.random.Generator) -> list[View]:
+    return [own for member in family if (own := principal_components(member, rng)).size]
 
 
 def principal_components(samples: Samples, rng: np.random.Generator) -> Array:
