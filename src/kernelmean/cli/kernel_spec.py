@@ -20,7 +20,7 @@ def parse_kernel(text: str) -> Kernel:
     if len(text) > _LONGEST:
         raise InputError(f"--kernel is over {_LONGEST} characters long. {_EXAMPLES}")
     source = re.sub(r"^([\w-]+):(.*)$", r"\1(\2)", text.strip())
-    source = re.sub(r"(?<=[A-Za-z])-(?=[A-Za-z])", "", source)
+    source = re.sub(r"(\[.*?])|(?<=[A-Za-z])-(?=[A-Za-z])", r"\1", source)  # but not in a list
     try:
         kernel = _value(ast.parse(source, mode="eval").body)
     except (SyntaxError, TypeError, OverflowError, RecursionError, MemoryError):
@@ -30,21 +30,29 @@ def parse_kernel(text: str) -> Kernel:
     return kernel
 
 
-def _value(node: ast.expr) -> Kernel | float | None:
+def _value(node: ast.expr) -> Kernel | float | tuple[str, ...] | None:
     match node:
         case ast.Constant(value=int() | float() | None as value):
             return value
         case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as value)):
             return -value
+        case ast.List(elts=parts) if all(map(_is_text, parts)):
+            return tuple(map(ast.literal_eval, parts))
         case ast.BinOp(op=ast.Add() | ast.Mult()):
             combine = operator.add if isinstance(node.op, ast.Add) else operator.mul
-            return combine(_value(node.left), _value(node.right))
+            left, right = _value(node.left), _value(node.right)
+            if not isinstance(left, tuple) and not isinstance(right, tuple):
+                return combine(left, right)
         case ast.Name(id=name):
             return _build(name, [], {})
         case ast.Call(func=ast.Name(id=name)):
             options = {str(keyword.arg): _value(keyword.value) for keyword in node.keywords}
             return _build(name, list(map(_value, node.args)), options)
     raise SyntaxError
+
+
+def _is_text(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
 
 
 def _build(name: str, arguments: Sequence[object], options: Mapping[str, object]) -> Kernel:

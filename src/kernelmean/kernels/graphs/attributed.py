@@ -33,7 +33,6 @@ from kernelmean.kernels.shared.dictionary import Dictionary
 from kernelmean.kernels.shared.validation import each_item
 
 _STRUCTURE = Normalized(WeisfeilerLehman())
-_ONLY_LABELS = ((), (Scale(LABEL),))  # the scales of graphs that need no other attributes
 _BOOKKEEPING = {"name", "node_default", "edge_default"}  # which NetworkX adds to graphs
 
 
@@ -106,9 +105,8 @@ class Attributed(Kernel[Array, Items]):
         table = GraphTable.of(sample)
         omitted = self._omitted(table)
         scales = tuple(Scale.of(table, key) for key in table.columns if key not in omitted)
-        if not omitted and scales in _ONLY_LABELS:
-            return cast(Self, self.kernel.choose(sample))
-        return replace(self, _scales=scales, _left_out=tuple(omitted)).choose(sample)
+        fitted = replace(self, _scales=scales, _left_out=tuple(omitted)).choose(sample)
+        return fitted if omitted or fitted._has_attributes else cast(Self, fitted.kernel)
 
     def prepare(self, sample: Array) -> Items:
         return self._mixture.prepare(self._without_odd_labels(sample))
@@ -134,6 +132,7 @@ class Attributed(Kernel[Array, Items]):
         return self._mixture.bounds
 
     def coordinates(self, sample: Array) -> Array | None:
+        """With `weight=1`, summaries of the attributes. The robust test reads them as columns."""
         if not isinstance(self._mixture, AttributeFrequencies):
             return None
         features = attribute_features(GraphTable.of(sample), self._mixture.scales)
@@ -146,11 +145,16 @@ class Attributed(Kernel[Array, Items]):
         return self._mixture._nanoseconds_per_pair(items)
 
     @property
+    def _has_attributes(self) -> bool:
+        """Whether `fit` found any attribute to compare, apart from the nodes' labels."""
+        return self._scales not in (None, (), (Scale(LABEL),))
+
+    @property
     def _mixture(self) -> Kernel:
         """The kernel that is computed, without any term that has no weight or nothing to read."""
-        if self._scales is None or self._scales in _ONLY_LABELS or self.weight == 0:
+        if not self._has_attributes or self.weight == 0:
             return self.kernel
-        frequencies = AttributeFrequencies(self._scales)
+        frequencies = AttributeFrequencies(self._scales or ())
         if self.weight == 1:
             return frequencies
         return (1 - self.weight) * self.kernel + self.weight * frequencies
@@ -170,8 +174,8 @@ class Attributed(Kernel[Array, Items]):
         reasons = left_out(table)
         if named := sorted({f"{key.part} {key.name!r} ({why})" for key, why in reasons.items()}):
             warn(
-                f"Left out the attributes {', '.join(named)}. To choose the attributes, pass "
-                "kernel=kernels.Attributed(attributes=[...])."
+                f"Left out the attributes {', '.join(named)}. To choose the attributes, give "
+                "kernel= (--kernel) as Attributed(attributes=['first', 'second'])."
             )
         return list(reasons)
 

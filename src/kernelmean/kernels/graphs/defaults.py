@@ -21,7 +21,8 @@ def _others(sample: Sample) -> list[Kernel]:
         default = kernels.Attributed().choose(array_of(sample))
     if not isinstance(default, kernels.Attributed):
         return others
-    return [*(replace(default, kernel=own, weight=0) for own in others), replace(default, weight=1)]
+    others = [replace(default, kernel=own, weight=0) for own in others]
+    return [*others, replace(default, weight=1)] if default._has_attributes else others
 
 
 DOMAIN = Domain(is_item=is_graph, default=lambda sample: kernels.Attributed(), others=_others)

@@ -1,5 +1,6 @@
 """The part of `Attributed` that compares attributes."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -18,7 +19,10 @@ from kernelmean.kernels.shared.counts import ProductKernel, count_matrix, featur
 
 @dataclass(frozen=True, eq=False)
 class AttributeFrequencies(ProductKernel):
-    """The Bhattacharyya coefficient of two graphs' histograms, averaged over each attribute's."""
+    """The mean Bhattacharyya coefficient between two graphs' histograms of their attributes.
+
+    Every attribute has the same weight, which the numbers in a vector share.
+    """
 
     scales: tuple[Scale, ...]
 
@@ -26,10 +30,13 @@ class AttributeFrequencies(ProductKernel):
         table = GraphTable.of(sample)
         codes = {scale: scale.codes(table) for scale in self.scales}
         types = _node_types(table, {own: codes[own] for own in codes if own.cuts is None})
+        widths = Counter((key.part, key.name) for key, _ in self.scales)
         blocks = []
         for scale in self.scales:
-            histograms = list(_histograms(table, scale.key.part, codes[scale], types))
-            blocks += [own / np.sqrt(len(histograms) * len(codes)) for own in histograms]
+            part, name, _ = scale.key
+            histograms = list(_histograms(table, part, codes[scale], types))
+            share = 1 / (len(widths) * widths[part, name] * len(histograms))
+            blocks += [own * np.sqrt(share) for own in histograms]
         return feature_items(sparse.hstack(blocks, format="csr"))
 
     @property

@@ -18,7 +18,7 @@ from kernelmean.kernels.graphs.table import LABEL, GraphTable, Key, as_categorie
 
 _QUANTILES = (0.01, *np.arange(1, 8) / 8, 0.99)  # at which numbers are cut into bins
 _FEW_VALUES = 20  # so few whole numbers are categories, such as atomic numbers
-_MOSTLY = 0.9  # of the nodes; if so many have a label that hardly repeats, labels are ids
+_MOSTLY = 0.9  # the share of an attribute's values that decides what it is
 _NAME = re.compile(r"(?i)(.*[\W_])?name")
 
 
@@ -30,7 +30,7 @@ class Scale(NamedTuple):
 
     @classmethod
     def of(cls, table: GraphTable, key: Key) -> Scale:
-        column = table.column(key)
+        column = _typed(table.column(key))
         if column.kind == "category":
             return cls(key)
         values = column.values[np.isfinite(column.values)]
@@ -64,7 +64,7 @@ def left_out(table: GraphTable) -> dict[Key, str]:
 
 
 def _reason(table: GraphTable, key: Key, of_nodes: Container[str]) -> str | None:
-    column, name = table.columns[key], key.name.lower()
+    column, name = _typed(table.columns[key]), key.name.lower()
     if key == LABEL:
         return "ids" if Scale.of(table, key).cuts is None and _hardly_repeats(column) else None
     is_axis = name in ("x", "y", "z") and "x" in of_nodes and "y" in of_nodes
@@ -75,6 +75,15 @@ def _reason(table: GraphTable, key: Key, of_nodes: Container[str]) -> str | None
     if key.part == "edge" and not table.directed:  # so that each edge counts once
         column = Column(column.kind, column.values[table.sources <= table.targets], column.levels)
     return reason_to_leave_out(key.name, column, NO_TYPES)
+
+
+def _typed(column: Column) -> Column:
+    """A few words among many different numbers, such as "n.d.", count as missing numbers."""
+    if column.kind == "category" and len(column.levels) > _FEW_VALUES:
+        numbers = as_numbers(column)
+        if np.isfinite(numbers[~column.missing]).mean() > _MOSTLY:
+            return Column("number", numbers)
+    return column
 
 
 def _hardly_repeats(column: Column) -> bool:

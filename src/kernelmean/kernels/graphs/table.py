@@ -135,9 +135,14 @@ def as_numbers(column: Column) -> Array:
     """The column's numbers. A value that is not a number counts as missing."""
     if column.kind == "number":
         return column.values
-    matrices = (value_matrix([level]) for level in column.levels)
-    numbers = [np.nan if own.dtype == object else own[0, 0] for own in matrices]
-    return np.array([*numbers, np.nan])[column.values]
+    return np.array([*map(_number, column.levels), np.nan])[column.values]
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
 
 
 def _label(label: object) -> object:
