@@ -1,7 +1,7 @@
 """The saved monitor. Every later release must open the files in `saved/`, so never rewrite them.
 
-The batch files there are synthetic. Those of graphs have edge labels and node attributes, which a
-monitor of version 1 has not learned and must go on ignoring.
+The batch files there are synthetic. Those of graphs have attributes, which `compounds.km` has
+learned, and which `molecules.km` has not learned and must go on ignoring.
 """
 
 import gzip
@@ -19,6 +19,7 @@ from kernelmean.data.items.graphs import StoredGraph
 from kernelmean.kernels.plain import from_plain
 from kernelmean.monitoring.stored import file
 from kernelmean.monitoring.stored.items import item_from_plain, item_to_plain
+from tests.kernels.graphs.molecules import molecules
 from tests.monitoring.orders import first, orders
 
 SAVED = Path(__file__).with_name("saved")
@@ -64,6 +65,18 @@ ITEMS = [
     (kernels.Ranking([2, 1]), {"ranking": [[{"set": [2]}], [1, 2]]}),
     (StoredGraph.like(nx.path_graph(2)), {"graph": [[None, None], [1, 2], False]}),
     (StoredGraph.like(([[0, 1], [0, 0]], "CO")), {"graph": [["C", "O"], [1], True]}),
+    (
+        StoredGraph.like(nx.MultiDiGraph([(0, 1, {"bond": "ionic", "v": [1, 2]}), (0, 1, {})])),
+        {
+            "graph": [
+                [None] * 2,
+                [1, 1],
+                True,
+                {},
+                {"bond": ["ionic", None], "v": [[1, 2], [None] * 2]},
+            ]
+        },
+    ),
     (NORMAL, {"normal": [{"array": [0.0]}, {"array": [[2.0]]}]}),
 ]
 
@@ -97,6 +110,20 @@ def test_a_loaded_monitor_gives_the_same_answers_and_the_same_file(monitor, save
     assert loaded.check(batch).to_dict() == monitor.check(batch).to_dict()
     loaded.save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == saved.read_bytes()
+
+
+def test_a_monitor_of_graphs_keeps_their_attributes(rng, tmp_path):
+    monitor = km.Monitor.learn([molecules(rng, 20) for _ in range(7)], alpha=0.125, rng=0)
+    monitor.save(tmp_path / "graphs")
+    batch = molecules(rng, 20, charge=3.0, double=0.8)
+    check = km.Monitor.load(tmp_path / "graphs").check(batch)
+    assert check.alarm
+    assert check.to_dict() == monitor.check(batch).to_dict()
+
+
+def test_an_attribute_of_the_wrong_length_is_damage():
+    with pytest.raises(ValueError, match="too few or too many values"):
+        item_from_plain({"graph": [["C", "O"], [1, 2], False, {"charge": [0.5]}, {}]})
 
 
 def test_the_monitor_of_a_table_holds_no_ids_and_no_text(saved, days):

@@ -47,6 +47,14 @@ class Attribute:
             return np.frombuffer(self.values).reshape(-1, self.width)
         return np.array(self.values, dtype=object)[:, None]
 
+    def tolist(self) -> list[Any]:
+        """The texts, numbers or lists of numbers, with None for missing."""
+        if not isinstance(self.values, bytes):
+            return list(self.values)
+        cells = self.matrix().astype(object)
+        cells[np.isnan(self.matrix())] = None
+        return (cells[:, 0] if self.width == 1 else cells).tolist()
+
     def holds_nothing(self) -> bool:
         """Whether every value is missing."""
         if isinstance(self.values, bytes):

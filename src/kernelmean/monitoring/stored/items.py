@@ -35,9 +35,7 @@ def item_to_plain(item: Any) -> Json:
     if type(item).__module__ in ("Bio.Seq", "Bio.SeqRecord"):
         return str(getattr(item, "seq", item))
     if is_graph(item):
-        graph = StoredGraph.like(item)
-        arcs = np.frombuffer(graph.arcs, np.int64).tolist()
-        return {"graph": [_each(graph.labels), arcs, graph.directed]}
+        return {"graph": _graph_to_plain(StoredGraph.like(item))}
     if isinstance(item, Tree) or callable(getattr(item, "label", None)):
         return {"tree": list(map(_each, preorder(item)))}
     if isinstance(item, Ranking):
@@ -68,11 +66,7 @@ def item_from_plain(data: Any) -> Any:
         case "array":
             return np.array(value)
         case "graph":
-            labels, arcs, directed = value
-            if not all(0 <= arc < len(labels) ** 2 for arc in arcs):
-                raise ValueError("a graph has an edge to a node that it lacks")
-            cells = np.unique(np.array(arcs, np.int64))
-            return StoredGraph(tuple(map(item_from_plain, labels)), cells.tobytes(), bool(directed))
+            return _graph_from_plain(*value)
         case "tree":
             return from_preorder(*value)
         case "ranking":
@@ -82,6 +76,28 @@ def item_from_plain(data: Any) -> Any:
             return dict(map(item_from_plain, value))
     parts = list(map(item_from_plain, value))
     return _MODELS[name](*parts) if name in _MODELS else _COLLECTIONS[name](parts)
+
+
+def _graph_to_plain(graph: StoredGraph) -> Json:
+    plain = [_each(graph.labels), np.frombuffer(graph.arcs, np.int64).tolist(), graph.directed]
+    if graph.node_attributes or graph.edge_attributes:
+        for attributes in graph.node_attributes, graph.edge_attributes:
+            plain.append({own.name: own.tolist() for own in attributes})
+    return plain
+
+
+def _graph_from_plain(
+    labels: Any, arcs: Any, directed: Any, of_nodes: Any = (), of_arcs: Any = ()
+) -> StoredGraph:
+    if not all(0 <= arc < len(labels) ** 2 for arc in arcs):
+        raise ValueError("a graph has an edge to a node that it lacks")
+    of_nodes, of_arcs = dict(of_nodes), dict(of_arcs)
+    for attributes, owners in (of_nodes, labels), (of_arcs, arcs):
+        if any(len(values) != len(owners) for values in attributes.values()):
+            raise ValueError("an attribute of a graph has too few or too many values")
+    pairs = np.column_stack(np.divmod(np.array(arcs, np.int64), len(labels)))
+    labels = list(map(item_from_plain, labels))
+    return StoredGraph.of(labels, pairs, bool(directed), of_nodes, of_arcs)
 
 
 def _each(parts: Any) -> Json:
