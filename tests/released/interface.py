@@ -39,9 +39,7 @@ def python_facts():
 
 def command_facts():
     """Each command, and each of its flags with its default."""
-    main = typer.main.get_command(app)
-    for name, command in {"": main, **main.commands}.items():
-        title = f"kernelmean {name}".strip()
+    for title, command in _with_subcommands("kernelmean", typer.main.get_command(app)):
         yield title
         for parameter in command.params:
             flags = [flag for flag in parameter.opts if flag.startswith("-")]
@@ -53,11 +51,19 @@ def json_facts():
     with tempfile.TemporaryDirectory() as folder:
         for arguments in _commands(Path(folder)):
             result = CliRunner().invoke(app, [*map(str, arguments), "--json"])
-            assert result.exit_code == 0, result.output
+            assert result.exit_code == int("check" in arguments), result.output  # 1 is an alarm
             yield from _key_paths(json.loads(result.stdout), f"json {_title(arguments)} ")
 
 
+def _with_subcommands(title, command):
+    yield title, command
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from _with_subcommands(f"{title} {name}", inner)
+
+
 def _title(arguments):
+    if arguments[0] == "monitor":
+        return " ".join(arguments[:2])
     return "compare --by" if "--by" in arguments else arguments[0]
 
 
@@ -127,6 +133,17 @@ def _commands(folder):
     yield "closer", *(folder / f"{name}.csv" for name in ("first", "moved", "sliced"))
     labels = "--id", "item", "--edges", "group", "--classes", "label"
     yield "propagate", folder / "items.csv", *labels, "--evaluate"
+    vectors = [f"[{a}, {b}]" for a, b in zip(u + 9 * (np.arange(200) > 150), v, strict=True)]
+    history = first.with_columns(day=np.arange(200) // 10, point=pl.Series(vectors))
+    history[:100].write_csv(folder / "early.csv")
+    history[100:].write_csv(folder / "late.csv")
+    yield "compare", folder / "early.csv", folder / "late.csv", "--columns", "point"
+    history.drop("point").write_csv(folder / "history.csv")
+    yield "monitor", "learn", folder / "history.csv", "--time", "day", "--out", folder / "monitor"
+    yield "monitor", "check", folder / "monitor", folder / "moved.csv"
+    yield "monitor", "scan", folder / "monitor", folder / "first.csv", folder / "moved.csv"
+    pl.concat([first, tables["moved"]]).write_csv(folder / "joined.csv")
+    yield "changes", folder / "joined.csv"
 
 
 def _key_paths(value, prefix):

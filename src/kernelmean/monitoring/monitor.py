@@ -208,10 +208,10 @@ class Monitor:
         """Describe the monitor in values that JSON can hold. To keep it, use `save`.
 
         Returns:
-            Its `alpha`, `level`, `batches` and `columns`, with `"type": "monitor"`.
+            Its `alpha`, `level`, `batches` and `columns`, with `"type": "monitor"` and a `"schema"`.
         """
         described = {"alpha": self.alpha, "level": self.level, "batches": list(self.batches)}
-        return {"type": "monitor", **described, "columns": self.columns}
+        return {"type": "monitor", "schema": 1, **described, "columns": self.columns}
 
     def __repr__(self) -> str:
         first, *_, last = self._state.batches

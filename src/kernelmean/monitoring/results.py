@@ -100,9 +100,9 @@ class Check(Record, Reportable):
         """Convert the result to values that JSON can hold.
 
         Returns:
-            The fields, with `"type": "check"`.
+            The fields, with `"type": "check"` and the version of the JSON as `"schema"`.
         """
-        return {"type": "check", **plain_fields(self)}
+        return {"type": "check", "schema": 1, **plain_fields(self)}
 
     def __repr__(self) -> str:
         lines = [self.summary, *(f"  {finding.message}" for finding in self.findings)]
@@ -146,9 +146,9 @@ class Scan(Reportable):
         """Convert the result to values that JSON can hold.
 
         Returns:
-            The fields, with `"type": "scan"` and the number of `"alarms"`.
+            The fields, with `"type": "scan"`, the `"schema"` and the number of `"alarms"`.
         """
-        return {"type": "scan", "alarms": len(self.alarms), **plain_fields(self)}
+        return {"type": "scan", "schema": 1, "alarms": len(self.alarms), **plain_fields(self)}
 
     def __repr__(self) -> str:
         lines = [self.summary]

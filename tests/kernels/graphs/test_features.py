@@ -36,7 +36,9 @@ def test_statistics_match_networkx(kind, rng):
     graphs += [nx.empty_graph(3, kind), kind()]
     found = features(graphs)
     for name in statistics(graphs[0]):
-        np.testing.assert_allclose(found[name].values, [statistics(own)[name] for own in graphs])
+        np.testing.assert_allclose(
+            found[name].values, [statistics(own)[name] for own in graphs], 1e-3
+        )
     assert ("reciprocity" in found) == (kind is nx.DiGraph)
 
 
@@ -75,7 +77,7 @@ def test_labelled_parts_and_attributes_match_their_names(rng):
     }
     for name, measure in expected.items():
         values = np.array(list(map(measure, graphs)), float)
-        np.testing.assert_allclose(1.0 * found[name].values, values, atol=1e-5, err_msg=name)
+        np.testing.assert_allclose(1.0 * found[name].values, values, 1e-3, 1e-5, err_msg=name)
 
 
 def test_the_order_of_graphs_and_of_nodes_does_not_matter(rng):

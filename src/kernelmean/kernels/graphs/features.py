@@ -85,7 +85,7 @@ def _shape(table: GraphTable) -> Iterator[Feature]:
     statistics = {
         "nodes": nodes,
         "edges": edges,
-        "density": joined / np.maximum(nodes * (nodes - 1), 1),
+        "density": to_digits(joined / np.maximum(nodes * (nodes - 1), 1), 4),
         "components": components,
         "cycles": edges - nodes + components,
         "triangles": table.totals("node", _triangles(simple)),

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from kernelmean.core.types import Array
+from kernelmean.data.digits import to_digits
 from kernelmean.data.table.frame import Column
 from kernelmean.kernels.shared.counts import count_matrix
 
@@ -108,4 +109,9 @@ def occurrence(counts: Array, sizes: Array, unit: str) -> tuple[Array, str]:
     """
     if counts.mean() < _SATURATED:
         return counts > 0, ""
-    return 100 * counts / np.maximum(sizes, 1), f"per 100 {unit}"
+    return per_hundred(counts, sizes), f"per 100 {unit}"
+
+
+def per_hundred(counts: Array, sizes: Array) -> Array:
+    """Rates, with few enough digits for a summary to quote one."""
+    return to_digits(100 * counts / np.maximum(sizes, 1), 4)

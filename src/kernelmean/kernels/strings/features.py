@@ -16,6 +16,7 @@ from kernelmean.kernels.shared.dictionary import (
     Feature,
     most_features,
     occurrence,
+    per_hundred,
 )
 from kernelmean.kernels.strings.letters import encode, letter_names, positions, ranks
 from kernelmean.kernels.strings.motifs import common_runs, count_runs
@@ -84,7 +85,7 @@ def string_dictionary(sample: Array) -> Dictionary:
     most = most_features(len(sample))
     if is_text(sample):
         lengths = np.array([len(text) for text in sample])
-        capitals = [100 * sum(map(str.isupper, text)) for text in sample] / lengths.clip(1)
+        capitals = per_hundred(np.array([sum(map(str.isupper, text)) for text in sample]), lengths)
         words = _Spelled.of([words_of(text) for text in sample])
         return Dictionary(
             [
