@@ -8,6 +8,7 @@ from kernelmean.comparison.result import Comparison
 from kernelmean.core import phrases
 from kernelmean.core.errors import counted, listing
 from kernelmean.kernels.base import Composite, Kernel, Product, Scaled, Sum
+from kernelmean.kernels.encoded.kernel import Encoded
 from kernelmean.propagation.result import Propagation
 
 Facts = list[tuple[str, str]]
@@ -79,6 +80,8 @@ def kernel_words(kernel: Kernel) -> str:
         if isinstance(kernel, Sum | Product):
             return f"the {type(kernel).__name__.lower()} of {parts}"
         return f"{_kernel_name(type(kernel).__name__)} of {parts}"
+    if isinstance(kernel, Encoded):
+        return f"{kernel_words(kernel.base)} on the vectors from {kernel._encoder_name}"
     parameters = ", ".join(
         f"{name.replace('_', ' ')} {_parameter(value)}"
         for name, value in vars(kernel).items()

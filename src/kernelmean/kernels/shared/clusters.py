@@ -10,7 +10,9 @@ from kernelmean.core.types import Array
 from kernelmean.engine.threads import check_stop
 from kernelmean.kernels.shared.dictionary import FEWEST_ITEMS, Feature, most_features
 
-_COUNTS = (2, 6, 18, 54, 162)  # of clusters, from broad themes to narrow ones
+# The numbers of clusters, from broad themes to narrow ones. A theme that k-means cuts in two at one
+# size is often whole at the next.
+_COUNTS = (2, 4, 8, 16, 32, 64, 128, 256)
 _AVERAGE_ITEMS = 10  # the fewest in the average cluster
 _FITTED_ROWS, _ITERATIONS = 10_000, 30
 _FARTHEST = 10  # times the median distance from the middle; farther vectors are drawn in to there

@@ -68,7 +68,7 @@ class _Document(_Header):
 def save(state: State, path: Path) -> None:
     layout, landmarks = state.watch.layout, None
     if own := state.watch.landmarks:
-        items, kernels = list(map(item_to_plain, own.items)), list(map(to_plain, own.kernels))
+        kernels, items = list(map(to_plain, own.kernels)), list(map(item_to_plain, own.items))
         landmarks = _Landmarks(items, own.origins, own.unique, kernels, own.whitenings)
     settings = FORMAT, VERSION, state.alpha, state.contamination
     document = msgspec.to_builtins(_Document(*settings, layout, landmarks, state.batches))
