@@ -1,16 +1,9 @@
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import kernelmean as km
-from tests.report.pages import AWKWARD
-
-
-def compared(x, y, **options):
-    with warnings.catch_warnings(action="ignore", category=km.KernelMeanWarning):
-        return km.compare(x, y, rng=0, **options)
+from tests.report.pages import AWKWARD, compared
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,11 @@
 """Reading a report as a browser would."""
 
 import base64
+import warnings
 from html.parser import HTMLParser
 from xml.etree import ElementTree
+
+import kernelmean as km
 
 AWKWARD = [
     '<script>alert("x")</script>',
@@ -15,6 +18,11 @@ AWKWARD = [
 ]
 
 
+def compared(x, y, **options):
+    with warnings.catch_warnings(action="ignore", category=km.KernelMeanWarning):
+        return km.compare(x, y, rng=0, **options)
+
+
 class Page(HTMLParser):
     """`tags` with their attributes, the visible `text`, and the texts in each of the `pictures`."""
 
@@ -24,7 +32,8 @@ class Page(HTMLParser):
         self.feed(html)
         self.text = " ".join("".join(self.parts).split())
         self.images = [attributes for tag, attributes in self.tags if tag == "img"]
-        drawings = (base64.b64decode(image["src"].split(",")[1]) for image in self.images)
+        sources = (image["src"].split(",") for image in self.images)
+        drawings = (base64.b64decode(data) for kind, data in sources if "svg" in kind)
         self.pictures = [
             [text.text for text in ElementTree.fromstring(svg).iterfind(".//{*}text")]
             for svg in drawings

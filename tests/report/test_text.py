@@ -1,6 +1,6 @@
 import pytest
 
-from kernelmean.report.text import labels, readable, width
+from kernelmean.report.text import in_lines, label, labels, readable, width
 
 SIDE = "the same words " * 3
 
@@ -32,3 +32,13 @@ def test_joiners_stay_and_direction_overrides_are_escaped():
     persian = "می\u200cروم"
     assert readable(persian) == persian
     assert readable("a\u202eb\u200cc") == r"a\u202eb\u200cc"
+
+
+@pytest.mark.parametrize("most", [1, 2, 4])
+def test_a_label_fits_in_very_little_room(most):
+    assert width(label("価格価格価格", most)) <= most
+
+
+def test_a_long_label_is_parted_at_a_blank():
+    assert in_lines("green tea > black coffee", 14) == ["green tea >", "black coffee"]
+    assert in_lines("ACGTACGT", 4) == ["ACGT", "ACGT"]

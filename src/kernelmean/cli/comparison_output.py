@@ -86,7 +86,7 @@ def _show_columns(result: Comparison) -> None:
 def _show_features(result: Comparison) -> None:
     _heading(f"Features that changed, the clearest first ({' → '.join(result.names)}):")
     rows = [
-        (own.name, own.kind, wording.effect_of(own), phrases.pvalue(own.pvalue), own.summary)
+        (own.title, own.kind, wording.effect_of(own), phrases.pvalue(own.pvalue), own.summary)
         for own in result.features
     ]
     _show_first(("feature", "kind", _effect_title(result), "p", "what changed"), rows, right=[2, 3])
@@ -140,6 +140,7 @@ def _show_rows(result: Comparison, rows: Sequence[Row], score: str) -> None:
         "row": [str(row.row) for row in rows],
         score: [phrases.number(row.score) for row in rows],
         "id": [row.id or "" for row in rows],
+        "item": [result._overview.quote(row) for row in rows],
         "cells": [wording.cells(row) for row in rows],
     }
     table = {title: cells for title, cells in table.items() if any(cells)}

@@ -9,7 +9,7 @@ import numpy as np
 from kernelmean.comparison.explain.balance import covariate_balance
 from kernelmean.comparison.explain.columns import column_changes
 from kernelmean.comparison.explain.distance import WitnessValues, distances
-from kernelmean.comparison.explain.features import changed_features
+from kernelmean.comparison.explain.features import changed_features, with_features
 from kernelmean.comparison.explain.opposites import split_where_opposed
 from kernelmean.comparison.explain.overall import overall_effect, overall_paired_effect
 from kernelmean.comparison.explain.pairs import changed_pairs
@@ -19,6 +19,7 @@ from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.intervals.effects import EffectIntervals
 from kernelmean.comparison.intervals.equivalence import equivalence_test
 from kernelmean.comparison.intervals.mmd import MMDInterval
+from kernelmean.comparison.overview.api import overview_of
 from kernelmean.comparison.records import ColumnChange, Interval, JointChange, Row
 from kernelmean.comparison.result import Comparison
 from kernelmean.comparison.segments.api import changed_segments
@@ -98,6 +99,10 @@ def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
         study, verdict, tested_pairs, listed, effect, replace(options, rng=streams.findings)
     )
     segments = changed_segments(study, replace(options, rng=streams.segments))
+    far_rows = _distinct(outliers.values())
+    # A table's witness function does not read its texts and vectors, so it cannot rank by them.
+    only_in_items = study.cells is not None and features and not (changed or pairs)
+    typical = () if only_in_items else _distinct(_typical(study, verdict, witness, changed, pairs))
     return Comparison(
         verdict=verdict.word,
         too_small=verdict.too_small,
@@ -133,15 +138,15 @@ def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
         robust_mmd=far.robust_mmd,
         mmd_exact=far.exact,
         trimmed=tuple(int(own.sum()) for own in tested.split(far.trimmed)),
-        columns=intervals.of_columns(),
+        columns=with_features(intervals.of_columns(), listed),
         pairs=intervals.of_pairs(pairs),
         features=listed,
         balance=balance,
         segments=segments,
         segment_columns=titles.get("segments", ()),
-        outliers=_distinct(outliers.values()),
+        outliers=far_rows,
         tail_rows=tail_rows,
-        typical=_distinct(_typical(study, verdict, witness, changed, pairs)),
+        typical=typical,
         notes=(),
         kernel=tested.kernel,
         seed=settings.seed,
@@ -150,6 +155,7 @@ def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
         witness_histogram=witness.histogram() if witness else None,
         ordinary_test=verdict.ordinary,
         robust_test=verdict.robust,
+        _overview=overview_of(study, features, typical, far_rows),
     )
 
 

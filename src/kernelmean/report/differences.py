@@ -10,7 +10,7 @@ from kernelmean.report.balance import love_plot
 from kernelmean.report.charts import Picture, bars, shares_chart
 from kernelmean.report.evidence import null_picture, robustness_picture
 from kernelmean.report.items.api import gallery_of
-from kernelmean.report.items.features import feature_charts
+from kernelmean.report.items.features import column_chart, feature_charts
 from kernelmean.report.items.gallery import Gallery
 from kernelmean.report.names import isolated
 from kernelmean.report.text import labels, readable, width
@@ -35,14 +35,18 @@ class Differences:
     def of(cls, result: Comparison, most_columns: int) -> "Differences":
         columns = [column for column in result.columns if column.changed][:most_columns]
         if not columns and not result.pairs:
-            columns = sorted(result.columns, key=lambda column: column.pvalue)[:_UNCHANGED_DRAWN]
+            plain = (own for own in result.columns if own.name not in result._overview.item_columns)
+            columns = sorted(plain, key=lambda column: column.pvalue)[:_UNCHANGED_DRAWN]
         ordinary, robust = result.ordinary_test, result.robust_test
         allowed = None if isinstance(result.contamination, tuple) else result.contamination
         null = ordinary.null_distribution
         short = labels((column.name for column in result.columns), 40)
         pairs = [pair for pair in result.pairs if pair.correlation][:_PAIRS_DRAWN]
         return cls(
-            [(column, _column(column, short[column.name], result.names)) for column in columns],
+            [
+                (own, column_chart(result, own.name) or _column(own, short[own.name], result.names))
+                for own in columns
+            ],
             [_pair(pair, result.names) for pair in pairs],
             feature_charts(result),
             gallery_of(result),

@@ -23,7 +23,8 @@ def shortened(value: object, most: int) -> str:
     """At most `most` printable characters. The middle is cut, as names often differ at the end."""
     text = str(value)
     text = readable(text if len(text) <= 2 * most else text[:most] + text[-most:])
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+    end = text[len(text) - (most - 1) // 2 :]
+    return text if len(text) <= most else f"{text[: most // 2]}…{end}"
 
 
 def width(text: str) -> float:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kernelmean.comparison.overview.records import OUTLIERS_KEPT, Excerpt
-from kernelmean.comparison.records import Row
+from kernelmean.comparison.overview.records import CLUSTERS_KEPT, OUTLIERS_KEPT, Excerpt
+from kernelmean.comparison.records import FeatureChange, Row
 from kernelmean.comparison.result import Comparison
 from kernelmean.core import phrases
 from kernelmean.core.errors import counted
@@ -46,13 +46,13 @@ def names_in(result: Result) -> Iterator[str]:
         yield from (column.name, *(category.name for category in column.categories))
         if column.changed and isinstance(column.histogram.bins, tuple):
             yield from column.histogram.bins
-    yield from (feature.name for feature in result.features)
+    yield from (text for own in result.features for text in (own.name, own.title))
     yield from (covariate.name for covariate in result.balance)
     for finding in result.findings:
         yield from finding.columns
     for segment in result.segments:
         yield from (*segment.where, *(v for v in segment.where.values() if isinstance(v, str)))
-    members = (row for feature in result.features for row in feature.typical)
+    members = (row for feature in leading_clusters(result) for row in feature.typical)
     for row in (*result.outliers[:OUTLIERS_LISTED], *result.typical, *members):
         cells = (text for cell in row.cells for text in (cell.value, cell.usual))
         yield from (text for text in (row.id, *cells) if isinstance(text, str))
@@ -62,6 +62,11 @@ def typical_rows(result: Comparison, most: int) -> list[Row]:
     """The `most` typical rows of the first sample, and then those of the second."""
     sides = ([row for row in result.typical if row.sample == side] for side in "ab")
     return [row for side in sides for row in side[:most]]
+
+
+def leading_clusters(result: Comparison) -> list[FeatureChange]:
+    """The clusters whose typical rows are shown."""
+    return [own for own in result.features if own.typical][:CLUSTERS_KEPT]
 
 
 def sample_of(result: Comparison, row: Row) -> str:

@@ -1,6 +1,6 @@
-"""Chooses the overview that suits a study's items."""
+"""Gathers a study's items, weights and listed rows, from which an overview is made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +8,13 @@ import numpy as np
 from kernelmean.comparison.explain.features import ChangedFeature
 from kernelmean.comparison.explain.sides import rows_and_layout
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.overview.records import OUTLIERS_KEPT, Overview, Pool
+from kernelmean.comparison.overview.passages import Passage
+from kernelmean.comparison.overview.records import CLUSTERS_KEPT, OUTLIERS_KEPT, Overview, Pool
+from kernelmean.comparison.overview.texts import word_examples
 from kernelmean.comparison.records import Row
-from kernelmean.data.sample import array_of
-from kernelmean.kernels.base import Composite, Kernel
-
-_CLUSTERS_KEPT = 10
+from kernelmean.core.types import Array
+from kernelmean.data.sample import array_of, objects
+from kernelmean.data.table.frame import Frame
 
 
 def overview_of(
@@ -25,42 +26,32 @@ def overview_of(
     """The summaries of the samples, and excerpts of the rows that the result lists."""
     units = tuple(own.feature.remark for own in features)
     if study.cells is not None:
-        return Overview(units=units)
-    members = (row for own in features[:_CLUSTERS_KEPT] for row in own.change.typical)
-    pool = _pool(study, features, [*typical, *outliers[:OUTLIERS_KEPT], *members])
-    return replace(_of_domain(pool, study.usable.kernel), units=units)
+        examples = _examples_in_table(study, study.cells, features)
+        item_columns = tuple(study.tables.item_kinds if study.tables else ())
+        return Overview(examples=examples, units=units, item_columns=item_columns)
+    # This loads the kernels of every domain, which a comparison of tables does not need.
+    from kernelmean.comparison.overview.domains import domain_overview
+
+    clusters = [own.change for own in features if own.change.typical][:CLUSTERS_KEPT]
+    rows = [*typical, *outliers[:OUTLIERS_KEPT], *(row for own in clusters for row in own.typical)]
+    pool = _pool(study, array_of(study.usable.values), features, rows)
+    return replace(domain_overview(pool, study.usable.kernel), units=units)
 
 
-def _of_domain(pool: Pool, whole: Kernel) -> Overview:
-    # These are imported here, so that comparing tables does not load the kernels of every domain.
-    from kernelmean.comparison.overview import rankings, sequences, series, texts, trees
-    from kernelmean.kernels.rankings.kernels import RankingKernel
-    from kernelmean.kernels.series.kernels import GlobalAlignment, SeriesSummary
-    from kernelmean.kernels.strings.features import is_text
-    from kernelmean.kernels.strings.kernels import StringKernel
-    from kernelmean.kernels.trees.kernels import TreeKernel
-
-    for kernel in _parts(whole):
-        if isinstance(kernel, StringKernel) and not is_text(pool.items):
-            return sequences.sequence_overview(pool)
-        if isinstance(kernel, GlobalAlignment | SeriesSummary):
-            return series.series_overview(pool)
-        if isinstance(kernel, TreeKernel):
-            return trees.tree_overview(pool)
-        if isinstance(kernel, RankingKernel):
-            return rankings.ranking_overview(pool, kernel)
-    if all(isinstance(item, str) for item in pool.items):
-        return texts.text_overview(pool)
-    return Overview()
+def _examples_in_table(
+    study: Study, table: Frame, features: Sequence[ChangedFeature]
+) -> dict[int, Passage]:
+    examples: dict[int, Passage] = {}
+    owners = (own.feature.owner for own in features if own.feature.kind in ("word", "phrase"))
+    for name in dict.fromkeys(filter(None, owners)):
+        texts = objects(table[name].take(study.usable.rows).texts(""))
+        examples |= word_examples(_pool(study, texts, features, ()), name)
+    return examples
 
 
-def _parts(kernel: Kernel) -> Iterator[Kernel]:
-    yield kernel
-    for part in kernel.parts if isinstance(kernel, Composite) else ():
-        yield from _parts(part)
-
-
-def _pool(study: Study, features: Sequence[ChangedFeature], rows: Sequence[Row]) -> Pool:
+def _pool(
+    study: Study, items: Array, features: Sequence[ChangedFeature], rows: Sequence[Row]
+) -> Pool:
     usable = study.usable
     positions = np.full(sum(usable.given_sizes), -1)
     positions[usable.rows] = np.arange(len(usable))
@@ -71,7 +62,7 @@ def _pool(study: Study, features: Sequence[ChangedFeature], rows: Sequence[Row])
     )
     listed = {(row.sample, row.row): int(positions[_given_row(study, row)]) for row in rows}
     return Pool(
-        items=array_of(usable.values),
+        items=items,
         rows=usable.rows,
         sides=(positions[a], positions[b]),
         weights=(first, second),

@@ -10,7 +10,7 @@ from kernelmean.comparison.explain.features import ChangedFeature
 from kernelmean.comparison.records import Row
 from kernelmean.core.types import Array
 
-OUTLIERS_KEPT = 15
+OUTLIERS_KEPT, CLUSTERS_KEPT = 15, 4
 
 RowKey = tuple[str, int]  # the `sample` and the `row` of a `Row`
 
@@ -61,11 +61,13 @@ class Overview:
         excerpts: Those of the typical rows, of the first outliers, and of the rows of clusters.
         examples: For some of the changed features, by their position, an item that has it.
         units: What the values of each changed feature are in, such as "per 100 letters", or "".
+        item_columns: The columns of a table that were compared as text or as vectors.
     """
 
     excerpts: Mapping[RowKey, Excerpt] = field(default_factory=dict)
     examples: Mapping[int, Excerpt] = field(default_factory=dict)
     units: tuple[str, ...] = ()
+    item_columns: tuple[str, ...] = ()
 
     def excerpt(self, row: Row) -> Excerpt | None:
         """The excerpt of a listed row. An unusable row has none."""

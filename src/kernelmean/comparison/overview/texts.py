@@ -19,10 +19,14 @@ class Texts(Overview):
 
 def text_overview(pool: Pool) -> Texts:
     words = pool.of_kind("word", "phrase")
-    return Texts(
-        excerpts={key: Passage.of(text, _marks(text, words)) for key, text in pool.listed_items()},
-        examples={pool.features.index(own): _example(pool, own) for own in words[:_EXAMPLES]},
-    )
+    excerpts = {key: Passage.of(text, _marks(text, words)) for key, text in pool.listed_items()}
+    return Texts(excerpts=excerpts, examples=word_examples(pool))
+
+
+def word_examples(pool: Pool, column: str | None = None) -> dict[int, Passage]:
+    """An example of each leading word or phrase. In a table, the items are those of `column`."""
+    words = [own for own in pool.of_kind("word", "phrase") if own.feature.owner == column]
+    return {pool.features.index(own): _example(pool, own) for own in words[:_EXAMPLES]}
 
 
 def _example(pool: Pool, feature: ChangedFeature) -> Passage:

@@ -8,23 +8,18 @@ from matplotlib.offsetbox import AnchoredOffsetbox, HPacker, TextArea, VPacker
 from kernelmean.comparison.overview.passages import Passage
 from kernelmean.comparison.result import Comparison
 from kernelmean.report.charts import Legend, Picture
-from kernelmean.report.items.gallery import NO_LEGEND, TINTS, Gallery, typical_items
+from kernelmean.report.items.gallery import NO_LEGEND, TINTS, Gallery, listed_groups, typical_items
 from kernelmean.report.names import is_right_to_left
 from kernelmean.report.text import readable, width
 
-_LINES, _CLUSTERS = 3, 2  # of each sample; that are drawn
+_LINES = 3  # of each sample or cluster
 _LINE_HEIGHT, _LETTERS = 0.22, 136  # in inches; on a line
 
 
 def gallery(result: Comparison) -> Gallery:
-    pictures = typical_passages(result)
-    for cluster in [own for own in result.features if own.typical][:_CLUSTERS]:
-        members = (result._overview.excerpt(row) for row in cluster.typical)
-        if passages := [own for own in members if isinstance(own, Passage)]:
-            pictures.append(_lines(f"A cluster of {cluster.summary}", passages))
-    if examples := [own for own in result._overview.examples.values() if isinstance(own, Passage)]:
-        pictures.insert(0, _lines("The changed words in use", examples[: 2 * _LINES]))
-    return Gallery(on_figure=pictures, marked=has_marks(result))
+    examples = [own for own in result._overview.examples.values() if isinstance(own, Passage)]
+    in_use = [_lines("The changed words in use", examples[: 2 * _LINES])] if examples else []
+    return Gallery(on_figure=[*in_use, *typical_passages(result)], marked=has_marks(result))
 
 
 def has_marks(result: Comparison) -> bool:
@@ -33,12 +28,12 @@ def has_marks(result: Comparison) -> bool:
 
 
 def typical_passages(result: Comparison, monospace: bool = False) -> list[Picture]:
-    found = typical_items(result, Passage, _LINES)
-    return [
-        _lines(f"Typical of {name}", passages, monospace)
-        for side, name in zip("ab", result.names, strict=True)
-        if (passages := [own for row, own in found if row.sample == side])
-    ]
+    pictures = []
+    for title, rows in listed_groups(result, _LINES):
+        found = map(result._overview.excerpt, rows[:_LINES])
+        if passages := [own for own in found if isinstance(own, Passage)]:
+            pictures.append(_lines(title, passages, monospace))
+    return pictures
 
 
 def _lines(title: str, passages: Sequence[Passage], monospace: bool = False) -> Picture:
