@@ -57,7 +57,7 @@ def test_columns_are_chosen_as_in_the_command():
         ("a.csv", {"header": "first"}, r"whole number.* km.read\(path, header=...\)"),
         ("a.csv", {"header": 2, "no_header": True}, "contradict"),
         ("a.csv", {"date_order": "ydm"}, r"km.read\(path, date_order=...\)"),
-        ("a.csv", {"kind": "sounds"}, "'table', 'sequences'.*kind=..."),
+        ("a.csv", {"kind": "pictures"}, "'table', 'sequences'.*kind=..."),
         ("a.csv", {"kind": "text"}, "the one column.*columns=..."),
         ("absent.csv", {}, "Cannot read absent.csv"),
         (3, {}, "path must be"),

@@ -40,7 +40,6 @@ FORMATS = {
 _KINDS = {"table": "table"} | {name: found.kind for name, found in FORMATS.items()}
 _SYNONYMS = {"string": "text", "newick": "trees", "vector": "array", "csv": "table"}
 _SYNONYMS |= dict.fromkeys(("dna", "rna", "protein"), "sequences")
-_SYNONYMS |= dict.fromkeys(("picture", "photo"), "images")
 _PLAIN_TEXT = ("", ".txt", ".text", ".seq")
 _DOCUMENTS = (*_PLAIN_TEXT, ".md", ".rst", ".log")
 _TABLES_ONLY = (".csv", ".parquet", ".pq", ".xlsx", ".xlsm", ".jsonl", ".ndjson")
