@@ -94,7 +94,7 @@ def only_the_items(monkeypatch):
         (graphs, "Typical of y", "A graph of", MATHS),
         (parses, "Typical of y", "A parse tree with 2 leaves", MATHS),
         (phylogenies, "Typical of y", "A phylogeny with 4 leaves", "b"),
-        (rankings, "Change from x to y", f"{MATHS} above ", "+100"),
+        (rankings, "Change, second minus first", f"{MATHS} above ", "+100"),
         (images, "Typical of y", "2 × 2 pixels", None),
     ],
 )

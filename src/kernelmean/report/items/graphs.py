@@ -27,6 +27,7 @@ _DASHES = "-", (0, (4, 1.5)), (0, (1, 1.2)), "-.", (0, (7, 1.5)), (0, (3, 1, 1, 
 _STROKES = GREY, "#0072b2", "#d55e00", "#00875f", "#aa4499", INK, "#d99400"
 _INSIDE, _KEY_WIDTH = 2.5, 14  # the letters that fit in a node, and in an entry of the key
 _ROOMY = 0.14  # the distance between neighbouring nodes that leaves room for labels in them
+_MANY_EDGES = 100  # above which they are drawn thinner
 _SENTENCES = {
     "node_labels": "Nodes are marked by their {}.",
     "edge_labels": "Edges are marked by their {}.",
@@ -147,6 +148,7 @@ class _Drawing:
             colour, dashes = _STROKES[self.edge_ranks[text]], _DASHES[self.edge_ranks[text]]
             edges = self.piece.edges[texts == text]
             ends, widths = self._points[edges], 0.3 + 1.6 * self.piece.edge_values[texts == text]
+            widths /= max(1, len(texts) / _MANY_EDGES)
             axes.add_collection(LineCollection(list(ends), colors=colour, ls=dashes, lw=widths))
             loops = edges[:, 0] == edges[:, 1]
             axes.scatter(

@@ -17,7 +17,7 @@ from kernelmean.core import phrases
 from kernelmean.core.types import Array
 from kernelmean.report.charts import GREY, INK, Legend, Picture
 from kernelmean.report.items.gallery import NO_LEGEND, SHADE
-from kernelmean.report.text import label, readable
+from kernelmean.report.text import label, width
 
 _GREEN, _BLUE, _ORANGE, _RED, _PURPLE = "#00875f", "#0072b2", "#d99400", "#cc3311", "#aa4499"
 _NUCLEOTIDES = {"A": _GREEN, "C": _BLUE, "G": _ORANGE, "T": _RED, "U": _RED}
@@ -28,7 +28,8 @@ _PALETTE = _GREEN, _BLUE, _ORANGE, _RED, _PURPLE, INK
 _MOSTLY = 0.9  # the share of the letters that must belong to an alphabet
 _SMALLEST = 0.01  # the least share that is drawn
 _FADED = 0.45  # the opacity of unchanged positions, if others changed
-_SLOTS, _GAP = 20, 0.14  # the positions across a logo; the space between the samples
+_STACKED, _SHORTEST = 14, 6  # the letters of a label that fit up a stack; the fewest of a cut one
+_SLOTS, _GAP = 6, 0.14  # the least positions across a logo; the space between the samples
 
 
 def letter_colours(letters: Sequence[str], shares: Array) -> list[str]:
@@ -65,7 +66,7 @@ def logo(
         axes.set_xticks(range(first, last + 1), minor=True)
         axes.set_yticks([1.5 + _GAP, 0.5], names, rotation=90, va="center", color=INK)
         axes.tick_params(axis="y", length=0)
-        axes.set(xlim=(first - 0.5, max(last, first + _SLOTS // 2 - 1) + 0.5), ylim=(0, 2 + _GAP))
+        axes.set(xlim=(first - 0.5, max(last, first + _SLOTS - 1) + 0.5), ylim=(0, 2 + _GAP))
         axes.set_xlabel("position" + " (shaded: changed)" * bool(marked))
         axes.spines["left"].set_visible(False)
         return []
@@ -105,8 +106,9 @@ def _stack(
                 if shape
                 else tuple(0.7 + 0.3 * np.array(to_rgb(colours[code])))
             )
-            if not shape and share > 0.13:
-                text = label(letter, max(1, round(13 * share))) if letter[1:] else readable(letter)
+            room = int(_STACKED * share)
+            if not shape and room >= min(max(width(letter), 2), _SHORTEST):
+                text = label(letter, room)
                 turn = 90 * (len(text) > 1)
                 axes.text(x, floor + share / 2, text, rotation=turn, ha="center", va="center")
         floor += share

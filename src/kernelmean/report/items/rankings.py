@@ -1,6 +1,7 @@
 """The pictures of rankings: a matrix of pairwise preferences for each sample, and the change."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -24,14 +25,14 @@ _LABEL_WIDTH, _ROOMY = 12, 7  # in letters; the most alternatives that leave roo
 
 
 def gallery(result: Comparison, overview: Rankings) -> Gallery:
-    shares, (first, second) = 100 * overview.preferences, result.names
+    shares = 100 * overview.preferences
     pictures = [
         _matrix(f"Preferences in {name}", overview, own, "% who rank the row above the column")
         for name, own in zip(result.names, shares, strict=True)
     ]
     axis = "percentage points" + " (framed: changed)" * bool(overview.changed)
     pictures.append(
-        _matrix(f"Change from {first} to {second}", overview, shares[1] - shares[0], axis, True)
+        _matrix("Change, second minus first", overview, shares[1] - shares[0], axis, True)
     )
     about = "Each cell is the percentage of rankings that put its row above its column."
     pairs = shares + shares.transpose(0, 2, 1) + 100 * np.eye(len(overview.names))
@@ -53,7 +54,7 @@ def _matrix(
     cells = np.ma.masked_array(values, np.eye(count, dtype=bool))
     reach = max(_LEAST_RANGE, np.abs(values).max())
     colours, low, high = (_CHANGES, -reach, reach) if is_change else (_SHARES, 0, 100)
-    show = _signed if is_change else "{:.0f}".format
+    show = partial(_figure, sign="+" if is_change and count <= _ROOMY else "")
 
     def draw(axes: Axes) -> Legend:
         edges, size = np.arange(count + 1) - 0.5, 9 if count <= _ROOMY else 8
@@ -85,8 +86,8 @@ def _matrix(
     )
 
 
-def _signed(value: float) -> str:
-    return f"{round(value):+}".replace("-", "−") if round(value) else "0"
+def _figure(value: float, sign: str) -> str:
+    return f"{round(value):{sign}}".replace("-", "−") if round(value) else "0"
 
 
 def _largest(names: tuple[str, ...], values: Array, show: Callable[[float], str]) -> str:

@@ -80,8 +80,9 @@ def _typical(result: Comparison, overview: Series, place: int) -> Picture:
         lines = {}
         for row, curve in curves:
             side, values = row.sample, curve.values[:, place]
+            dots = "o" if len(values) == 1 else ""
             (lines[side],) = axes.plot(
-                curve.steps, values, color=COLOURS[side], linestyle=_DASHES[side], linewidth=1
+                curve.steps, values, color=COLOURS[side], ls=_DASHES[side], lw=1, marker=dots
             )
         axes.set_xlabel("step")
         axes.set_ylabel("value")

@@ -14,6 +14,7 @@ from kernelmean.report.text import readable, width
 
 _LINES = 3  # of each sample or cluster
 _LINE_HEIGHT, _LETTERS = 0.22, 136  # in inches; on a line
+_RIGHT_TO_LEFT = "\u200f"  # an invisible mark that sets the direction of what follows
 
 
 def gallery(result: Comparison) -> Gallery:
@@ -49,14 +50,13 @@ def _lines(title: str, passages: Sequence[Passage], monospace: bool = False) -> 
 
 
 def _line(passage: Passage, monospace: bool) -> HPacker:
-    areas = []
+    areas, backwards = [], is_right_to_left("".join(text for text, _ in passage.parts))
     for text, side in _fitted(passage):
         style: dict[str, object] = {"family": "DejaVu Sans Mono"} if monospace else {}
         if side:
             style["bbox"] = {"facecolor": TINTS[side], "linewidth": 0, "pad": 1}
             style["weight" if side == "a" else "style"] = "bold" if side == "a" else "italic"
-        areas.append(TextArea(text, textprops=style))
-    backwards = is_right_to_left("".join(text for text, _ in passage.parts))
+        areas.append(TextArea(_RIGHT_TO_LEFT * backwards + text, textprops=style))
     return HPacker(children=[*areas[:: -1 if backwards else 1]], align="baseline", sep=0)
 
 
