@@ -208,7 +208,7 @@ class Monitor:
         """Describe the monitor in values that JSON can hold. To keep it, use `save`.
 
         Returns:
-            Its `alpha`, `level`, `batches` and `columns`, with `"type": "monitor"` and a `"schema"`.
+            Its `alpha`, `level`, `batches` and `columns`, a `schema`, and `"type": "monitor"`.
         """
         described = {"alpha": self.alpha, "level": self.level, "batches": list(self.batches)}
         return {"type": "monitor", "schema": 1, **described, "columns": self.columns}
