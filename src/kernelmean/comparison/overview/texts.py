@@ -32,7 +32,10 @@ def word_examples(pool: Pool, column: str | None = None) -> dict[int, Passage]:
 def _example(pool: Pool, feature: ChangedFeature) -> Passage:
     """A text that has a word or a phrase, from the sample in which that is commoner."""
     side = np.sort(pool.sides["ab".index(commoner_in(feature))])
-    text = pool.items[side[np.argmax(feature.column.values[pool.rows[side]] > 0)]]
+    counts = feature.column.values[pool.rows[side]]
+    holders = side[counts > 0] if counts.any() else side
+    # Each feature takes another of its holders, so that words that go together get different texts.
+    text = pool.items[holders[pool.features.index(feature) % len(holders)]]
     return Passage.of(text, _marks(text, [feature]), _LONGEST_EXAMPLE)
 
 

@@ -23,7 +23,8 @@ def gallery(result: Comparison, overview: Sequences) -> Gallery:
         return Gallery()
     motifs = [_places(own, alignment is not None, result.names) for own in overview.motifs]
     if alignment is None:
-        samples = on_figure = [_composition(overview, result.names), *motifs]
+        samples = [_composition(overview, result.names), *motifs]
+        on_figure = samples[:_LOGOS_ON_FIGURE]  # one row
         about = f"The sequences differ in length, so their {element}s are not compared by position."
     else:
         samples = _by_position(result, overview, alignment, len(alignment.stretches))
