@@ -54,6 +54,13 @@ def test_a_bump_in_series_is_one_span(rng):
     assert [own.name for own in features if own.kind == "span"] == ["steps 9–14"]
 
 
+def test_a_shift_of_whole_series_is_listed_once(rng):
+    x, y = rng.normal(size=(2, 60, 8, 1))
+    assert [own.name for own in km.compare(x, y + 3, kernels.SeriesSummary(), rng=0).features] == [
+        "level"
+    ]
+
+
 def test_a_swap_in_rankings_is_a_preference(rng):
     x, y = np.arange(4) * 2 + rng.normal(size=(2, 100, 4))
     y[:, [1, 2]] = y[:, [2, 1]]

@@ -48,7 +48,10 @@ class Channel:
             first, last = start * self.length // count + 1, stop * self.length // count
             name = f"step {first}" if first == last else f"steps {first}–{last}"
         values = self.cells[:, start:stop].mean(axis=1)
-        return Span(self.prefix + name, "span", values, channel=self, cells=range(start, stop))
+        parts = [self.prefix + "level"] * (stop - start == count)  # the same thing
+        return Span(
+            self.prefix + name, "span", values, parts, channel=self, cells=range(start, stop)
+        )
 
     def spans(self) -> Iterator[Span]:
         """The spans of 1, 2, 4 and more cells. Long ones find a change that is slight but lasts."""
@@ -68,7 +71,7 @@ class Span(Feature):
 
     def overlaps(self, other: Feature) -> bool:
         if not isinstance(other, Span) or other.channel is not self.channel:
-            return False
+            return super().overlaps(other)
         return self.cells.start < other.cells.stop and other.cells.start < self.cells.stop
 
 
@@ -81,7 +84,7 @@ def series_dictionary(sample: Sample) -> Dictionary:
     scales = np.array([robust_scale(channel)[1] for channel in steps.values.T])
     for name, summaries, units in _summaries(steps, scales):
         features += [
-            Feature(prefix + name, "statistic", values)
+            Feature(prefix + name, "statistic", values, [prefix + name])
             for prefix, values, unit in zip(prefixes, summaries.T, units, strict=True)
             if robust_scale(values)[1] > ROUNDING * unit
         ]
