@@ -27,6 +27,13 @@ def autoregression(rng, count, phi):
     return lfilter([np.sqrt(1 - phi**2)], [1, -phi], rng.normal(size=count + 200))[200:]
 
 
+def test_the_switches_of_a_column_that_holds_its_values_get_a_warning(rng):
+    states = rng.choice(list("abcd"), 300)[np.cumsum(rng.random(300) < 0.1)]
+    switches = np.sum(states[1:] != states[:-1])
+    with pytest.warns(km.KernelMeanWarning, match=f"'state' keeps a value .* {switches} times"):
+        search(pl.DataFrame({"state": states}))
+
+
 @pytest.mark.parametrize("seed", [2, 3])
 def test_a_column_that_wanders_does_not_displace_a_step_in_another(seed):
     x = np.random.default_rng(seed).normal(size=(600, 3))

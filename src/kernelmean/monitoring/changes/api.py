@@ -13,7 +13,7 @@ from kernelmean.core.types import Data, Seed
 from kernelmean.kernels.base import Kernel, as_kernel
 from kernelmean.monitoring.changes.apart import run_apart
 from kernelmean.monitoring.changes.columns import Columns
-from kernelmean.monitoring.changes.describe import change_at
+from kernelmean.monitoring.changes.describe import change_at, warn_of_held_columns
 from kernelmean.monitoring.changes.features import views_of
 from kernelmean.monitoring.changes.inputs import OrderedRows
 from kernelmean.monitoring.changes.result import Axis, ChangePoints
@@ -94,6 +94,7 @@ def change_points(
             change_at(cut, int(ends[i]), int(ends[i + 2]), rows, timeline, table)
             for i, cut in enumerate(cuts)
         )
+        warn_of_held_columns(rows, changes)
     wandering = table.wandering() if table else ()
     is_dated = rows.times is not None and rows.times.column.kind == "date"
     return ChangePoints(

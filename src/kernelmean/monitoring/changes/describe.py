@@ -1,9 +1,12 @@
 """Makes the record of a change: where it is and what changed, in the user's terms."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import cast
 
-from kernelmean.core.errors import listing
+import numpy as np
+
+from kernelmean.core.errors import listing, warn
 from kernelmean.monitoring.changes.columns import Columns
 from kernelmean.monitoring.changes.inputs import OrderedRows
 from kernelmean.monitoring.changes.location import Witness
@@ -13,6 +16,7 @@ from kernelmean.monitoring.changes.timeline import Timeline
 
 _IN_SUMMARY = 3  # differences
 _QUOTED = 40  # letters of a string
+_MANY_RUNS = 15
 _AS_WHOLES = "the rows differ as wholes, but no column or pair of columns stands out"
 
 
@@ -41,6 +45,25 @@ def change_at(
         differences=differences,
         typical=typical,
     )
+
+
+def warn_of_held_columns(rows: OrderedRows, changes: Sequence[Change]) -> None:
+    """Warn of a changed column that keeps each value for a while, as the state of a machine does.
+
+    No data can say whether its many switches are changes, or are how the column always behaves.
+    """
+    table = rows.samples.columns
+    for name in dict.fromkeys(name for change in changes for name in change.columns):
+        assert table is not None
+        values = np.nan_to_num(table[name].values[rows.steps[:-1]], nan=np.inf)
+        runs = np.diff(np.flatnonzero(np.r_[True, values[1:] != values[:-1], True]))
+        # In independent rows, about half of the runs or more have only one.
+        if len(runs) >= _MANY_RUNS and np.mean(runs == 1) < 0.4:
+            warn(
+                f"Column {name!r} keeps a value for a while and then switches, {len(runs) - 1:,} "
+                "times in all. Such switches are reported as changes. If they are normal, leave "
+                "it out with ignore= (--ignore), or give a coarser time= (--time)."
+            )
 
 
 def _item(rows: OrderedRows, row: int) -> str:
