@@ -58,6 +58,12 @@ def test_an_over_represented_motif_is_among_the_few_that_are_kept(rng):
     assert "GATTACA" in {"".join("ACGT"[code] for code in run) for run in runs}
 
 
+def test_copies_of_one_message_make_its_words_common():
+    features = named(["thanks for your order"] * 9 + ["refund failed again"] * 6)
+    assert features["phrase", "refund failed"].values.sum() == 6
+    assert named(["yes", "no", "refund"] * 5)["motif", "refund"].values.sum() == 5
+
+
 def test_positions_count_from_one_and_allow_for_a_string_of_another_length():
     features = named(["AC"] * 6 + ["AG"] * 6 + ["A"])
     assert features["position", "2:G"].values.tolist() == [False] * 6 + [True] * 6 + [False]

@@ -146,8 +146,11 @@ class _Spelled(NamedTuple):
             yield Feature(f"{place + 1}:{self.names[code]}", "position", has, [("place", place)])
 
     def _searched(self) -> Ragged:
-        """Some distinct strings, which are chosen by their contents and not by their order."""
-        rows = np.unique(self.digests, return_index=True)[1]
+        """A random sample of the strings, which depends on their contents and not on their order.
+
+        Copies count, or the words of a message that is sent many times would seem rare.
+        """
+        rows = np.random.default_rng(0).permutation(np.argsort(self.digests))
         lengths = np.minimum(self.coded.lengths[rows], _SEARCHED_EACH)
         fits = np.cumsum(lengths) <= _SEARCHED
         values, _ = Ragged(self.coded.values, self.coded.starts[rows[fits]], lengths[fits]).gather()
