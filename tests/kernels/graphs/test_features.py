@@ -42,6 +42,13 @@ def test_statistics_match_networkx(kind, rng):
     assert ("reciprocity" in found) == (kind is nx.DiGraph)
 
 
+def test_degrees_tell_a_directed_graph_from_its_reverse():
+    star = nx.DiGraph([(0, 1), (0, 2), (0, 3)])
+    found = features([star] * 5 + [star.reverse()] * 5)
+    assert found["node of out-degree 3"].values.tolist() == [True] * 5 + [False] * 5
+    assert found["node of in-degree 3"].values.tolist() == [False] * 5 + [True] * 5
+
+
 def test_labelled_parts_and_attributes_match_their_names(rng):
     graphs = molecules(rng, 30)
     found = features(graphs)

@@ -126,9 +126,14 @@ class _Counter:
         self.few = np.isin(np.diff(table.pointers), range(2, _MOST_NEIGHBOURS + 1))
 
     def degrees(self) -> Iterator[Feature]:
-        degrees = np.diff(_simple(self.table).indptr)
-        for node, values, remark in self._commonest("node", [degrees]):
-            yield Feature(f"node of degree {degrees[node]}", "degree", values, ["degree"], remark)
+        table = self.table
+        each = {"degree": np.diff(_simple(table).indptr)}
+        if table.directed:
+            each["out-degree"] = np.diff(table.pointers)
+            each["in-degree"] = np.bincount(table.targets, minlength=table.sizes.sum())
+        for word, degrees in each.items():
+            for node, values, remark in self._commonest("node", [degrees]):
+                yield Feature(f"node of {word} {degrees[node]}", "degree", values, [word], remark)
 
     def values(self, own: _Categories) -> Iterator[Feature]:
         for row, values, remark in self._commonest(own.part, [own.codes]):
