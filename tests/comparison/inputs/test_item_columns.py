@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -63,6 +64,32 @@ def test_vectors_are_read_alike_from_every_source(rng, tmp_path, choices):
         assert items(*paths, **choices) == expected
     assert items(x, y, **choices) == expected
     assert items(x.to_pandas(), y.cast({"v": pl.Array(pl.Float64, 3)}), **choices) == expected
+
+
+@pytest.mark.parametrize("form", [list, tuple])
+def test_a_vector_may_hold_numpy_numbers_and_none(form):
+    x = pd.DataFrame({"v": [form(np.array([1.5, 2])), form([None, np.int8(4)])], "n": [1, 2]})
+    with pytest.warns(km.KernelMeanWarning, match="missing in 2 vectors"):
+        assert items(x, x, types={"v": "vector"}) == [[[1.5, 2], [1.5, 4]] * 2]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["[0, 9]", "[10, 19]"], ["[1, 2]", "[1, 2, 3]"], [f"({i}, {i + 1}]" for i in range(60)]],
+)
+def test_bins_and_a_few_repeated_lists_are_categories(labels):
+    x = pl.DataFrame({"v": labels * 10, "n": np.arange(10 * len(labels)) / 7})
+    assert items(x, x, columns=["v", "n"]) == []
+
+
+def test_cells_that_are_all_distinct_do_not_make_an_effect(rng):
+    x, y, z = (table(rng, rows=40).drop("note") for _ in range(3))
+    choices = {"types": {"v": "vector"}, "contamination": 0, "rng": 0}
+    many = km.compare_many({"x": x, "y": y, "z": z}, **choices)
+    paired = km.compare(x, y, paired=True, margin=0.5, **choices)
+    assert many.effect < 0.3
+    assert paired.paired_effect < 0.5
+    assert (paired.equivalence.outcome, paired.equivalence.columns) == ("not-compared", ("v",))
 
 
 def test_a_missing_vector_or_number_is_put_at_the_median():

@@ -12,6 +12,7 @@ from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.explain.histograms import category_histogram, number_histogram
 from kernelmean.comparison.explain.sides import Layout, Sides
 from kernelmean.comparison.explain.strata import is_hidden_by_pooling
+from kernelmean.comparison.inputs.item_columns import with_rare_cells_alike
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import CategoryChange, ColumnChange
 from kernelmean.core import phrases
@@ -37,7 +38,12 @@ def column_changes(
     changes = []
     for name, pvalue in pvalues.items():
         column = study.cells[name]
-        changes.append(measured_change(study, name, column, Sides.of(study, column), pvalue, alpha))
+        change = measured_change(study, name, column, Sides.of(study, column), pvalue, alpha)
+        if name in study.item_kinds:
+            sides = Sides.of(study, with_rare_cells_alike(column))
+            alike = column_change(study, name, sides, pvalue, changed=change.changed)
+            change = replace(change, effect=alike.effect, paired_effect=alike.paired_effect)
+        changes.append(change)
     return tuple(sorted(changes, key=lambda change: (-change.effect, change.pvalue, change.name)))
 
 

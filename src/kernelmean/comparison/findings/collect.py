@@ -37,7 +37,7 @@ def findings_of(
     bad_rows = study.bad_rows(options.contamination)
     aspects = list(aspects_of(study, bad_rows))
     width = 0 if study.cells is None else len(study.cells.columns)
-    with_items = bool(study.tables and study.tables.item_kinds)
+    with_items = bool(study.item_kinds)
     applies = {"aspects": bool(aspects), "pairs": width > 1, "whole": width != 1 or with_items}
     applies["features"] = with_items
     weights = {family: weight * applies.get(family, True) for family, weight in _WEIGHTS.items()}

@@ -24,6 +24,7 @@ from kernelmean.kernels.vectors.table import Table
 Names = Sequence[str] | None
 
 _FEWEST_NUMBERED = 8  # rows; fewer could hold consecutive numbers by chance
+_MOST_CATEGORIES = 50  # so few repeated lists, such as the ranges [0, 9], are compared as labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,9 +147,12 @@ def _table_columns(
 
 def _item_kind(name: str, column: Column, types: Types) -> str | None:
     """Whether a pooled column that the user asked for holds "text" or a "vector" in each cell."""
-    if types.get(name) == "vector" or (name not in types and holds_vectors(column)):
+    if name in types:
+        return types[name] if types[name] in ("text", "vector") else None
+    is_text = is_free_text(name, column)
+    if (is_text or len(column.levels) > _MOST_CATEGORIES) and holds_vectors(column):
         return "vector"
-    return "text" if is_free_text(name, column, types) else None
+    return "text" if is_text else None
 
 
 def _in_every(frames: Mapping[str, Frame]) -> list[str]:

@@ -12,14 +12,14 @@ import numpy as np
 from kernelmean.core.errors import counted, warn
 from kernelmean.core.types import Array
 from kernelmean.data.sample import objects
-from kernelmean.data.table.frame import Frame
+from kernelmean.data.table.frame import Column, Frame
 from kernelmean.data.table.vectors import vectors_of
 from kernelmean.embedding.samples import Samples
 from kernelmean.inference.homogeneity.family import Family
 from kernelmean.inference.homogeneity.features import Features
 from kernelmean.kernels.default import default_kernel
 from kernelmean.kernels.shared.clusters import cluster_features
-from kernelmean.kernels.shared.dictionary import Dictionary, Feature
+from kernelmean.kernels.shared.dictionary import FEWEST_ITEMS, Dictionary, Feature
 from kernelmean.kernels.strings.features import string_dictionary
 
 
@@ -40,6 +40,17 @@ def with_item_columns(family: Family, kinds: Mapping[str, str]) -> Family:
         return Dictionary([replace(feature, owner=name) for name, feature in found])
 
     return replace(family, members=family.members + members, features=Features(samples, dictionary))
+
+
+def with_rare_cells_alike(column: Column) -> Column:
+    """A column of text or of vectors in which the cells that seldom repeat are one category.
+
+    Two samples of distinct cells never overlap, however alike they are, so an effect must be
+    measured on this column.
+    """
+    counts = np.bincount(column.values[~column.missing], minlength=len(column.levels))
+    each = zip(column.levels, counts >= FEWEST_ITEMS, strict=True)
+    return column.renamed(level if is_common else "" for level, is_common in each)
 
 
 def _member(samples: Samples, name: str, items: Array) -> Samples:

@@ -183,6 +183,11 @@ class Study:
         """The shared columns that are not compared, each with the reason."""
         return self.tables.reasons if self.tables else {}
 
+    @property
+    def item_kinds(self) -> Mapping[str, str]:
+        """The compared columns that hold items, each with its kind: "text" or "vector"."""
+        return self.tables.item_kinds if self.tables else {}
+
     @cached_property
     def pooled(self) -> Frame | None:
         """The `cells` together with the columns that are `left_out`."""

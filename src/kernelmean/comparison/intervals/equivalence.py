@@ -16,6 +16,7 @@ from kernelmean.comparison.intervals.joint import farthest_pair
 from kernelmean.comparison.records import Interval, Record
 from kernelmean.core import phrases
 from kernelmean.core.errors import InputError, counted, listing
+from kernelmean.data.table.identifiers import is_free_text
 from kernelmean.inference.homogeneity.options import Shares
 
 MOST_COLUMNS = 500  # the time grows with the number of pairs
@@ -124,6 +125,12 @@ def equivalence_test(
             f"a pair of columns together differs by at least {phrases.number(in_table, 2)}, and "
             f"the allowance for bad rows adds {phrases.number(lasting, 2)}."
         )
+    elif distinct := _distinct_items(study):
+        outcome, smallest, columns = "not-compared", 1.0, distinct
+        why = (
+            f"the cells of {listing(columns)} rarely repeat, and no sample can rule out every "
+            "change in whole texts or vectors. Compute the features that matter, and compare those."
+        )
     else:
         effect = max(effect, in_table)
         # The bound's excess over the effect shrinks as the square root of the number of rows.
@@ -141,6 +148,12 @@ def equivalence_test(
         summary=summary,
         covered=_covered(study),
     )
+
+
+def _distinct_items(study: Study) -> tuple[str, ...]:
+    """The columns of text or of vectors in which more rows would only bring new cells."""
+    assert study.cells is not None
+    return tuple(name for name in study.item_kinds if is_free_text(name, study.cells[name]))
 
 
 def _largest_bound(intervals: EffectIntervals) -> tuple[float, tuple[str, ...]]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from kernelmean.comparison.explain.columns import described, largest_gap, missing_clause
 from kernelmean.comparison.explain.sides import Sides
+from kernelmean.comparison.inputs.item_columns import with_rare_cells_alike
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.many.decisions import Decisions
 from kernelmean.comparison.many.effects import Gaps
@@ -44,7 +45,7 @@ def evidence_together(study: Study, pairs: Pairs, options: Options) -> Evidence:
 
     scale = np.sqrt(1 / sizes[pairs.first] + 1 / sizes[pairs.second])
     columns, effects = _columns(study, pairs, omnibus, contrasts, decisions, scale)
-    if len(columns) != 1:  # a difference may lie outside the single columns
+    if len(columns) != 1 or study.item_kinds:  # a difference may lie outside the single columns
         wanted = np.flatnonzero(decisions.either_rejects | (not columns))
         others, own = _score_effects(contrasts, pairs, wanted, decisions), effects[:, wanted]
         effects[:, wanted] = np.where(others[0] >= own[0], np.maximum(others, own), own)
@@ -54,9 +55,10 @@ def evidence_together(study: Study, pairs: Pairs, options: Options) -> Evidence:
         assert study.cells is not None
         a, b = (study.cells[name].take(study.described_rows[i]) for i in pairs.labels(pair))
         sides = Sides(a, b)
-        return "; ".join(
-            [*described(sides)[1], *missing_clause(sides.counts)] or largest_gap(sides)
-        )
+        clauses = [*described(sides)[1], *missing_clause(sides.counts)]
+        if not clauses and name in study.item_kinds:
+            return f"the {study.item_kinds[name]}s differ; compare the two samples to see how"
+        return "; ".join(clauses or largest_gap(sides))
 
     def describe_jointly(pair: int) -> str:
         return joint_change(study, attempt(study, pairs.labels(pair), None, options).result)
@@ -109,10 +111,14 @@ def _columns(
             raw = min(raw, float(own.min()) * len(pairs))
         changed = decisions.either_rejects & ((own * count <= alpha) | (len(columns) == 1))
         gaps, tail = Gaps.of(column, study.described.labels, pairs.first, pairs.second), alpha / 2
-        each = gaps.effect(changed, 0.1 / count)
+        sized = gaps
+        if name in study.item_kinds:
+            alike = with_rare_cells_alike(column)
+            sized = Gaps.of(alike, study.described.labels, pairs.first, pairs.second)
+        each = sized.effect(changed, 0.1 / count)
         interval = gaps.interval(scale, tail / count, tail)
         effects = np.maximum(effects, [each, *interval])
-        of_many = gaps.effect(changed, (0.5 if pvalue <= alpha else 0.1 / count) / len(pairs))
+        of_many = sized.effect(changed, (0.5 if pvalue <= alpha else 0.1 / count) / len(pairs))
         largest = int(np.lexsort([gaps.raw / gaps.scale, of_many, changed])[-1])
         effect, (low, high) = of_many[largest], gaps.interval(scale, tail / len(pairs), tail).max(1)
         ends = float(min(low, effect)), float(max(high, effect))

@@ -74,13 +74,16 @@ def _compared(study: Study, labels: Sequence[int], kernel: Kernels, options: Opt
     starts = np.cumsum([0, *(len(source.sample) for source in study.sources)])
     given = (study.sources[i].take(s.rows - starts[i]) for i, s in zip(labels, kept, strict=True))
     x, y = (Source(own.name, side.local, own.rows) for own, side in zip(given, kept, strict=True))
+    columns = x.sample.columns if isinstance(x.sample, Frame) else {}
+    labelled = (name for name, column in columns.items() if column.kind == "category")
     return compare(
         x,
         y,
         kernel,
         contamination=options.contamination,
         alpha=options.alpha,
-        columns=list(x.sample.columns) if isinstance(x.sample, Frame) else None,
+        columns=list(columns) or None,
+        types={name: study.item_kinds.get(name, "category") for name in labelled} or None,
         groups=of_rows(None if design.independent_rows else design.units),
         strata=of_rows(conditions.sampling.strata),
         adjust=of_rows(conditions.covariates),

@@ -27,7 +27,7 @@ def overview_of(
     units = tuple(own.feature.remark for own in features)
     if study.cells is not None:
         examples = _examples_in_table(study, study.cells, features)
-        item_columns = tuple(study.tables.item_kinds if study.tables else ())
+        item_columns = tuple(study.item_kinds)
         return Overview(examples=examples, units=units, item_columns=item_columns)
     # This loads the kernels of every domain, which a comparison of tables does not need.
     from kernelmean.comparison.overview.domains import domain_overview

@@ -8,7 +8,9 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column
 
-_SPELLED = re.compile(r"[\[({]\s*[-+]?\.?\d[\d.eE+-]*([\s,;]+[-+]?\.?\d[\d.eE+-]*)+\s*[\])}]")
+_NUMBERS = r"\s*[-+]?\.?\d[\d.eE+-]*([\s,;]+[-+]?\.?\d[\d.eE+-]*)+\s*"
+_SPELLED = re.compile(rf"\[{_NUMBERS}\]|\({_NUMBERS}\)|\{{{_NUMBERS}\}}")
+_NUMPY_NUMBER = re.compile(r"np\.\w+\(([^()]*)\)")
 _BLANKS = str.maketrans(dict.fromkeys("[](){},;", " "))
 _PROBED = 100  # levels
 
@@ -19,9 +21,9 @@ def vector_text(cell: object) -> str:
 
 
 def holds_vectors(column: Column) -> bool:
-    """Whether most of the levels are numbers in brackets."""
+    """Whether most of the levels are numbers in matching brackets, unlike the bin (0, 10]."""
     probed = column.levels[:: 1 + len(column.levels) // _PROBED]
-    return 2 * sum(bool(_SPELLED.fullmatch(level)) for level in probed) > len(probed)
+    return 2 * sum(bool(_SPELLED.fullmatch(_plain(level))) for level in probed) > len(probed)
 
 
 def vectors_of(name: str, column: Column) -> Array:
@@ -37,9 +39,14 @@ def vectors_of(name: str, column: Column) -> Array:
     return np.array([*(row if len(row) else missing for row in rows), missing])[column.values]
 
 
+def _plain(text: str) -> str:
+    """Write np.float64(0.5) as 0.5, and a missing number as nan."""
+    return _NUMPY_NUMBER.sub(r"\1", text).replace("None", "nan").replace("null", "nan")
+
+
 def _numbers(name: str, text: str) -> Array:
     try:
-        return np.array(text.translate(_BLANKS).split(), dtype=float)
+        return np.array(_plain(text).translate(_BLANKS).split(), dtype=float)
     except ValueError as error:
         raise InputError(
             f"Column {name!r} must hold lists of numbers, but it has {text!r:.60} ({error}). Mend "
