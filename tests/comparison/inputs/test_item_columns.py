@@ -73,6 +73,13 @@ def test_a_vector_may_hold_numpy_numbers_and_none(form):
         assert items(x, x, types={"v": "vector"}) == [[[1.5, 2], [1.5, 4]] * 2]
 
 
+def test_a_null_in_a_json_vector_is_a_missing_number(tmp_path):
+    path = tmp_path / "x.jsonl"
+    path.write_text('{"v": [1.5, 2], "n": 1}\n{"v": [null, 4], "n": 2}\n')
+    with pytest.warns(km.KernelMeanWarning, match="missing in 2 vectors"):
+        assert items(path, path, types={"v": "vector"}) == [[[1.5, 2], [1.5, 4]] * 2]
+
+
 @pytest.mark.parametrize(
     "labels",
     [["[0, 9]", "[10, 19]"], ["[1, 2]", "[1, 2, 3]"], [f"({i}, {i + 1}]" for i in range(60)]],

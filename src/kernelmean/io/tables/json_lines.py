@@ -86,7 +86,8 @@ def _series(values: list[object]) -> pl.Series:
     types = set(map(type, values)) - {type(None)}
     if list in types:
         cells = [value for value in values if isinstance(value, list)]
-        if len(types) > 1 or not {int, float}.issuperset(map(type, chain.from_iterable(cells))):
+        inner = set(map(type, chain.from_iterable(cells)))
+        if len(types) > 1 or not inner <= {int, float, type(None)}:
             return pl.Series(dtype=_OTHER_LISTS).clear(len(values))
         return pl.Series(values, dtype=_VECTORS, strict=False)
     exact = (abs(value) < EXACT_INTEGERS for value in values if type(value) is int)
