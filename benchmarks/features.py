@@ -69,7 +69,7 @@ def classes(data):
     yield "MUTAG", *([graphs[i] for i in np.flatnonzero(labels == own)] for own in (-1, 1))
     genres = (sorted((data / "trees" / "gum").glob(f"*_{own}_*")) for own in ("news", "academic"))
     yield "GUM", *([tree for path in paths for tree in km.read(path)] for paths in genres)
-    yield "dots", *(km.read(data / "rankings" / "dots" / f"00024-0000000{i}.soc") for i in (1, 4))
+    yield "APA", *(km.read(data / "rankings" / "apa" / f"00028-0000000{i}.soi") for i in (1, 2))
 
 
 def real(data):
