@@ -221,12 +221,10 @@ class Study:
         each = zip(self.conditions.sampling.positions, self.usable.positions(rows), strict=True)
         return [np.unique(given[own]) for given, own in each]
 
-    def sides(self, column: Column, *, known: bool = False) -> tuple[Column, Column]:
-        """Each sample's described part of a pooled column, or with `known` its complete cells."""
+    def sides(self, column: Column) -> tuple[Column, Column]:
+        """Each sample's described part of a pooled column."""
         a, b = (column.take(rows) for rows in self.described_rows)
-        if known and self.design.paired:
-            return a.take(both := ~(a.missing | b.missing)), b.take(both)
-        return (a.take(~a.missing), b.take(~b.missing)) if known else (a, b)
+        return a, b
 
     def bad_rows(self, contamination: Shares) -> tuple[int, int]:
         """The most rows of each sample that may be bad, which are those of its longest units."""
