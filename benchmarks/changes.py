@@ -206,6 +206,10 @@ SUBTLE = {
     "Scale": altered(white(200, 10), [100], lambda x, rng: 1.17 * x),
     "Short segment": steps(white(300, 2), [150, 165], 1.1),
     "Many segments": steps(white(600), range(30, 600, 30), 1.7),
+    "Rapid switches": steps(white(600), range(15, 600, 15), 2.6),
+    "Against a correlation": steps(
+        lambda rng: correlated(0.95)(white(300, 4)(rng), rng), [150], 0.25, 1
+    ),
 }
 
 
@@ -267,7 +271,7 @@ def extra_changes(problem, runs):
 
 
 def ablation(runs):
-    """Take away one part at a time, on problems that are found about half the time."""
+    """Take away one part at a time, on problems that are hard to find."""
 
     def without(kind):
         def others(*given):
@@ -292,7 +296,7 @@ def ablation(runs):
         "The most persistent plausible model": patch.object(noise, "_PLAUSIBLE", 0),
         "The higher penalty for steps": patch.object(noise, "_DEAR_STEP", noise._FREE_STEP),
     }
-    titles = ["AR(1) 0.9, 300 rows", "AR(1) 0.9 plus equal white noise"]
+    titles = ["AR(1) 0.9, 100 rows", "AR(1) 0.9, 300 rows", "AR(1) 0.9 plus equal white noise"]
     problems = [steps(UNCHANGED[title]) for title in titles]
     harness.print_table(["False changes without", *titles], _patched(safety, problems, runs))
 
