@@ -95,6 +95,11 @@ def test_a_notebook_gets_a_light_fragment(orders, awkward, classes):
     assert str(classes.evaluation) in Page(classes._repr_html_()).text
 
 
+def test_only_a_drawing_of_graphs_imports_networkx():
+    code = "import sys, kernelmean.report.differences; assert 'networkx' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_matplotlib_is_imported_late_and_pyplot_never():
     code = """
 import sys, numpy

@@ -1,15 +1,23 @@
 """Places the nodes of a small graph. The same graph always gets the same places."""
 
-import networkx as nx
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from kernelmean.core.types import Array
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 SHAPE = 1.45  # the width of a drawing over its height
 
 
 def layout(count: int, edges: Array) -> Array:
     """A point for each node, in a box of width 2 around the origin. Components lie in rows."""
+    import networkx as nx  # slow to load, and only a report on graphs needs it
+
     graph = nx.empty_graph(count)
     graph.add_edges_from(edges.tolist())
     parts = sorted(map(sorted, nx.connected_components(graph)), key=len, reverse=True)
@@ -28,6 +36,8 @@ def layout(count: int, edges: Array) -> Array:
 
 def _component(graph: nx.Graph, nodes: list[int]) -> Array:
     """The Kamada–Kawai layout, with edges of about length 1 and its long axis level."""
+    import networkx as nx
+
     if len(nodes) == 1:
         return np.zeros((1, 2))
     # Classical scaling of the distances gives a start that is already untangled. A slight offset
