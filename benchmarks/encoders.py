@@ -7,31 +7,18 @@ that the first lacks. Random splits measure the false alarms. It needs the `mode
 import warnings
 
 import numpy as np
-import polars as pl
+from features import ALPHA, SIZE, banking, is_of_intent, with_new_intent
 from harness import parser, print_table
 
 import kernelmean as km
 from kernelmean.kernels.strings.features import words_of
 
-SIZE, NEW, ALPHA = 1000, 50, 0.05
 LIFT = 5  # a word belongs to an intent if it is this many times as common there as elsewhere
-
-
-def new_intent(texts, intents, rng):
-    """Two samples, and a mask of the corpus's messages of the intent that only the second has."""
-    names, counts = np.unique(intents, return_counts=True)
-    own = intents == rng.choice(names[counts >= NEW])
-    rest, added = rng.permutation(texts[~own]), rng.permutation(texts[own])[:NEW]
-    return list(rest[:SIZE]), [*rest[SIZE : 2 * SIZE - NEW], *added], own
 
 
 def random_split(texts, intents, rng):
     drawn = rng.permutation(texts)
     return list(drawn[:SIZE]), list(drawn[SIZE : 2 * SIZE]), None
-
-
-def is_of_intent(row):
-    return row.sample == "b" and row.row > SIZE - NEW
 
 
 def names_intent(feature, spaced, own):
@@ -72,8 +59,7 @@ def main():
     arguments.add_argument("--plain", action="store_true", help="also run without an encoder")
     options = arguments.parse_args()
     warnings.simplefilter("ignore", km.KernelMeanWarning)
-    table = pl.read_csv(options.data / "text" / "banking77.csv")
-    texts, intents = (column.to_numpy() for column in table.get_columns()[:2])
+    texts, intents = banking(options.data)
     encoders = {options.model: looked_up(options.model, texts, options.out)}
     encoders |= {"none": None} if options.plain else {}
     header = ["Encoder", "Samples", "Ordinary p ≤ 0.05", "`different`", "A feature is named"]
@@ -81,13 +67,9 @@ def main():
     print_table(
         header,
         (
-            [
-                name,
-                draw.__name__.replace("_", " "),
-                *outcomes(draw, own, texts, intents, options.runs),
-            ]
+            [name, title, *outcomes(draw, own, texts, intents, options.runs)]
             for name, own in encoders.items()
-            for draw in (new_intent, random_split)
+            for title, draw in (("new intent", with_new_intent), ("random split", random_split))
         ),
     )
 

@@ -13,6 +13,7 @@ from kernelmean.inference.homogeneity.family import Family
 from kernelmean.kernels.strings.features import words_of
 
 ALPHA = 0.05
+SIZE, NEW = 1000, 50  # the messages of a sample, and those of the new intent
 PROTEIN = "ACDEFGHIKLMNPQRSTVWY"
 
 
@@ -37,24 +38,31 @@ def banking(data):
     return [own.to_numpy() for own in pl.read_csv(data / "text" / "banking77.csv")]
 
 
-def new_intent(rng, data, count=50):
-    """1,000 messages a side. `count` of the second side's have an intent that the first lacks."""
-    texts, intents = banking(data)
+def with_new_intent(texts, intents, rng):
+    """Two samples, and a mask of the corpus's messages of the intent that only the second has."""
     names, sizes = np.unique(intents, return_counts=True)
-    is_new = intents == rng.choice(names[sizes >= count])
+    is_new = intents == rng.choice(names[sizes >= NEW])
     rest, new = (rng.permutation(texts[own]).tolist() for own in (~is_new, is_new))
-    second = rest[1000 : 2000 - count] + new[:count]
+    return rest[:SIZE], rest[SIZE : 2 * SIZE - NEW] + new[:NEW], is_new
+
+
+def is_of_intent(row):
+    return row.sample == "b" and row.row > SIZE - NEW
+
+
+def new_intent(rng, data):
+    first, second, _ = with_new_intent(*banking(data), rng)
 
     def marks_it(name):
         """Whether most of the second side's messages that have these words are of the intent."""
         has = np.array([f" {name} " in f" {' '.join(words_of(text))} " for text in second])
-        return has[-count:].sum() > has[:-count].sum()
+        return has[-NEW:].sum() > has[:-NEW].sum()
 
     def is_shown(result):
-        typical = (row.sample == "b" and row.row > 1000 - count for row in result.typical)
+        typical = map(is_of_intent, result.typical)
         return any(typical) or any(marks_it(own.name) for own in result.features)
 
-    return rest[:1000], second, is_shown
+    return first, second, is_shown
 
 
 def classes(data):
