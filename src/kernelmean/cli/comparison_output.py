@@ -59,7 +59,7 @@ def show_comparison(result: Comparison) -> None:
 
 def write_outliers(path: Path, result: Comparison) -> None:
     rows = (
-        (row.sample, _source(result, row), row.row, row.id, row.score, wording.cells(row))
+        (row.sample, wording.sample_of(result, row), row.row, row.id, row.score, wording.cells(row))
         for row in result.outliers
     )
     write_csv(path, ("sample", "source", "row", "id", "score", "cells"), rows)
@@ -136,7 +136,7 @@ def _show_first(titles: Sequence[str], rows: Sequence[Sequence[str]], right: lis
 
 def _show_rows(result: Comparison, rows: Sequence[Row], score: str) -> None:
     table = {
-        "sample": [_source(result, row) for row in rows],
+        "sample": [wording.sample_of(result, row) for row in rows],
         "row": [str(row.row) for row in rows],
         score: [phrases.number(row.score) for row in rows],
         "id": [row.id or "" for row in rows],
@@ -145,10 +145,6 @@ def _show_rows(result: Comparison, rows: Sequence[Row], score: str) -> None:
     }
     table = {title: cells for title, cells in table.items() if any(cells)}
     show_table(list(table), zip(*table.values(), strict=True), right=[1, 2])
-
-
-def _source(result: Comparison, row: Row) -> str:
-    return result.names["ab".index(row.sample)]
 
 
 def _heading(text: str) -> None:

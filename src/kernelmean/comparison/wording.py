@@ -130,6 +130,10 @@ def change_of(column: ColumnChange) -> str:
     )
 
 
+def sample_of(result: Comparison, row: Row) -> str:
+    return result.names["ab".index(row.sample)]
+
+
 def cells(row: Row) -> str:
     """The cells that make a row stand out, as in 'height 57 (usually 165)'."""
     parts = []

@@ -8,6 +8,7 @@ import numpy as np
 from kernelmean.comparison.overview.records import CLUSTERS_KEPT, OUTLIERS_KEPT, Excerpt
 from kernelmean.comparison.records import FeatureChange, Row
 from kernelmean.comparison.result import Comparison
+from kernelmean.comparison.wording import sample_of
 from kernelmean.core import phrases
 from kernelmean.core.errors import counted
 from kernelmean.inference.dependence.hsic import IndependenceResult
@@ -67,10 +68,6 @@ def typical_rows(result: Comparison, most: int) -> list[Row]:
 def leading_clusters(result: Comparison) -> list[FeatureChange]:
     """The clusters whose typical rows are shown."""
     return [own for own in result.features if own.typical][:CLUSTERS_KEPT]
-
-
-def sample_of(result: Comparison, row: Row) -> str:
-    return result.names["ab".index(row.sample)]
 
 
 def quoted_rows(result: Comparison, most: int) -> list[tuple[str, Excerpt]]:

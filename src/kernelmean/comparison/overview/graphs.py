@@ -84,8 +84,7 @@ def _attributes(pool: Pool, table: GraphTable) -> dict[str, Key]:
 def _labels(table: GraphTable, part: str, key: Key | None) -> Array:
     if key is None:
         return np.full(len(table.owners(part)), "", dtype=object)
-    column = as_categories(table.column(key))
-    return np.array([*column.levels, ""], dtype=object)[column.values]
+    return as_categories(table.column(key)).texts("")
 
 
 def _values(table: GraphTable, part: str, key: Key | None) -> Array:

@@ -7,6 +7,7 @@ from typing import TypeVar
 from kernelmean.comparison.overview.records import Excerpt
 from kernelmean.comparison.records import Row
 from kernelmean.comparison.result import Comparison
+from kernelmean.comparison.wording import sample_of
 from kernelmean.core import phrases
 from kernelmean.report import words
 from kernelmean.report.charts import BLUE, VERMILION, Picture
@@ -63,7 +64,7 @@ def listed_groups(result: Comparison, most: int) -> list[tuple[str, Sequence[Row
 
 
 def row_title(result: Comparison, row: Row) -> str:
-    return f"Typical of {words.sample_of(result, row)}: {row.id or f'row {row.row}'}"
+    return f"Typical of {sample_of(result, row)}: {row.id or f'row {row.row}'}"
 
 
 def short_names(result: Comparison, most: int) -> list[str]:

@@ -10,6 +10,7 @@ from PIL import Image
 from kernelmean.comparison.overview.images import Thumbnail
 from kernelmean.comparison.records import Row
 from kernelmean.comparison.result import Comparison
+from kernelmean.comparison.wording import sample_of
 from kernelmean.report.charts import GREY, Legend, Picture
 from kernelmean.report.items.gallery import NO_LEGEND, Gallery, listed_groups
 from kernelmean.report.names import isolated
@@ -25,14 +26,12 @@ def gallery(result: Comparison) -> Gallery:
     for title, rows in groups:
         found = ((row, result._overview.excerpt(row)) for row in rows)
         if thumbnails := [(row, own) for row, own in found if isinstance(own, Thumbnail)]:
-            pictures.append(_strip(title, thumbnails, result.names))
+            pictures.append(_strip(result, title, thumbnails))
     return Gallery(on_figure=pictures, style="images")
 
 
-def _strip(
-    title: str, thumbnails: Sequence[tuple[Row, Thumbnail]], names: tuple[str, str]
-) -> Picture:
-    places = [(names["ab".index(row.sample)], row.id or f"row {row.row}") for row, _ in thumbnails]
+def _strip(result: Comparison, title: str, thumbnails: Sequence[tuple[Row, Thumbnail]]) -> Picture:
+    places = [(sample_of(result, row), row.id or f"row {row.row}") for row, _ in thumbnails]
     short = labels((text for place in places for text in place), _LABEL_WIDTH)
 
     def draw(axes: Axes) -> Legend:
