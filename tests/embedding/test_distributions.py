@@ -27,6 +27,18 @@ def test_classes_are_sorted_and_ids_survive():
     assert repr(found) == "Distributions(4 rows, 3 outcomes, kernel=Delta())"
 
 
+def test_an_interval_is_the_pair_of_central_quantiles():
+    numbers = Distributions.from_samples([np.arange(1.0, 101), [7.0]])
+    assert numbers.interval().tolist() == [[5, 95], [7, 7]]
+    assert numbers.interval(0.5).tolist() == [[25, 75], [7, 7]]
+    vectors = Distributions.from_samples([[[1, 40], [2, 30], [3, 20], [4, 10]]])
+    assert vectors.interval(0.4).tolist() == [[[2, 20], [3, 30]]]
+    with pytest.raises(km.InputError, match="coverage must be above 0 and below 1"):
+        numbers.interval(90)
+    with pytest.raises(km.InputError, match="interval needs numeric outcomes"):
+        Distributions.from_classes(["a"]).interval()
+
+
 def test_tables_bring_their_own_ids_and_outcomes():
     table = pd.DataFrame({5: [1, 0], 1: [3, 2]}, index=["p", "q"])
     found = Distributions.from_counts(table)

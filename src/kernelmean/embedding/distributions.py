@@ -34,8 +34,8 @@ class Distributions:
     """Many distributions on one support. Row i is the embedding μᵢ = Σⱼ wᵢⱼ k(yⱼ, ·).
 
     Make one with a `from_` method. Estimated weights can be negative. `mean`, `expect` and `mode`
-    use them as they are, while `probabilities`, `quantile` and `sample` first project each row
-    onto the probability simplex.
+    use them as they are, while `probabilities`, `quantile`, `interval` and `sample` first project
+    each row onto the probability simplex.
 
     Attributes:
         support: The outcomes yⱼ.
@@ -53,6 +53,7 @@ class Distributions:
     support: Sample
     kernel: Kernel
     index: tuple[Hashable, ...]
+    _sizes: Array | None = None  # the number of observations behind each row, where that is known
 
     @classmethod
     def from_classes(cls, classes: Data, *, index: Ids | None = None) -> Distributions:
@@ -88,16 +89,17 @@ class Distributions:
             index: One id for each row.
 
         Returns:
-            The rows of counts, each divided by its sum.
+            The rows of counts, each divided by its sum. `propagate` also uses the sums.
         """
         counts, index = split_index(counts, index)
-        weights, titles = outcomes.as_counts(counts)
+        weights, totals, titles = outcomes.as_counts(counts)
         if support is None:
             support = np.arange(weights.shape[1]) if titles is None else titles
         support = outcomes.as_outputs(support, "support")
         if len(outcomes.distinct(support)[0]) < len(support):
             raise InputError("support repeats an outcome. Add up the columns that share it.")
-        return cls.from_weights(weights, support, kernel or Delta(), index=index)
+        found = cls.from_weights(weights, support, kernel or Delta(), index=index)
+        return replace(found, _sizes=np.maximum(totals.round(), 1))
 
     @classmethod
     def from_samples(
@@ -122,7 +124,7 @@ class Distributions:
         kernel = kernel.choose(joined(kernel, **{"the bags' outputs": points})[0])
         support, codes = outcomes.distinct(points)
         weights = bag_weights(codes, sizes, len(support))
-        return cls.from_weights(weights, support, kernel, index=index)
+        return replace(cls.from_weights(weights, support, kernel, index=index), _sizes=sizes)
 
     @classmethod
     def from_weights(
@@ -159,7 +161,7 @@ class Distributions:
         if self._rows.mixing is not None:
             mixing = mixing @ self._rows.mixing[:]
         index = checked_index(index, mixing.shape[0])
-        return replace(self, _rows=WeightRows(self._rows.basis, mixing), index=index)
+        return replace(self, _rows=WeightRows(self._rows.basis, mixing), index=index, _sizes=None)
 
     @property
     def weights(self) -> Matrix:
@@ -185,7 +187,8 @@ class Distributions:
         if not len(taken):
             raise InputError("The selection is empty (0 rows); it needs at least 1.")
         index = checked_index([self.index[row] for row in taken], len(taken))
-        return replace(self, _rows=self._rows.take(taken), index=index)
+        sizes = None if self._sizes is None else self._sizes[taken]
+        return replace(self, _rows=self._rows.take(taken), index=index, _sizes=sizes)
 
     def positions(self, ids: Ids) -> Array:
         """Find rows by id.
@@ -263,6 +266,20 @@ class Distributions:
                     first = reached.argmax(axis=1, keepdims=True)
                     out[rows, k, axis] = np.take_along_axis(ordered, first, axis=1)[:, 0]
         return out.reshape(len(self), *levels.shape, *values.shape[1:])
+
+    def interval(self, coverage: float = 0.9) -> Array:
+        """Compute a central interval of numeric outcomes, for each coordinate of a vector.
+
+        Args:
+            coverage: The least probability that each distribution gives to its interval.
+
+        Returns:
+            The quantiles at (1 ± `coverage`)/2, in an array of shape (rows, 2). It has a further
+            axis if the outcomes are vectors.
+        """
+        coverage = checks.fraction(coverage, "coverage")
+        self._numbers("prediction interval")
+        return self.quantile([(1 - coverage) / 2, (1 + coverage) / 2])
 
     def sample(self, n: int, rng: Seed = None) -> Array:
         """Draw independent outcomes from each distribution.

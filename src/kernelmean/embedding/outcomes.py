@@ -69,8 +69,8 @@ def as_classes(data: Data, name: str) -> Sample:
     return as_outputs(data, name)
 
 
-def as_counts(counts: Data) -> tuple[Matrix, list[Hashable] | None]:
-    """The rows of counts divided by their sums, and the names of the columns if there are any."""
+def as_counts(counts: Data) -> tuple[Matrix, Array, list[Hashable] | None]:
+    """The rows of counts divided by their sums, those sums, and any names of the columns."""
     titles = None
     if sparse.issparse(counts):
         matrix = sparse.csr_array(counts, dtype=float, copy=True)
@@ -86,10 +86,10 @@ def as_counts(counts: Data) -> tuple[Matrix, list[Hashable] | None]:
             "counts must be a table of numbers, with a row for each distribution and a column for "
             "each outcome. Put a single row in a list."
         )
-    return _normalised(matrix.astype(float), titles), titles
+    return *_normalised(matrix.astype(float), titles), titles
 
 
-def _normalised(matrix: sparse.sparray, titles: list[Hashable] | None) -> Matrix:
+def _normalised(matrix: sparse.sparray, titles: list[Hashable] | None) -> tuple[Matrix, Array]:
     values = matrix.data if sparse.issparse(matrix) else matrix
     if not np.all((values >= 0) & (values < np.inf)):
         cells = sparse.coo_array(matrix)
@@ -109,9 +109,9 @@ def _normalised(matrix: sparse.sparray, titles: list[Hashable] | None) -> Matrix
             "distribution. Leave out the rows that have no label."
         )
     if not sparse.issparse(matrix):
-        return matrix / totals[:, None]
+        return matrix / totals[:, None], totals
     matrix.data /= np.repeat(totals, np.diff(matrix.indptr))
-    return matrix
+    return matrix, totals
 
 
 def distinct(sample: Sample) -> tuple[Sample, Array]:
