@@ -122,9 +122,9 @@ def _ids(column: Column, where: str, *, distinct: bool) -> Array:
 def _graph(
     frame: Frame, ids: Array, edges: list[str], options: FileOptions, reading: ReadOptions
 ) -> Hypergraph:
-    nodes, parts = list(ids), []
+    nodes, parts, names = list(ids), [], []
     if options.hypergraph:
-        own, groups, weights = read_hypergraph(options.hypergraph, reading.encoding)
+        own, groups, weights, names = read_hypergraph(options.hypergraph, reading.encoding)
         known, named = set(nodes), list(dict.fromkeys(map(str, own)))
         if len(named) < len(own):
             raise InputError(f"{options.hypergraph} has one id as both a number and text. Use one.")
@@ -143,7 +143,8 @@ def _graph(
         graph = Hypergraph([map(str, group) for group in groups], nodes=nodes, weights=weights)
         parts.append((graph.incidence, graph.weights))
     for name in edges:
-        matrix = incidence_of(frame[name].texts(), options.separator)
+        matrix, values = incidence_of(name, frame[name].texts(), options.separator)
+        names += values
         if matrix.sum(axis=0).max(initial=0) < 2:
             warn(
                 f"No two rows share a value in column {name!r}. If a cell holds several values, "
@@ -154,7 +155,7 @@ def _graph(
     matrices, edge_weights = zip(*parts, strict=True)
     return Hypergraph.from_incidence(
         sparse.hstack(matrices), nodes=nodes, weights=np.hstack(edge_weights)
-    )
+    )._named(names)
 
 
 def _require_labels(labelled: Array, where: str) -> None:

@@ -24,6 +24,7 @@ def read_hypergraph(path: Path, encoding: str | None = None) -> EdgeList:
         edges: list[list[Hashable]] = [[c.strip() for c in line if c.strip()] for line in lines]
     except csv.Error as error:
         raise InputError(f"{path}, line {lines.line_num}: {error}. Check its quotes.") from None
+    names: list[Hashable] = [f"line {i} of {path.name}" for i, own in enumerate(edges, 1) if own]
     edges = [edge for edge in edges if edge]
     if all(len(edge) < 2 for edge in edges):
         raise InputError(
@@ -35,4 +36,4 @@ def read_hypergraph(path: Path, encoding: str | None = None) -> EdgeList:
             "edge a line, with the ids of its nodes and nothing else."
         )
     nodes = dict.fromkeys(node for edge in edges for node in edge)
-    return EdgeList(list(nodes), edges, [1.0] * len(edges))
+    return EdgeList(list(nodes), edges, [1.0] * len(edges), names)

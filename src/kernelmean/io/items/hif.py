@@ -10,11 +10,12 @@ from kernelmean.io.text import read_text
 
 
 class EdgeList(NamedTuple):
-    """The nodes in the file's order, each edge's members, and each edge's weight."""
+    """The nodes in the file's order, each edge's members, weight and name."""
 
     nodes: list[Hashable]
     edges: list[list[Hashable]]
     weights: list[float]
+    names: list[Hashable]
 
 
 class _Record(TypedDict):
@@ -66,7 +67,8 @@ def read_hif(path: Path, encoding: str | None = None) -> EdgeList:
         node = _id(record["node"])
         nodes[node] = None
         members.setdefault(record["edge"], []).append(node)
-    return EdgeList(list(nodes), list(members.values()), [weights.get(e, 1.0) for e in members])
+    own = [weights.get(edge, 1.0) for edge in members]
+    return EdgeList(list(nodes), list(members.values()), own, list(map(_id, members)))
 
 
 def _flaw(record: object, required: list[str], optional: list[str]) -> str | None:

@@ -35,7 +35,7 @@ class Hypergraph:
 
     Args:
         edges: For each edge, the ids of its nodes. Ids are any hashable values. An id that an edge
-            repeats counts once.
+            repeats counts once. The keys of a dictionary name the edges in explanations.
         nodes: Every node, in the order that results will follow. By default the members of the
             edges, sorted, or in order of appearance if they cannot be sorted.
         weights: A weight β ≥ 0 for each edge. By default 1.
@@ -53,6 +53,7 @@ class Hypergraph:
     nodes: tuple[Hashable, ...]
     incidence: sparse.csc_array
     weights: Array
+    _edge_names: Sequence[Hashable]
 
     def __init__(
         self,
@@ -68,6 +69,8 @@ class Hypergraph:
         ends = np.cumsum([0, *map(len, groups)])
         shape = len(self.nodes), len(groups)
         self._connect(sparse.csc_array((np.ones(len(rows)), rows, ends), shape), weights)
+        if isinstance(edges, Mapping):
+            self._edge_names = list(edges)
 
     @classmethod
     def from_incidence(
@@ -135,8 +138,9 @@ class Hypergraph:
             raise InputError(f"separator must be some text, such as ', '; got {separator!r}.")
         columns = table_columns(table, names if id is None else [*names, id])
         nodes = _own_nodes(table) if id is None else _distinct(columns.pop(), f"Column {id!r}")
-        matrix = sparse.hstack([incidence_of(cells, separator) for cells in columns])
-        return cls.from_incidence(matrix, nodes=nodes)
+        parts = [incidence_of(n, cells, separator) for n, cells in zip(names, columns, strict=True)]
+        graph = cls.from_incidence(sparse.hstack([matrix for matrix, _ in parts]), nodes=nodes)
+        return graph._named([name for _, own in parts for name in own])
 
     @classmethod
     def from_neighbors(
@@ -161,7 +165,8 @@ class Hypergraph:
         if n_neighbors >= count:
             raise InputError(f"n_neighbors is {n_neighbors}, but there are only {count:,} rows.")
         others = kneighbors_graph(rows, n_neighbors)
-        return cls.from_incidence(others.T + sparse.eye_array(count), nodes=nodes)
+        graph = cls.from_incidence(others.T + sparse.eye_array(count), nodes=nodes)
+        return graph._named([f"neighbours of {node}" for node in graph.nodes])
 
     @classmethod
     def from_hif(cls, path: str | os.PathLike[str]) -> Hypergraph:
@@ -173,8 +178,8 @@ class Hypergraph:
         Returns:
             The hypergraph, with the nodes in the file's order.
         """
-        nodes, edges, weights = read_hif(Path(path))
-        return cls(edges, nodes=nodes, weights=weights)
+        nodes, edges, weights, names = read_hif(Path(path))
+        return cls(edges, nodes=nodes, weights=weights)._named(names)
 
     def positions(self, ids: Sequence[Hashable], owner: str = "The list") -> Array:
         """Find nodes by id.
@@ -205,10 +210,16 @@ class Hypergraph:
     def _position(self) -> dict[Hashable, int]:
         return dict(zip(self.nodes, range(len(self.nodes)), strict=True))
 
+    def _named(self, names: Sequence[Hashable]) -> Hypergraph:
+        """Give the edges the names that explanations use in place of their positions."""
+        self._edge_names = names
+        return self
+
     def _connect(self, incidence: sparse.csc_array, weights: ArrayLike | None) -> None:
         incidence.sum_duplicates()
         incidence.data[:] = 1.0
         self.incidence, count = incidence, incidence.shape[1]
+        self._edge_names = range(count)
         weights = np.ones(count) if weights is None else weights
         self.weights = checked_weights(weights, count, "edge")
         if (negative := self.weights < 0).any():

@@ -14,15 +14,16 @@ class Laplacian:
     """Lap = diag(Bβ) − B diag(β/|R|) Bᵀ, for the edges R and their weights β.
 
     Edges of one node or of weight 0 have no effect and are dropped. The others are sorted by size,
-    so that the processor can predict the length of the solver's inner loop. The solver records
-    here its largest number of steps, and whether every solve has converged.
+    so that the processor can predict the length of the solver's inner loop, and `edges` holds
+    their positions in the hypergraph. The solver records here its largest number of steps, and
+    whether every solve has converged.
     """
 
     def __init__(self, graph: Hypergraph) -> None:
         sizes = np.diff(graph.incidence.indptr)
         used = np.flatnonzero((sizes > 1) & (graph.weights > 0))
         used = used[np.argsort(sizes[used], kind="stable")]
-        self.incidence = graph.incidence[:, used]
+        self.edges, self.incidence = used, graph.incidence[:, used]
         self.weights, self.sizes = graph.weights[used], sizes[used]
         self.ends = self.incidence.indptr.astype(np.uint64)
         self.members = self.incidence.indices.astype(np.uint32)

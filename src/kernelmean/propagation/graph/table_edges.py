@@ -31,8 +31,10 @@ def table_columns(table: IntoDataFrame, names: Sequence[str]) -> list[list[Hasha
     return [frame.get_column(name).to_list() for name in names]
 
 
-def incidence_of(cells: Collection[object], separator: str | None) -> sparse.csr_array:
-    """The incidence matrix with a row for each cell and a column for each distinct value."""
+def incidence_of(
+    column: str, cells: Collection[object], separator: str | None
+) -> tuple[sparse.csr_array, list[str]]:
+    """The incidence matrix, with a row for each cell and an edge for each value, and its names."""
     edge_of: dict[Hashable, int] = {}
     edges: list[int] = []
     ends = [0]
@@ -43,7 +45,8 @@ def incidence_of(cells: Collection[object], separator: str | None) -> sparse.csr
             raise InputError(f"Row {row} (counted from 0) holds an {error}.") from None
         ends.append(len(edges))
     entries = np.ones(len(edges)), np.array(edges, dtype=np.int64), ends
-    return sparse.csr_array(entries, (len(cells), len(edge_of)))
+    names = [f"{column}: {value}" for value in edge_of]
+    return sparse.csr_array(entries, (len(cells), len(edge_of))), names
 
 
 def _values(cell: object, separator: str | None) -> list[Hashable]:
