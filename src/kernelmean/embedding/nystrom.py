@@ -12,7 +12,7 @@ from kernelmean.data.sample import Sample, stack
 from kernelmean.embedding.outcomes import distinct
 from kernelmean.embedding.weight_rows import Rows, runs
 from kernelmean.engine.items import Items
-from kernelmean.engine.sums import kernel_sums
+from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.kernels.base import Kernel, finite
 
 _POOL = 20  # rows drawn for each landmark, so that rare values are found
@@ -75,6 +75,15 @@ class Features:
             total += part.T @ self._columns(self._items[rows])
             sums += part.sum(axis=0)
         return (total @ self._map.matrix).T + np.outer(self._map.offset, sums)
+
+    def squared_norms(self) -> Array:
+        """‖φ(x)‖² for each row, in the kernel's own feature space and from the map's origin."""
+        kernel = self._map.kernel
+        norms = kernel_diagonal(kernel, self._items)
+        if not self._map.anchored:
+            return norms
+        cross = kernel_sums(kernel, self._items, self._landmarks[:1])[:, 0]
+        return norms - 2 * cross + self._origin[0, 0]
 
     def _columns(self, items: Items) -> Array:
         kernel = self._map.kernel

@@ -1,8 +1,11 @@
 """Conditional mean embeddings, and the two distances between them."""
 
-from typing import Self
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Self, cast
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -10,40 +13,53 @@ from sklearn.utils.validation import check_is_fitted
 from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array, Data
 from kernelmean.data.equality import equality_codes
-from kernelmean.data.sample import Sample, as_sample, is_numeric, stack
+from kernelmean.data.sample import Sample, as_sample, is_numeric, require_finite, stack
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.ids import Ids
 from kernelmean.embedding.nystrom import FeatureMap, Features, nystrom
-from kernelmean.embedding.outcomes import paired
+from kernelmean.embedding.outcomes import fitted_kernel, numbers, output_kernel_for, paired
+from kernelmean.embedding.weight_rows import CHUNK_CELLS, WeightRows, dense, runs
 from kernelmean.kernels.base import Kernel, joined
 from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.vectors.kernels import VectorKernel
 from kernelmean.kernels.vectors.table import Table
 from kernelmean.learning.conventions import accepts_capital_x
 from kernelmean.learning.model import EXACT_ROWS, LANDMARKS, ConditionalModel, RandomState
+from kernelmean.learning.scalar.fitting import encoding_for, fit_mixture, training_rows
+from kernelmean.learning.scalar.mixture import Mixture
+
+_PLAIN_LANDMARKS = 300  # beside a model with learned length scales, which gives the detail
 
 
 class ConditionalEmbedding(RegressorMixin, ConditionalModel):
     """Estimates the distribution of y given x, as the embedding μ(x) = Σᵢ wᵢ(x) l(yᵢ, ·).
 
-    With m training rows, their Gram matrix K, kₓ = (k(xᵢ, x))ᵢ and H = I − 11ᵀ/m,
+    With m training rows, their Gram matrix K, kₓ = (k(xᵢ, x))ᵢ and H = I − 11ᵀ/m, the plain
+    embedding has the weights
 
         w(x) = 1/m + (HKH + λmI)⁻¹ H (kₓ − K1/m).
 
+    If y is one number, the default gives sharper quantiles. It predicts the location and the scale
+    of y by kernel regression, takes the shape from held-out residuals, and mixes the result with
+    the plain embedding by held-out score. Its predictions stay within the range of the training
+    outputs. To get the plain embedding alone, give `ridge`.
+
     Args:
-        kernel: The kernel k on x. By default the one for x's type.
+        kernel: The kernel k on x. By default the one for x's type. The location and the scale of a
+            number then use kernels with a learned length scale for each column of x.
         output_kernel: The kernel l on y. The default is `Delta()` for classes (words, booleans and
             categorical columns), and otherwise the one for y's type.
         ridge: λ. By default the one with the least leave-one-out error ‖l(yᵢ, ·) − μ₋ᵢ(xᵢ)‖².
-        centered: If false, w(x) = (K + λmI)⁻¹ kₓ, which need not sum to 1.
+        centered: If false, the weights are w(x) = (K + λmI)⁻¹ kₓ, which need not sum to 1.
         n_landmarks: The rank of a Nyström approximation of k; m or more is exact. The default is
-            exact up to 3,000 rows, and 1,000 landmarks beyond that.
-        random_state: The seed for drawing the landmarks.
+            exact up to 3,000 rows, and 1,000 landmarks beyond that. Where length scales are
+            learned, it is 1,000 for the location and 300 for the plain embedding.
+        random_state: The seed for drawing the landmarks and the held-out rows.
 
     Attributes:
-        ridge_: The fitted λ.
-        kernel_: The fitted kernel on x.
+        ridge_: The fitted λ of the plain embedding.
+        kernel_: The fitted kernel on x of the plain embedding.
         output_kernel_: The fitted kernel on y.
 
     Examples:
@@ -51,6 +67,8 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
         >>> model.predict([1.5, 7.5]).tolist()
         ['a', 'b']
     """
+
+    _mixture: Mixture | None = None  # what is predicted, if it is not the plain embedding
 
     def __init__(
         self,
@@ -86,7 +104,11 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
         is_classes = self.output_kernel is None and str(getattr(y, "dtype", "")) == "category"
         x, y = paired(self._plain(x), y)
         output_kernel = Delta() if is_classes else self.output_kernel
-        self._fit(x, y, self.kernel, output_kernel, bool(self.centered))
+        if self.ridge is None and self.centered and _is_one_number(y, output_kernel):
+            self._mixture = self._fit_number(x, y, output_kernel)
+        else:
+            self._fit(x, y, self.kernel, output_kernel, bool(self.centered))
+            self._mixture = None
         names = np.array(list(x.columns), dtype=object) if isinstance(x, Frame) else None
         width = self._width(x) if names is None else len(names)
         self._record(n_features_in_=width, feature_names_in_=names)
@@ -134,7 +156,7 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
                 "compared in pairs, so give equally many, or a single row."
             )
         outputs = _output_features([self], self.output_kernel_, self._support)
-        embedding = self._regression(outputs(self._y))
+        embedding = self._expectation(outputs(self._y))
         return _distances(embedding(first), embedding(second))
 
     @accepts_capital_x
@@ -162,6 +184,40 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
         tags.no_validation = True
         tags.input_tags.sparse = tags.target_tags.multi_output = True
         return tags
+
+    def _fit_number(self, x: Sample, y: Sample, output_kernel: Kernel | None) -> Mixture:
+        """Fit the plain embedding of a numeric output, and the mixture that it is part of."""
+        require_finite(y, "y")
+        kernel = fitted_kernel(self.kernel, x, "x")
+        rows = training_rows(kernel, x, _column(y))
+        x, y = x[rows], y[rows]
+        encoding = encoding_for(kernel, x) if self.kernel is None else None
+        self._fit(x, y, kernel, output_kernel, landmarks=_PLAIN_LANDMARKS if encoding else None)
+        penalty, landmarks = self.ridge_ * len(y), self._landmarks(LANDMARKS)
+        rng = np.random.default_rng(self._seed)
+        return fit_mixture(
+            self._solver, penalty, x, _column(y), self._codes, encoding, landmarks, rng
+        )
+
+    def _predict(self, x: Sample) -> Array:
+        if self._mixture is None:
+            return super()._predict(x)
+        return self._mixture.weights(x).times(_column(self._support).reshape(-1, *self._shape))
+
+    def _weights(self, x: Sample) -> WeightRows:
+        if self._mixture is None:
+            return super()._weights(x)
+        weights = self._mixture.weights(x)
+        is_small = len(x) * len(self._support) <= CHUNK_CELLS
+        return WeightRows(dense(weights.matrix())) if is_small else weights
+
+    def _expectation(self, targets: Features) -> Callable[[Sample], WeightRows]:
+        """The function that gives, at each input, the predicted mean of the outputs' features."""
+        if (mixture := self._mixture) is None:
+            regression, identity = self._regression(targets), sparse.eye_array(targets.shape[1])
+            return lambda x: WeightRows(identity, regression(x))
+        basis = mixture.basis @ targets[np.unique(self._codes, return_index=True)[1]]
+        return lambda x: replace(mixture.weights(x), basis=basis)
 
     def _width(self, x: Sample) -> int | None:
         """The number of columns of an array of vectors, or None for series, bags and the like."""
@@ -218,9 +274,22 @@ def conditional_mmd(model_p: ConditionalEmbedding, model_q: ConditionalEmbedding
         )
     pooled = joined(kernel, **{"model_p's y": p._y, "model_q's y": q._y})[0]
     outputs = _output_features([p, q], kernel.choose(pooled), pooled)
-    embedding_p = p._regression(outputs(pooled[: len(p._y)]))
-    embedding_q = q._regression(outputs(pooled[len(p._y) :]))
+    embedding_p = p._expectation(outputs(pooled[: len(p._y)]))
+    embedding_q = q._expectation(outputs(pooled[len(p._y) :]))
     return _distances(embedding_p(at_p), embedding_q(at_q))
+
+
+def _is_one_number(y: Sample, output_kernel: Kernel | None) -> bool:
+    """Whether each output is a single number, and not a class."""
+    values = numbers(y)
+    if values is None or values.size != len(y):
+        return False
+    return not isinstance(output_kernel_for(output_kernel, y, "output_kernel"), Delta)
+
+
+def _column(y: Sample) -> Array:
+    """Outputs that are single numbers, as a 1-D array."""
+    return np.ravel(cast(Array, numbers(y)))
 
 
 def _output_features(models: list[ConditionalEmbedding], kernel: Kernel, y: Sample) -> FeatureMap:
@@ -230,10 +299,13 @@ def _output_features(models: list[ConditionalEmbedding], kernel: Kernel, y: Samp
     return nystrom(kernel, y, count, np.random.default_rng(models[0]._seed), anchored=anchored)
 
 
-def _distances(first: Features, second: Features) -> Array:
+def _distances(first: WeightRows, second: WeightRows) -> Array:
     """The distance between each pair of rows. A side of one row is paired with every other."""
-    if first.shape[0] < second.shape[0]:
+    if len(first) < len(second):
         first, second = second, first
-    single = second.shape[0] == 1
-    gaps = (first[rows] - second[slice(1) if single else rows] for rows in first.runs())
+    single = len(second) == 1
+    gaps = (
+        first.matrix(rows) - second.matrix(slice(1) if single else rows)
+        for rows in runs(len(first), max(*first.basis.shape, *second.basis.shape))
+    )
     return np.concatenate([np.linalg.norm(gap, axis=1) for gap in gaps])

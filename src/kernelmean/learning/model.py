@@ -64,11 +64,12 @@ class ConditionalModel(KernelEstimator):
         kernel: Kernel | None,
         output_kernel: Kernel | None,
         centred: bool = True,
+        landmarks: int | None = None,
     ) -> None:
+        """Fit the embedding. `landmarks` replaces the default of `n_landmarks`."""
         ridge = None if self.ridge is None else checks.positive(self.ridge, "ridge")
-        count, state = len(x) if len(x) <= EXACT_ROWS else LANDMARKS, self.random_state
-        if self.n_landmarks is not None:
-            count = checks.whole(self.n_landmarks, "n_landmarks", least=2)
+        count = self._landmarks(landmarks or (len(x) if len(x) <= EXACT_ROWS else LANDMARKS))
+        state = self.random_state
         if isinstance(state, np.random.RandomState):
             state = state.randint(2**31 - 1)
         rng = checks.generator(state)
@@ -88,6 +89,10 @@ class ConditionalModel(KernelEstimator):
         numbers = None if isinstance(output_kernel, Delta) else outcomes.numbers(y)
         self._shape = () if numbers is None else numbers.shape[1:]
         self._mean = None if numbers is None else self._regression(numbers.reshape(len(y), -1))
+
+    def _landmarks(self, default: int) -> int:
+        given = self.n_landmarks
+        return default if given is None else checks.whole(given, "n_landmarks", least=2)
 
     def _record(self, **attributes: object) -> None:
         """Set fitted attributes, and remove those that are None because they do not apply."""

@@ -1,14 +1,14 @@
 """Ridge regression for every penalty at once, from one eigendecomposition."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
 from kernelmean.embedding.nystrom import FeatureMap, centre, gram_matrix, nystrom, principal_axes
-from kernelmean.embedding.weight_rows import Rows, runs
+from kernelmean.embedding.weight_rows import Rows, dense, runs
 from kernelmean.kernels.base import Kernel
 
 _POWERS = np.arange(3, -10.5, -0.5)  # of 10: penalties to try, in units of the Gram matrix's trace
@@ -73,6 +73,7 @@ class KernelRidge:
         else:
             gram = gram_matrix(kernel, x, anchored=centred)
             means = gram.mean(axis=0) * centred
+            self._mean_norm = means.mean()
             values, vectors = np.linalg.eigh(centre(gram) if centred else gram)
             vectors -= vectors.mean(axis=0) * centred
             self.spectrum, self._vectors = np.maximum(values, 0.0), vectors
@@ -110,11 +111,50 @@ class KernelRidge:
 
         return error
 
+    def left_out(self, targets: Rows, penalty: float, rows: Array) -> tuple[Array, Array]:
+        """The residuals and the `variances` of these training rows, each left out in turn."""
+        path = self._path(targets)
+        if self._vectors is not None:
+            vectors, left = self._vectors[rows], penalty / (self.spectrum + penalty)
+            rests = vectors**2 @ left
+            return vectors @ (left[:, None] * path.moments) / rests[:, None], 1 / rests
+        residuals, variances = np.array(dense(targets[rows])), np.empty(len(rows))
+        for run, t, outside in self._projections(self._x[rows]):
+            rests = np.maximum(1 - path.influence(t, t, penalty), _ROUNDING)
+            residuals[run] = (residuals[run] - path.predict(t, penalty)) / rests[:, None]
+            variances[run] = 1 / rests + outside / penalty
+        return residuals, variances
+
+    def variances(self, x: Sample, penalty: float) -> Array:
+        """The predictive variance of the matching Gaussian process, in units of its noise."""
+        scales = gains(self.spectrum, penalty)
+        if self._vectors is None:
+            parts = [t**2 @ scales + outside / penalty for _, t, outside in self._projections(x)]
+        else:
+            # The prior variance is the squared distance from the training rows' mean feature.
+            average = np.full((self.count, 1), self.centred / self.count)
+            inner = replace(self.inputs, matrix=average, offset=np.zeros(1))(x)[:][:, 0]
+            features = self.inputs(x)
+            prior = features.squared_norms() - 2 * inner + self._mean_norm
+            parts = [
+                np.maximum(prior[run] - features[run] ** 2 @ scales, 0) / penalty
+                for run in features.runs()
+            ]
+        return 1 + self.centred / self.count + np.concatenate(parts)
+
     def times(self, matrix: Array) -> Rows:
         """The product T · matrix."""
         if self._vectors is None:
             return self.inputs.then(matrix)(self._x)
         return self._vectors @ matrix
+
+    def _projections(self, x: Sample) -> Iterator[tuple[slice, Array, Array]]:
+        """Yield runs of rows, their Nyström features, and the squared norms that those miss."""
+        features = self.inputs(x)
+        norms = features.squared_norms()
+        for run in features.runs():
+            t = features[run]
+            yield run, t, np.maximum(norms[run] - ((t - self.inputs.offset) ** 2).sum(axis=1), 0)
 
     def _path(self, targets: Rows) -> RidgePath:
         mean = np.zeros(targets.shape[1])

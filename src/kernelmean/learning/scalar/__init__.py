@@ -1,0 +1,1 @@
+"""The default predicted distribution of an output that is a single number."""
