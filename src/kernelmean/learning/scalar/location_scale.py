@@ -1,12 +1,15 @@
 """The location-scale model y = m(x) + s(x)·ε, fitted by two kernel regressions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
+from kernelmean.data.scaling import quartile_scale
 from kernelmean.learning.ridge import KernelRidge
 from kernelmean.learning.scalar.encoding import Encoding
 from kernelmean.learning.scalar.regression import Regression
@@ -14,6 +17,8 @@ from kernelmean.learning.scalar.regression import Regression
 _SIZE_LANDMARKS = 200  # the size of the noise is a smoother function than the mean
 _LEAST_SIZE = 0.2  # as a share of the average size
 _LARGEST_SIZE = 0.99  # the quantile at which the sizes are cut, so that outliers do not set them
+_CUT = 3.0  # robust standard deviations, at which residuals are cut
+_EXCESS = 2.0  # the mean is fitted again if that cut divides their variance by more than this
 _JITTER = 0.2  # in units of a row's residual spread
 
 
@@ -22,7 +27,8 @@ class LocationScale:
     """Predicts m(x) and s(x).
 
     m is a regression of y on x. s is the spread of that regression, times a second regression of
-    the sizes of its standardised held-out residuals.
+    the sizes of its standardised held-out residuals. If a few outliers dominate the residuals, m is
+    fitted again with those cut back.
 
     Attributes:
         encoding: The coordinates of a table, or None if both regressions use a given kernel.
@@ -41,21 +47,39 @@ class LocationScale:
     @classmethod
     def with_kernel(cls, solver: KernelRidge, y: Array, rng: np.random.Generator) -> Self:
         """Fit both regressions with the solver's kernel."""
-        mean = Regression.fit(solver, y, solver.best_penalty(y[:, None], rng))
-        sizes, keys = _sizes_and_keys(mean, y, rng)
-        size = Regression.fit(solver, sizes, solver.best_penalty(sizes[:, None], rng))
-        return cls(None, mean, size, keys, _LEAST_SIZE * sizes.mean())
+
+        def regress(targets: Array) -> Regression:
+            return Regression.fit(solver, targets, solver.best_penalty(targets[:, None], rng))
+
+        return cls._fit(None, regress, regress, y, rng)
 
     @classmethod
     def learn(
         cls, encoding: Encoding, x: Sample, y: Array, landmarks: int, rng: np.random.Generator
     ) -> Self:
         """Learn a kernel for each regression."""
-        matrix, groups = encoding(x), encoding.groups
-        mean = Regression.learn(matrix, groups, y, landmarks, rng)
-        sizes, keys = _sizes_and_keys(mean, y, rng)
-        size = Regression.learn(matrix, groups, sizes, min(landmarks, _SIZE_LANDMARKS), rng)
-        return cls(encoding, mean, size, keys, _LEAST_SIZE * sizes.mean())
+        regress = partial(Regression.learn, encoding(x), encoding.groups, rng=rng)
+        detailed = partial(regress, landmarks=landmarks)
+        coarse = partial(regress, landmarks=min(landmarks, _SIZE_LANDMARKS))
+        return cls._fit(encoding, detailed, coarse, y, rng)
+
+    @classmethod
+    def _fit(
+        cls,
+        encoding: Encoding | None,
+        regress_mean: Callable[[Array], Regression],
+        regress_size: Callable[[Array], Regression],
+        y: Array,
+        rng: np.random.Generator,
+    ) -> Self:
+        mean = regress_mean(y)
+        if (targets := _without_outliers(mean, y)) is not None:
+            mean = regress_mean(targets)
+        spreads = mean.held_out_spreads
+        sizes = np.abs(y - mean.held_out) / spreads
+        sizes = np.minimum(sizes, np.quantile(sizes, _LARGEST_SIZE)) + 1e-12 * np.ptp(y)
+        keys = mean.held_out + _JITTER * np.median(sizes) * spreads * rng.normal(size=len(y))
+        return cls(encoding, mean, regress_size(sizes), keys, _LEAST_SIZE * sizes.mean())
 
     def predict(self, x: Sample) -> tuple[Array, Array]:
         """The location and the scale at each input."""
@@ -69,8 +93,11 @@ class LocationScale:
         return self.mean.held_out, self.mean.held_out_spreads * sizes
 
 
-def _sizes_and_keys(mean: Regression, y: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    sizes = np.abs(y - mean.held_out) / mean.held_out_spreads
-    sizes = np.minimum(sizes, np.quantile(sizes, _LARGEST_SIZE)) + 1e-12 * np.ptp(y)
-    noise = _JITTER * np.median(sizes) * mean.held_out_spreads * rng.normal(size=len(y))
-    return sizes, mean.held_out + noise
+def _without_outliers(mean: Regression, y: Array) -> Array | None:
+    """The outputs with their large residuals cut, or None if those hold little of the variance."""
+    residuals = (y - mean.held_out) / mean.held_out_spreads
+    limit = _CUT * quartile_scale(np.abs(residuals))
+    cut = np.clip(residuals, -limit, limit)
+    if residuals @ residuals <= _EXCESS * (cut @ cut):
+        return None
+    return mean.held_out + cut * mean.held_out_spreads
