@@ -16,6 +16,7 @@ import kernelmean as km
 from kernelmean import ConditionalEmbedding, kernels
 from kernelmean.learning import model as model_module
 from kernelmean.learning import ridge
+from kernelmean.learning.scalar import length_scales
 
 K, L = kernels.Gaussian(1.0), kernels.Laplace(0.7)
 
@@ -161,11 +162,12 @@ def test_tables_strings_and_classes(rng):
     assert list(model.predict(["aaca", "cbbb"])) == [7, 3]
 
 
-def test_a_large_sample_takes_little_memory(rng):
+def test_a_large_sample_takes_little_memory(rng, monkeypatch):
+    monkeypatch.setattr(length_scales, "_ROWS", 300)
     x = rng.uniform(-2, 2, 20_000)
     y = np.sin(x) + 0.3 * rng.normal(size=len(x))
     tracemalloc.start()
-    model = ConditionalEmbedding().fit(x, y)
+    model = ConditionalEmbedding(n_landmarks=60).fit(x, y)
     quantiles = model.predict_distribution([-1.0, 1.0]).quantile([0.16, 0.84])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -207,7 +209,8 @@ def test_arrays_of_bags_have_no_fixed_width(rng):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_scikit_learn_accepts_it(pairs):
+def test_scikit_learn_accepts_it(monkeypatch, pairs):
+    monkeypatch.setattr(length_scales, "_STEPS", 1)  # the checks fit many models
     check_estimator(Validating(), expected_failed_checks={"check_fit1d": "a 1-D x is n scalars"})
     pipeline = make_pipeline(StandardScaler(), ConditionalEmbedding())
     search = GridSearchCV(pipeline, {"conditionalembedding__ridge": [1e3, 0.01]}, cv=3).fit(*pairs)

@@ -142,6 +142,13 @@ class KernelRidge:
             ]
         return 1 + self.centred / self.count + np.concatenate(parts)
 
+    def missed_variance(self) -> float:
+        """The mean squared norm that the training rows' Nyström features miss, or 0 if exact."""
+        if self._vectors is not None:
+            return 0.0
+        kept = self.spectrum.sum() / self.count + self.inputs.offset @ self.inputs.offset
+        return max(float(self.inputs(self._x).squared_norms().mean() - kept), 0.0)
+
     def times(self, matrix: Array) -> Rows:
         """The product T · matrix."""
         if self._vectors is None:

@@ -16,9 +16,10 @@ from kernelmean.learning.scalar.regression import Regression
 
 _SIZE_LANDMARKS = 200  # the size of the noise is a smoother function than the mean
 _LEAST_SIZE = 0.2  # as a share of the average size
-_LARGEST_SIZE = 0.99  # the quantile at which the sizes are cut, so that outliers do not set them
+_LARGEST_SIZE = 2.0  # times the 95th percentile of the sizes, so that outliers do not set them
 _CUT = 3.0  # robust standard deviations, at which residuals are cut
 _EXCESS = 2.0  # the mean is fitted again if that cut divides their variance by more than this
+_REFITS = 3
 _JITTER = 0.2  # in units of a row's residual spread
 
 
@@ -72,12 +73,10 @@ class LocationScale:
         y: Array,
         rng: np.random.Generator,
     ) -> Self:
-        mean = regress_mean(y)
-        if (targets := _without_outliers(mean, y)) is not None:
-            mean = regress_mean(targets)
+        mean = _robustly(regress_mean, y)
         spreads = mean.held_out_spreads
         sizes = np.abs(y - mean.held_out) / spreads
-        sizes = np.minimum(sizes, np.quantile(sizes, _LARGEST_SIZE)) + 1e-12 * np.ptp(y)
+        sizes = np.minimum(sizes, _LARGEST_SIZE * np.quantile(sizes, 0.95)) + 1e-12 * np.ptp(y)
         keys = mean.held_out + _JITTER * np.median(sizes) * spreads * rng.normal(size=len(y))
         return cls(encoding, mean, regress_size(sizes), keys, _LEAST_SIZE * sizes.mean())
 
@@ -93,11 +92,16 @@ class LocationScale:
         return self.mean.held_out, self.mean.held_out_spreads * sizes
 
 
-def _without_outliers(mean: Regression, y: Array) -> Array | None:
-    """The outputs with their large residuals cut, or None if those hold little of the variance."""
-    residuals = (y - mean.held_out) / mean.held_out_spreads
-    limit = _CUT * quartile_scale(np.abs(residuals))
-    cut = np.clip(residuals, -limit, limit)
-    if residuals @ residuals <= _EXCESS * (cut @ cut):
-        return None
-    return mean.held_out + cut * mean.held_out_spreads
+def _robustly(regress: Callable[[Array], Regression], y: Array) -> Regression:
+    """Regress y, and again with its large residuals cut back for as long as they dominate."""
+    fitted, targets = regress(y), y
+    for _ in range(_REFITS):
+        centres, spreads = fitted.held_out, fitted.held_out_spreads
+        residuals = (y - centres) / spreads
+        limit = _CUT * quartile_scale(np.abs(residuals))
+        cut = np.clip(residuals, -limit, limit)
+        if np.sum(((targets - centres) / spreads) ** 2) <= _EXCESS * (cut @ cut):
+            break
+        targets = centres + cut * spreads
+        fitted = regress(targets)
+    return fitted

@@ -58,7 +58,9 @@ class Regression:
         def tuned_on(rows: slice | Array) -> Regression:
             weights, noise = learn_weights(x[rows], groups, y[rows], rng)
             solver = KernelRidge(KERNEL, x * weights, True, landmarks, rng)
-            return replace(cls.fit(solver, y, noise), weights=weights)
+            # What the landmarks cannot represent acts as further noise.
+            penalty = noise + solver.missed_variance()
+            return replace(cls.fit(solver, y, penalty), weights=weights)
 
         final = tuned_on(slice(None))
         if len(y) >= _ROWS_PER_SCALE * (groups.max() + 1):
