@@ -27,6 +27,7 @@ _DURATION = (
     r"(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?"
 )
 _spelling, _clock, _duration = map(re.compile, (_SPELLING, _TIME, _DURATION))
+_FIELDS = "year", "month", "day"
 _DAY = 86_400
 _SERIAL_1970 = 25_569  # a spreadsheet's number for 1 January 1970
 
@@ -66,9 +67,8 @@ def parse_dates(cells: pl.Series, order: str | None) -> dict[str, pl.Series]:
     if (iso := _iso(cells)) is not None:
         return {"ymd": iso}
     parts = cells.str.to_lowercase().str.extract_groups(_SPELLING).struct.unnest()
-    readings = parts.select(
-        **{name: _days(name) * _DAY + _time() for name in ("dmy", "mdy", "ymd")}
-    )
+    time = parts.select(_time()).to_series()
+    readings = [(days * _DAY + time).alias(name) for name, days in _days(parts).items()]
     fewest = min(reading.null_count() for reading in readings)
     best = {r.name: r for r in readings if r.null_count() == fewest}
     if order in best:
@@ -91,8 +91,8 @@ def _iso(cells: pl.Series) -> pl.Series | None:
     return None
 
 
-def _days(order: str) -> pl.Expr:
-    """Days since 1970. `order` applies only to cells whose own form leaves it open."""
+def _days(parts: pl.DataFrame) -> dict[str, pl.Series]:
+    """Days since 1970 under each order, which applies only where a cell's form leaves it open."""
     a, b, c, gap = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("gap")
     a_named, b_named = a.str.contains("^[a-z]"), b.str.contains("^[a-z]")
     a_long, b_long, c_long = (part.str.contains("^[0-9]{4}$") for part in (a, b, c))
@@ -105,12 +105,31 @@ def _days(order: str) -> pl.Expr:
         (a_long & (b_named | (gap != " ")), by_order["ymd"]),
         (a_named, by_order["mdy"]),
         (b_named, by_order["dmy"]),
-        # 1.2.10 is a version and 1-2-10 a code, but 01.02.10 and 1/2/10 are dates
-        ((gap != " ") & (c_long | padded | (gap == "/")), by_order[order]),
     ]
-    year, month, day = (
-        pl.coalesce(pl.when(fits).then(fields[i]) for fits, fields in forms) for i in range(3)
+    # 1.2.10 is a version and 1-2-10 a code, but 01.02.10 and 1/2/10 are dates
+    numeric = (gap != " ") & (c_long | padded | (gap == "/"))
+    # Polars would compute an expression again wherever it is used, so these become columns.
+    parts = parts.with_columns(
+        numeric=numeric,
+        **{
+            name: pl.coalesce(pl.when(fits).then(fields[i]) for fits, fields in forms)
+            for i, name in enumerate(_FIELDS)
+        },
     )
+    return {
+        order: parts.select(
+            pl.coalesce(name, pl.when("numeric").then(field))
+            for name, field in zip(_FIELDS, fields, strict=True)
+        )
+        .select(_day_number())
+        .to_series()
+        for order, fields in by_order.items()
+    }
+
+
+def _day_number() -> pl.Expr:
+    """Days since 1970, from the year, month and day as they are written."""
+    year, month, day = map(pl.col, _FIELDS)
     century = pl.when(year.str.len_bytes() == 2).then(
         pl.when(year < "69").then(pl.lit("20")).otherwise(pl.lit("19"))
     )

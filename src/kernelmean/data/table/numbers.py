@@ -63,13 +63,16 @@ def parse_numbers(cells: pl.Series) -> Numbers:
     """Read trimmed text as numbers, under both decimal marks."""
     bare = cells.cast(pl.Float64, strict=False).fill_nan(None)
     hard = (bare.is_null() | cells.str.contains(_AMBIGUOUS)).fill_null(False)
-    rows, spelled = hard.arg_true(), _parse_spelled(cells.filter(hard))
     pointed = cells.filter(~hard).str.contains(".", literal=True).any()
+    marks, units = frozenset({"."} if pointed else ()), cells.clear(len(cells))
+    if not hard.any():
+        return Numbers(bare, bare, marks, units)
+    rows, spelled = hard.arg_true(), _parse_spelled(cells.filter(hard))
     return Numbers(
         bare.clone().scatter(rows, spelled.point),
         bare.clone().scatter(rows, spelled.comma),
-        spelled.marks | ({"."} if pointed else set()),
-        cells.clear(len(cells)).scatter(rows, spelled.units),
+        spelled.marks | marks,
+        units.scatter(rows, spelled.units),
     )
 
 
