@@ -10,7 +10,7 @@ import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.inference.homogeneity.witness import ranks
-from kernelmean.inference.homogeneity.witness.tails import RankLaw
+from kernelmean.inference.homogeneity.witness.tails import RankLaw, rank_law
 
 # The least of some p-values, each divided by its weight, given the bad units of x and of y.
 Bonferroni = Callable[[int, int], float]
@@ -28,7 +28,7 @@ def unpaired(scores: Array, weights: Array, in_x: Array) -> Bonferroni:
     high = below >= np.take_along_axis(below, middle, axis=1)
     heights, high = np.vstack([below, -below]), np.vstack([high, ~high])
     x, y, weights = map(_both_ways, (present & in_x, present & ~in_x, weights / 2))
-    law = RankLaw(int(in_x.sum()), int((~in_x).sum()))
+    law = rank_law(int(in_x.sum()), int((~in_x).sum()))
     ranked = _rank_tests(heights[~tied], x[~tied], y[~tied], weights[~tied], law)
     if not tied.any():
         return ranked
@@ -48,7 +48,7 @@ def paired(differences: Array, weights: Array) -> Bonferroni:
     below = count_below(np.where(up | down, np.abs(differences), np.nan))
     tied = _both_ways(_has_many_ties(below, up | down, 0.5))
     up, down, weights = np.vstack([up, down]), np.vstack([down, up]), _both_ways(weights / 2)
-    law = RankLaw(differences.shape[1], None)
+    law = rank_law(differences.shape[1], None)
     ranked = _rank_tests(_both_ways(below)[~tied], up[~tied], down[~tied], weights[~tied], law)
     signs = ranks.sign(down[tied].sum(axis=1), (up | down)[tied].sum(axis=1))
 

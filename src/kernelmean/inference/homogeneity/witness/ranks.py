@@ -13,7 +13,7 @@ from scipy.special import bdtr, expit, rel_entr
 
 from kernelmean.core.types import Array
 from kernelmean.inference.homogeneity.witness.level import Pvalues
-from kernelmean.inference.homogeneity.witness.tails import RankLaw, hypergeometric_tail
+from kernelmean.inference.homogeneity.witness.tails import hypergeometric_tail, rank_law
 
 Count = int | Array  # an array holds a count for each of several tests
 
@@ -135,7 +135,7 @@ def paired(differences: Array, rate: float, rng: np.random.Generator) -> tuple[f
 
 def mann_whitney(above: Array, m: int) -> Pvalues:
     """`above` counts, for each x from the highest down, the y that score higher, out of m."""
-    n, law, sums = len(above), RankLaw(len(above), m), np.append(0, np.cumsum(above))
+    n, law, sums = len(above), rank_law(len(above), m), np.append(0, np.cumsum(above))
 
     def pvalues(kx: Array, ky: Array) -> Array:
         capped = np.maximum(np.searchsorted(above, m - ky), kx)  # from here on, below every y
@@ -156,7 +156,7 @@ def fisher(high_x: Count, high_y: Count, n: Count, m: Count) -> Pvalues:
 
 def signed_rank(negative_ranks: int, size: int) -> Pvalues:
     """The negative differences, of `size` in all, have ranks that sum to `negative_ranks`."""
-    law = RankLaw(size, None)
+    law = rank_law(size, None)
     return lambda k, zero: law.tail(np.array(negative_ranks), np.maximum(size - k, 0), zero)
 
 

@@ -1,6 +1,7 @@
 """Lower tails of the witness test's statistics: exact, or bounded from above, at any size."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import gammaln, xlogy
@@ -102,6 +103,12 @@ class RankLaw:
         if not self.paired:
             log_wave -= log_choose(n + m, n) + xlogy(n, share) + xlogy(m, 1 - share)
         return np.exp(log_wave) * (1 + math.log(self.period / (2 * self.nodes))) / 2
+
+
+@lru_cache(maxsize=4)
+def rank_law(n: int, m: int | None) -> RankLaw:
+    """Keep the last few laws, whose tables take longer to build than to read, and may be large."""
+    return RankLaw(n, m)
 
 
 def _running(factors: Array, dtype: type = float) -> Array:
