@@ -459,7 +459,12 @@ def diagonal_by_tiles(kernel: Kernel, items: Items) -> Array:
 def positive_median(values: Array) -> float:
     """The median of the values that are positive and finite, or 0 if there are none."""
     positive = values[(values > 0) & (values < np.inf)]
-    return float(np.median(positive)) if len(positive) else 0.0
+    if not len(positive):
+        return 0.0
+    half = len(positive) // 2
+    positive.partition(half)  # at one place, which is several times as fast as `np.median`
+    middle = positive[half]
+    return float(middle if len(positive) % 2 else (positive[:half].max() + middle) / 2)
 
 
 def _singly(items: Items) -> list[object]:
