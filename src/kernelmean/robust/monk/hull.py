@@ -41,7 +41,8 @@ def hull_distance(cosines: Array, norms: Array, members: Array, mix: Array, floo
         if members[q]:
             shortest = min(shortest, norms[q])
     b, gains, target = np.empty(count), np.empty(count), np.empty(count)
-    support, factor, size = np.empty(count, np.int64), np.empty((count, count)), 0
+    support, factor = np.empty(count, np.int64), np.empty((count, count))
+    size = np.intp(0)  # with a literal 0, Numba would compile the helpers twice
     for q in range(count):
         b[q] = max(shortest / norms[q], 1 / _LONGEST)
         if members[q] and mix[q] > 0:
@@ -87,7 +88,7 @@ def hull_distance(cosines: Array, norms: Array, members: Array, mix: Array, floo
 
 
 @jit_reduction
-def _append(factor: Array, support: Array, size: int, cosines: Array, b: Array) -> None:
+def _append(factor: Array, support: Array, size: np.intp, cosines: Array, b: Array) -> None:
     """Add row `size` to the Cholesky factor of C + bbᵀ on the support."""
     q, row = support[size], factor[size]
     for i in range(size + 1):
@@ -99,7 +100,9 @@ def _append(factor: Array, support: Array, size: int, cosines: Array, b: Array) 
 
 
 @jit_reduction
-def _descend(factor: Array, support: Array, size: int, b: Array, mix: Array, target: Array) -> int:
+def _descend(
+    factor: Array, support: Array, size: np.intp, b: Array, mix: Array, target: Array
+) -> np.intp:
     """Move `mix` to the optimum on its support, dropping points whose weight reaches 0."""
     while True:
         for i in range(size):
