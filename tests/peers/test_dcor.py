@@ -1,5 +1,6 @@
 """The energy statistics agree with those of dcor, by the formulas in docs/migrating.md."""
 
+import numba
 import numpy as np
 import pytest
 
@@ -9,8 +10,14 @@ from kernelmean import kernels
 
 @pytest.fixture
 def dcor():
-    """The first import of dcor compiles for half a minute, so it is not done during collection."""
-    return pytest.importorskip("dcor")
+    """Import dcor without compiling its covariances, which takes half a minute.
+
+    Its energy statistics have no compiled code, so they run as they always do.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        for decorator in "njit", "guvectorize":
+            patch.setattr(numba, decorator, lambda *_, **__: lambda function: function)
+        return pytest.importorskip("dcor")
 
 
 @pytest.fixture
