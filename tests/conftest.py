@@ -1,8 +1,12 @@
+import gc
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
+
+# A full collection walks every imported module, so make collections rare.
+gc.set_threshold(50_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
