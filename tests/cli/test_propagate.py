@@ -43,7 +43,8 @@ def written(arguments):
 def test_classes():
     rows = written(f"{BASE} --classes kind")
     assert list(rows) == ["007", "7", "'=x", "z", "alone"]
-    assert list(rows["7"]) == ["id", "labelled", "reachable", "prediction", "p_jam", "p_tea"]
+    assert " ".join(rows["7"]) == "id labelled reachable prediction p_jam p_tea evidence"
+    assert rows["alone"]["evidence"] == "0.0"
     assert list(rows["7"].values())[:4] == ["7", "false", "true", "tea"]
     assert rows["z"]["prediction"] == "jam"
     assert (rows["alone"]["reachable"], rows["alone"]["p_tea"]) == ("false", "0.5")
@@ -52,7 +53,7 @@ def test_classes():
 def test_whole_numbers_are_the_same_classes_with_or_without_a_point():
     Path("items.csv").write_text("id,shops,kind\na,x,10.0\nb,x,\nc,y,2.0\nd,y,2\n")
     row = written(f"{BASE} --classes kind")["b"]
-    assert (row["prediction"], list(row)[4:]) == ("10", ["p_2", "p_10"])
+    assert (row["prediction"], list(row)[4:6]) == ("10", ["p_2", "p_10"])
 
 
 def test_likely_slips_get_a_note():
@@ -99,6 +100,29 @@ def test_a_hypergraph_file_adds_edges_and_nodes():
     assert rows["alone"]["prediction"] == rows["new"]["prediction"] == "tea"
 
 
+def test_coverage_adds_sets_or_intervals():
+    rows = written(f"{BASE} --classes kind --coverage 0.9")
+    assert (rows["007"]["set"], rows["7"]["set"]) == ("tea", "jam | tea")
+    assert "too few to rule out" in run(f"{BASE} --classes kind --coverage 0.9 --json").stdout
+    Path("r.csv").write_text("id,v,w\n" + "".join(f"007,{i},{-i}\n" for i in range(1, 11)))
+    row = written(f"{BASE} --ratings r.csv --values v --coverage 0.7")["7"]
+    assert (row["low"], row["high"]) == ("2.0", "9.0")
+    row = written(f"{BASE} --ratings r.csv --values v,w --coverage 0.7")["7"]
+    assert (row["low_w"], row["high_w"]) == ("-9.0", "-2.0")
+
+
+def test_explain_and_label_next_answer_in_the_terminal_the_json_and_the_report():
+    options = f"{BASE} --classes kind --explain 7 --label-next 9"
+    printed = run(options).stdout
+    assert "shops: b" in printed.split("groups that matter most")[1]
+    assert "007" in printed.split("labels that weigh most")[1].split("Label these next")[0]
+    content = json.loads(run(f"{options} --json --report r.html").stdout)
+    assert content["explanation"]["labels"][0]["node"] == "007"
+    assert content["explanation"]["edges"][0]["name"] == "shops: b"
+    assert sorted(content["label_next"]) == ["7", "alone", "z"]
+    assert "line 6 in items.csv" in Path("r.html").read_text().split("What to label next")[1]
+
+
 def test_json_repeats_and_holds_the_notes():
     first, second = (run(f"{BASE} --classes kind --evaluate --json") for _ in range(2))
     content = json.loads(first.stdout)
@@ -124,6 +148,9 @@ def test_json_repeats_and_holds_the_notes():
         (("", ""), "--classes kind --features kind", "holds labels"),
         (("1.5", "inf"), "--classes kind --features size", "infinite in row 2"),
         (("", ""), "--classes sort", "no column 'sort'"),
+        (("", ""), "--classes kind --explain 07", "--explain names '07'"),
+        (("", ""), "--classes kind --coverage 90", "--coverage must be above 0 and below 1"),
+        (("", ""), "--classes kind --label-next 0", "--label-next must be a whole number"),
         (("", ""), "", "one of --classes"),
         (("", ""), "--ratings r.csv --values v", "unknown node: 'ghost'"),
         (("", ""), "--classes kind --hypergraph r.csv", "Check --id"),

@@ -58,3 +58,16 @@ def centred_ridge(gram, rows, known, ridge):
     system = centring @ own @ centring + ridge * np.eye(len(rows))
     weights = np.linalg.solve(system, centring @ (gram[rows] - own.mean(axis=1, keepdims=True)))
     return (weights + 1 / len(rows)).T @ known
+
+
+def catalogue(rng, authors=60, books=6):
+    """Books by author and genre: the hypergraph, their shares of 3 ratings, and their authors."""
+    author, genre = np.repeat(np.arange(authors), books), rng.integers(4, size=authors * books)
+    scores = rng.normal(0, 1, (authors, 3))[author] + rng.normal(0, 0.4, (4, 3))[genre]
+    edges = {f"author {a}": np.flatnonzero(author == a) for a in range(authors)}
+    edges |= {f"genre {g}": np.flatnonzero(genre == g) for g in range(4)}
+    return km.Hypergraph(edges), np.exp(scores) / np.exp(scores).sum(axis=1)[:, None], author
+
+
+def labels_at(known, shares):
+    return km.Distributions.from_counts(shares[known], index=np.arange(len(shares))[known])

@@ -43,7 +43,7 @@ class Page(HTMLParser):
         self.tags.append((tag, dict(attrs)))
 
     def handle_data(self, data):
-        if self.lasttag not in ("style", "title"):
+        if self.lasttag not in ("style", "title", "script"):
             self.parts.append(data)
 
     def picture(self, text):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+import kernelmean as km
 from kernelmean.comparison.records import Finding
 from tests.report.pages import AWKWARD, Page
 
@@ -74,13 +75,40 @@ def test_a_report_on_a_phone(browser, name, request, tmp_path):
     assert "Seed" in page.inner_text("footer")
     assert [url for url in requested if not url.startswith("data:")] == [path.as_uri()]
     assert not complaints
-    assert page.evaluate("document.scripts.length") == 0
+    assert page.evaluate("document.scripts.length") == 2 * (name == "classes")
     blue = page.eval_on_selector_all("img", BLUE_PIXELS)
     assert len(blue) >= 6
     assert min(blue) > 100
     for width in (320, 600, 700, 900, 1200):
         page.set_viewport_size({"width": width, "height": 640})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_any_item_of_a_propagation_can_be_looked_up(browser):
+    hostile = "</script><img src=x>"
+    edges = {hostile: [*range(12), hostile], "rest": range(12, 24)}
+    counts = [[9, 1]] * 4 + [[2, 8]] * 4
+    known = [0, 1, 2, 3, 12, 13, 14, 15]
+    labels = km.Distributions.from_counts(counts, support=[1, 2], index=known)
+    result = km.propagate(km.Hypergraph(edges), labels, rng=0)
+    page, complaints = browser.new_page(offline=True), []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", complaints.append)
+    page.set_content(result.to_html())
+
+    def look_up(text):
+        page.fill("#lookup-id", text)
+        return " ".join(page.inner_text("#lookup-item").split())
+
+    shown, own = look_up("</SCRIPT"), result.distributions.select([hostile])
+    assert shown.startswith(f"Item {hostile} Predicted Mean value: {own.mean()[0]:.4g} ")
+    assert f"{own.probabilities()[0, 0]:.1%}".replace(".0%", "%") in shown
+    assert f"{hostile} {result.explain(hostile).edges[0].weight:.0%} 4 of 12 mean 1.1" in shown
+    assert look_up("1").startswith("Item 1 Labelled")
+    page.click("#lookup-matches button:has-text('19')")
+    assert "4 of 11 mean 1.8" in " ".join(page.inner_text("#lookup-item").split())
+    assert look_up("absent") == "No item's id contains absent."
+    assert not complaints
 
 
 def test_right_to_left_names_do_not_reorder_their_neighbours(browser, compare):

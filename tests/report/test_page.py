@@ -104,7 +104,7 @@ def test_propagation_of_classes(classes):
     assert "nothing about 2 items" in page.text
     assert f"{classes.evaluation.accuracy:.1%}" in page.picture("share right")
     assert AWKWARD[1] in page.picture("predicted for this item")
-    assert "script" not in dict(page.tags)
+    assert [own.get("id") for tag, own in page.tags if tag == "script"] == ["lookup-data", None]
 
 
 @pytest.mark.parametrize(("shape", "words"), [((), "mean value"), ((5,), "2 further values")])

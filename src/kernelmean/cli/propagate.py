@@ -5,20 +5,19 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 
-from kernelmean.cli.console import claim_outputs, say, show_json, show_table
+from kernelmean.cli.console import claim_outputs, say
 from kernelmean.cli.options import names, option, with_shared_options
 from kernelmean.core import checks
-from kernelmean.core.errors import collected_notes, warn
+from kernelmean.core.errors import InputError, collected_notes, warn
 from kernelmean.io.options import ReadOptions
 
 _groups, _labels = partial(option, "Groups"), partial(option, "Labels (give one kind)")
 _model, _output = partial(option, "The model"), partial(option, "Output")
+_ask = partial(option, "Further questions")
 _Text = str | None
 _File = Path | None
-_ROWS_SHOWN, _COLUMNS_SHOWN = 5, 8
 
 
 @with_shared_options
@@ -47,19 +46,29 @@ def propagate(
     ] = False,
     seed: Annotated[int, _model("N", "The random seed.")] = 0,
     evaluate: Annotated[
-        bool, _output(None, "Hide labels in turn, and print the error.", "--evaluate")
+        bool, _ask(None, "How good is it? Hide labels in turn, and print the error.", "--evaluate")
     ] = False,
+    coverage: Annotated[
+        float | None, _ask("SHARE", "What could it be? Add sets or intervals, as for 0.9.")
+    ] = None,
+    explain: Annotated[_Text, _ask("ID", "Why did this item get its distribution?")] = None,
+    label_next: Annotated[int | None, _ask("N", "Which N items should be labelled next?")] = None,
     out: Annotated[_File, _output("FILE.csv", "Write every item's distribution.")] = None,
     as_json: Annotated[bool, _output(None, "Print JSON.", "--json")] = False,
     report: Annotated[_File, _output("FILE.html", "Write a page with pictures.")] = None,
 ) -> None:
     """Some items have labels, and items share groups. What is every other item's distribution?"""
     with collected_notes() as notes:
+        from kernelmean.cli import propagation_output as output
         from kernelmean.propagation import api
         from kernelmean.propagation.files import FileOptions, read_inputs
-        from kernelmean.report.prediction_table import prediction_columns, write_predictions
+        from kernelmean.report.prediction_table import PredictionTable
 
         checks.whole(seed, "--seed", least=0)
+        if coverage is not None:
+            checks.fraction(coverage, "--coverage")
+        if label_next is not None:
+            checks.whole(label_next, "--label-next")
         claim_outputs(
             {"--out": out, "--report": report}, [table, hypergraph, ratings], as_json=as_json
         )
@@ -76,6 +85,11 @@ def propagate(
             features=names(features) or [],
         )
         inputs = read_inputs(files, reading)
+        if explain is not None and explain not in inputs.graph.nodes:
+            raise InputError(
+                f"--explain names {explain!r:.60}, which is not an id in column {inputs.id!r} of "
+                f"{table}. Give an id exactly as it is written there."
+            )
         result = api.propagate(
             inputs.graph,
             inputs.labels,
@@ -89,6 +103,10 @@ def propagate(
             warn(note)
         if result.labelled.all() and not evaluate:
             warn("Every row has a label, so none is predicted. --evaluate hides labels in turn.")
+        explanation = None if explain is None else result.explain(explain)
+        to_label = None if label_next is None else tuple(result.label_next(label_next))
+        if coverage is not None and not inputs.measures:
+            result.sets(coverage)  # so that any warning is among the notes
         settings = result.settings | ({"values": list(inputs.measures)} if inputs.measures else {})
         read = (path for path in (table, ratings, hypergraph) if path)
         result = replace(
@@ -97,25 +115,13 @@ def propagate(
             notes=tuple(dict.fromkeys(notes)),
             files=tuple("standard input" if str(path) == "-" else path.name for path in read),
             _places=inputs.places,
+            _to_label=to_label,
         )
+        predictions = PredictionTable(result, inputs, coverage)
         if report:
             result.to_html(report)
         if out:
-            write_predictions(out, result, inputs)
-        if as_json:
-            show_json(result.to_dict())
-            return
-    for line in result.summary():
-        say(line)
-    weights = result.label_weights
-    least = [i for i in np.argsort(weights)[:_ROWS_SHOWN] if weights[i] < 0.99]
-    if suspects := [f"{result.labels.index[i]} ({weights[i]:.2g})" for i in least]:
-        say(f"Labels with the least weight: {', '.join(suspects)}.")
-    if not result.labelled.all():
-        shown = result.distributions[np.flatnonzero(~result.labelled)[:_ROWS_SHOWN]]
-        columns = dict(list(prediction_columns(shown, inputs, digits=3).items())[:_COLUMNS_SHOWN])
-        rows = zip(shown.index, *columns.values(), strict=True)
-        say()
-        show_table([inputs.id, *columns], ([str(cell) for cell in row] for row in rows))
-        if not out:
-            say("--out FILE.csv writes the distribution of every row.", err=True)
+            predictions.write(out)
+    (output.print_json if as_json else output.print_result)(predictions, explanation)
+    if not (out or as_json or result.labelled.all()):
+        say("--out FILE.csv writes the distribution of every row.", err=True)

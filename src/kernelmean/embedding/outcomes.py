@@ -1,5 +1,6 @@
 """Checks the outcomes of distributions and the two sides of paired data, and picks kernels."""
 
+import re
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import TypeAlias
@@ -21,6 +22,7 @@ from kernelmean.kernels.generic import Delta
 
 _FEW_CLASSES = 20  # this many different strings are classes, even if none repeats
 _LONGEST_NAME = 10  # characters in the name of a class
+_NUMBERED = re.compile(r"(\D*?)((?<!\w)-?\d+(?:\.\d+)?|\d+(?:\.\d+)?)(\D*)")
 
 # A function of one item, an `Embedding`, or the function's values on a sample.
 ItemFunction: TypeAlias = Callable[..., object] | ArrayLike
@@ -159,6 +161,16 @@ def numbers(support: Sample) -> Array | None:
     if any(column.kind != "number" or column.missing.any() for column in columns):
         return None
     return np.column_stack([column.values for column in columns])
+
+
+def scale_in_names(support: Sample) -> Array | None:
+    """The numbers in outcomes whose names differ by nothing else, such as stars_1 to stars_5."""
+    if isinstance(support, Frame) or not all(isinstance(name, str) for name in support):
+        return None
+    found = [match.groups() for name in support if (match := _NUMBERED.fullmatch(name))]
+    if len(found) < len(support) or len({(before, after) for before, _, after in found}) > 1:
+        return None
+    return np.array([float(number) for _, number, _ in found])
 
 
 def values_at(f: ItemFunction, sample: Sample, name: str) -> Array:

@@ -1,5 +1,6 @@
 """Kernel distribution propagation (Muandet, 2011)."""
 
+from dataclasses import asdict, replace
 from numbers import Integral
 
 import numpy as np
@@ -10,17 +11,20 @@ from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Data, Seed
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.ids import pandas_index
+from kernelmean.embedding.outcomes import numbers
 from kernelmean.embedding.weight_rows import is_proper
 from kernelmean.kernels.base import Kernel
 from kernelmean.propagation.graph.hypergraph import Hypergraph
 from kernelmean.propagation.graph.laplacian import Laplacian
-from kernelmean.propagation.models.atoms import kept_per_node, outcome_coordinates
+from kernelmean.propagation.models.atoms import is_classes, kept_per_node, outcome_coordinates
 from kernelmean.propagation.models.feature_vectors import MOST_EXACT, fit_features
 from kernelmean.propagation.models.with_features import FeatureModels
 from kernelmean.propagation.result import Propagation
-from kernelmean.propagation.selection.evaluation import cross_validate, is_classes
+from kernelmean.propagation.selection.evaluation import Evaluation
 from kernelmean.propagation.selection.fitting import Fitter
 from kernelmean.propagation.selection.mixture import Mixture
+from kernelmean.propagation.uncertainty.attribution import Attribution
+from kernelmean.propagation.uncertainty.fitted import Fitted
 
 MODELS = ("auto", "transductive", "operator", "smoothed", "incidence")
 
@@ -59,10 +63,11 @@ def propagate(
             model's ridge is γτ.
         model: "transductive", "incidence", "operator" or "smoothed" (the last two need features).
             "auto" mixes several of them by their error on held-out labels.
-        calibrate: Whether to sharpen the predictions, by one parameter fitted on held-out labels.
-            Labelled nodes then keep their labels.
+        calibrate: Whether to weigh each label by the data behind it, and to fit the sharpness of
+            the predictions to held-out labels. Labelled nodes then keep their labels.
         robust: Whether to give less weight to labels that the others contradict (a Huber loss).
-        evaluate: Whether also to measure the error by five-fold cross-validation.
+        evaluate: Whether also to measure the error by five-fold cross-validation, which hides
+            labels in the way that the unlabelled nodes lack them.
         rng: A seed or a NumPy generator, for folds and landmarks.
 
     Returns:
@@ -82,11 +87,13 @@ def propagate(
     vectors = (
         None if features is None else fit_features(features, kernel, len(graph.nodes), generator)
     )
+    points = outcome_coordinates(proper, generator)
     fitter = Fitter(
         gamma=gamma,
         prior=prior,
         features=None if vectors is None else FeatureModels(*vectors, laplacian),
-        points=outcome_coordinates(proper, generator),
+        points=points,
+        classes=is_classes(proper, points),
         laplacian=laplacian,
         model=model,
         calibrate=bool(calibrate),
@@ -94,25 +101,29 @@ def propagate(
         rng=generator,
     )
     mixture = fitter.fit(proper, rows)
-    fitted, nodes = mixture.graph, np.arange(len(graph.nodes))
+    known, nodes = mixture.graph, np.arange(len(graph.nodes))
     histograms = mixture.histograms(nodes, keep_labels=fitter.calibrate)
-    distributions = fitted.atoms.distributions(histograms, graph.nodes, fitted.mean)
+    distributions = known.atoms.distributions(histograms, graph.nodes, known.mean)
     predictor = fitter.predictor(mixture)
-    evaluation = cross_validate(fitter, proper, rows) if evaluate else None
+    attribution = Attribution(fitter, mixture, distributions)
+    fitted = Fitted(graph, proper, fitter, attribution, seed=int(generator.integers(2**63)))
+    is_numeric = numbers(proper.support) is not None
+    evaluation = Evaluation.of(fitted.outer_folds, is_numeric=is_numeric) if evaluate else None
     return Propagation(
         distributions=distributions,
-        reachable=fitted.reach > 0,
-        labelled=np.isin(nodes, rows),
+        reachable=known.reach > 0,
+        labelled=fitted.labelled.copy(),
         labels=labels,
-        labelled_mean=proper.mixed(fitted.weights[None] / fitted.weights.sum()),
-        label_weights=fitted.weights,
+        labelled_mean=proper.mixed(known.weights[None] / known.weights.sum()),
+        label_weights=known.credences,
         converged=laplacian.converged,
         settings=_settings(fitter, mixture)
         | ({"seed": int(rng)} if isinstance(rng, Integral) else {}),
         edge_count=len(graph.weights),
-        notes=(*_warnings(fitter, proper), *_notes(fitter, mixture, proper)),
+        notes=(*_warnings(fitter), *_notes(fitter, mixture, proper)),
         evaluation=evaluation,
         _predictor=predictor,
+        _fitted=fitted,
     )
 
 
@@ -148,7 +159,8 @@ def _proper(labels: Distributions) -> Distributions:
     if not is_proper(weights):
         warn("Some labels' weights are not probabilities, so they were projected onto the simplex.")
         weights = labels.probabilities()
-    return Distributions.from_weights(weights, labels.support, labels.kernel, index=labels.index)
+    proper = Distributions.from_weights(weights, labels.support, labels.kernel, index=labels.index)
+    return replace(proper, _sizes=labels._sizes)
 
 
 def _settings(fitter: Fitter, mixture: Mixture) -> dict[str, object]:
@@ -170,6 +182,8 @@ def _settings(fitter: Fitter, mixture: Mixture) -> dict[str, object]:
         settings |= {k: v for k, v in members[0].items() if k not in ("weight", "held_out_error")}
     if fitter.model == "operator":
         settings["prior"] = float(mixture.members[0].settings["ridge"]) / fitter.gamma
+    if mixture.tempering:
+        settings["tempering"] = asdict(mixture.tempering)
     if fitter.features is not None:
         settings["kernel"] = repr(fitter.features.mapping.kernel)
         settings["feature_rank"] = fitter.features.matrix.shape[1]
@@ -182,14 +196,14 @@ def _settings(fitter: Fitter, mixture: Mixture) -> dict[str, object]:
     }
 
 
-def _warnings(fitter: Fitter, labels: Distributions) -> list[str]:
+def _warnings(fitter: Fitter) -> list[str]:
     found = []
     if not fitter.laplacian.converged:
         found.append(
             "The solver did not converge, so the distributions may be inaccurate. Raise prior, "
             "bring gamma nearer its default, or narrow the range of the edge weights."
         )
-    if fitter.robust and is_classes(labels, fitter.points):
+    if fitter.robust and fitter.classes:
         found.append(
             "Each label is a single class. Robust weights do not find wrong classes, and they can "
             "suppress rare ones; they are meant for histograms and bags."

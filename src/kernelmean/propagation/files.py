@@ -1,6 +1,7 @@
 """Reads the files of `kernelmean propagate` into a hypergraph, labels and features."""
 
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -122,7 +123,7 @@ def _ids(column: Column, where: str, *, distinct: bool) -> Array:
 def _graph(
     frame: Frame, ids: Array, edges: list[str], options: FileOptions, reading: ReadOptions
 ) -> Hypergraph:
-    nodes, parts, names = list(ids), [], []
+    nodes, parts, names = list(ids), [], list[Hashable]()
     if options.hypergraph:
         own, groups, weights, names = read_hypergraph(options.hypergraph, reading.encoding)
         known, named = set(nodes), list(dict.fromkeys(map(str, own)))

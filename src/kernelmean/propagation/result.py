@@ -1,15 +1,18 @@
 """What `propagate` returns."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from kernelmean.core import checks
 from kernelmean.core.display import Reportable
 from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array, Data
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.io.places import Places
 from kernelmean.propagation.selection.evaluation import Evaluation
+from kernelmean.propagation.uncertainty.explanation import Explanation
+from kernelmean.propagation.uncertainty.fitted import Fitted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,8 +24,9 @@ class Propagation(Reportable):
         reachable: For each node, whether a path of edges leads from it to a label.
         labelled: For each node, whether it was given a label.
         labels: The labels as given.
-        labelled_mean: One row: the mean of the labels, weighted by `label_weights`.
-        label_weights: The weight of each row of `labels`, up to 1. All are 1 unless `robust`.
+        labelled_mean: One row: the mean of the labels, weighted by `label_weights` and by the data
+            behind each label.
+        label_weights: How far each row of `labels` is believed, up to 1. All are 1 unless `robust`.
         converged: Whether every linear solve reached its tolerance.
         settings: The parameters, and each model's weight, calibration and held-out error.
         edge_count: The number of edges in the hypergraph.
@@ -51,12 +55,65 @@ class Propagation(Reportable):
     evaluation: Evaluation | None = None
     files: tuple[str, ...] = ()
     _places: Places | None = None
+    _to_label: tuple[Hashable, ...] | None = None  # what the command's --label-next chose
     _predictor: Callable[[Data], Distributions] | None = None
+    _fitted: Fitted = field(kw_only=True)
 
     @property
     def node_count(self) -> int:
         """The number of nodes in the hypergraph."""
         return len(self.distributions)
+
+    @property
+    def evidence(self) -> Array:
+        """For each node, the effective number of labels that reach it through the edges.
+
+        It is about m if the node's only edge holds m labels, and 0 if no label reaches it. A label
+        counts for less if it is further away or has less data behind it. Features do not count.
+        """
+        return self._fitted.evidence.copy()
+
+    def sets(self, coverage: float = 0.9) -> list[set[Hashable]]:
+        """Find, for each node, the classes that it could have.
+
+        The sets are conformal. Their threshold comes from the cross-validation of `evaluate`,
+        which is run on the first call if it has not been, and costs five more fits.
+
+        Args:
+            coverage: The share of the unlabelled nodes whose sets should hold their class. For
+                histograms it is the share of their observations. It holds approximately, and on
+                average over those nodes.
+
+        Returns:
+            A set for each node. It always holds the likeliest class.
+        """
+        return self._fitted.sets(checks.fraction(coverage, "coverage"))
+
+    def explain(self, node: Hashable, *, count: int = 5) -> Explanation:
+        """Find the labelled nodes and the edges that matter most to one node's distribution.
+
+        Args:
+            node: The node's id.
+            count: The most labelled nodes, and the most edges, to list.
+
+        Returns:
+            The explanation, which prints readably. It has `labels`, each with a `node` and a
+            `weight`, and `edges`, each with a `name` and a `weight`.
+        """
+        return self._fitted.explain(node, checks.whole(count, "count"))
+
+    def label_next(self, count: int) -> list[Hashable]:
+        """Choose the unlabelled nodes whose labels would help the other predictions most.
+
+        The choice uses the edges and the places of the labels, but not the features.
+
+        Args:
+            count: The number of nodes to choose. If fewer are unlabelled, all are returned.
+
+        Returns:
+            Their ids, the most useful first. Each is chosen as if those before it had labels.
+        """
+        return self._fitted.label_next(checks.whole(count, "count"))
 
     def predict(self, features: Data) -> Distributions:
         """Predict unseen nodes from their features alone.
@@ -76,7 +133,6 @@ class Propagation(Reportable):
 
     def to_dict(self) -> dict[str, object]:
         """Return the sizes, evaluation, settings and notes, in a form that JSON can hold."""
-        found = self.evaluation
         return {
             "type": "propagation",
             "schema": 1,
@@ -85,9 +141,7 @@ class Propagation(Reportable):
             "labelled": len(self.labels),
             "unreachable": int((~self.reachable).sum()),
             "converged": self.converged,
-            "evaluation": found
-            and {name: list(v) if isinstance(v, tuple) else v for name, v in vars(found).items()}
-            | {"improvement": found.improvement, "informative": found.informative},
+            "evaluation": self.evaluation and self.evaluation.to_dict(),
             "settings": self.settings,
             "notes": list(self.notes),
         }
@@ -113,7 +167,7 @@ class Propagation(Reportable):
             f"Propagated {counted(len(self.labels), 'label')} over "
             f"{counted(self.node_count, 'node')} and {counted(self.edge_count, 'edge')}.",
             f"Models: {', '.join(f'{name} {share:.0%}' for name, share in ranked)}.",
-            *([str(self.evaluation)] if self.evaluation else []),
+            *(self.evaluation._sentences() if self.evaluation else []),
         ]
 
     def __repr__(self) -> str:

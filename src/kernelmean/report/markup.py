@@ -1,8 +1,12 @@
 """Renders the HTML templates. Every value is escaped, made printable and limited in length."""
 
 import os
+from base64 import b64encode
+from hashlib import sha256
 from importlib.metadata import version
+from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
@@ -46,6 +50,7 @@ _environment = Environment(
 _environment.globals.update(
     trusted=Markup, wording=wording, words=words, settings=settings, version=version
 )
+_environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _environment.filters.update(
     counted=counted,
     whole="{:,}".format,
@@ -61,6 +66,18 @@ _environment.filters.update(
 
 def render(template: str, names: Names, **values: object) -> str:
     return _environment.get_template(template).render(values, user_names=names)
+
+
+class Script(NamedTuple):
+    """A script, and the hash by which a page's security policy lets it run, and no other."""
+
+    source: Markup
+    hash: str
+
+
+def script(name: str) -> Script:
+    source = (files("kernelmean.report") / "templates" / name).read_text("utf-8")
+    return Script(Markup(source), b64encode(sha256(source.encode()).digest()).decode())
 
 
 def saved(html: str, path: str | os.PathLike[str] | None) -> str:

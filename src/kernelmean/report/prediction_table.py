@@ -1,7 +1,8 @@
 """The predictions of `kernelmean propagate` as a table, with a row for each node."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from kernelmean.core.types import Array
 from kernelmean.data.sample import array_of
 from kernelmean.embedding.distributions import Distributions
+from kernelmean.embedding.outcomes import scale_in_names
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.io.writing import write_csv
 from kernelmean.propagation.files import PropagationInputs
@@ -17,58 +19,91 @@ from kernelmean.propagation.result import Propagation
 _QUANTILES = (5, 25, 50, 75, 95)
 _MOST_LEVELS = 21  # a rating with no more values than this also gets their probabilities
 
-
-def write_predictions(path: Path, result: Propagation, inputs: PropagationInputs) -> None:
-    """Write the table as CSV. Rows are computed in batches, to bound the memory used."""
-    distributions = result.distributions
-    header = ["labelled", "reachable", *prediction_columns(distributions[:1], inputs)]
-
-    def rows() -> Iterator[Sequence[object]]:
-        for run in runs(len(distributions), 8 * len(header)):
-            part = distributions[run]
-            flags = (np.where(f[run], "true", "false") for f in (result.labelled, result.reachable))
-            columns = prediction_columns(part, inputs).values()
-            yield from zip(part.index, *flags, *columns, strict=True)
-
-    write_csv(path, [f"{inputs.id}_id" if inputs.id in header else inputs.id, *header], rows())
+Columns = dict[str, Sequence[object]]
 
 
-def prediction_columns(
-    part: Distributions, inputs: PropagationInputs, digits: int = 12
-) -> dict[str, Sequence[object]]:
-    """The columns by name. 'prediction' is the likeliest outcome, or the mean rating."""
+@dataclass(frozen=True)
+class PredictionTable:
+    """The table. With a `coverage`, it has an interval for numeric ratings, and else a set."""
 
-    def rounded(values: Array) -> list[float]:
-        return [float(f"{value:.{digits}g}") for value in values.tolist()]
+    result: Propagation
+    inputs: PropagationInputs
+    coverage: float | None = None
 
-    measures, support = inputs.measures, array_of(part.support).tolist()
-    columns: dict[str, Sequence[object]] = {}
-    if measures:
-        means = [rounded(mean) for mean in part.mean().reshape(len(part), -1).T]
+    def write(self, path: Path) -> None:
+        """Write the table as CSV. Rows are computed in batches, to bound the memory used."""
+        result, nodes, id_name = self.result, np.arange(self.result.node_count), self.inputs.id
+        header = ["labelled", "reachable", *self.columns(nodes[:1])]
+
+        def rows() -> Iterator[Sequence[object]]:
+            for run in runs(len(nodes), 8 * len(header)):
+                masks = result.labelled, result.reachable
+                flags = (np.where(mask[run], "true", "false") for mask in masks)
+                columns = self.columns(nodes[run]).values()
+                yield from zip(result.distributions.index[run], *flags, *columns, strict=True)
+
+        write_csv(path, [f"{id_name}_id" if id_name in header else id_name, *header], rows())
+
+    def columns(self, nodes: Array, digits: int = 12, most: int | None = None) -> Columns:
+        """The columns of these nodes, with at `most` so many for the distribution itself."""
+        part = self.result.distributions[nodes]
+        own = (self._of_ratings if self.inputs.measures else self._of_classes)(part, digits)
+        found = dict(list(own.items())[:most])
+        found["evidence"] = _rounded(self.result.evidence[nodes], min(digits, 4))
+        if self.coverage is None:
+            return found
+        if not self.inputs.measures:
+            return found | {"set": [" | ".join(map(str, self.sets[node])) for node in nodes]}
+        ends = part.interval(self.coverage).reshape(len(part), 2, -1)
+        for j, suffix in enumerate(self._suffixes):
+            found[f"low{suffix}"], found[f"high{suffix}"] = (
+                _rounded(end, digits) for end in ends[:, :, j].T
+            )
+        return found
+
+    @cached_property
+    def sets(self) -> list[list[Hashable]]:
+        """Each node's set, in the order of the outcomes."""
+        assert self.coverage is not None
+        order = {outcome: i for i, outcome in enumerate(self._outcomes)}
+        return [sorted(own, key=order.__getitem__) for own in self.result.sets(self.coverage)]
+
+    @cached_property
+    def _outcomes(self) -> list[Hashable]:
+        return array_of(self.result.distributions.support).tolist()
+
+    @property
+    def _suffixes(self) -> list[str]:
+        measures = self.inputs.measures
+        return [f"_{name}" for name in measures] if len(measures) > 1 else [""]
+
+    def _of_classes(self, part: Distributions, digits: int) -> Columns:
+        """The likeliest outcome as the 'prediction', any mean, and the probabilities."""
+        columns: Columns = {"prediction": part.mode().tolist()}
+        if self.inputs.has_counts and (scale := scale_in_names(part.support)) is not None:
+            columns["mean"] = _rounded(part.expect(scale), digits)
+        return columns | _probabilities(part, self._outcomes, digits)
+
+    def _of_ratings(self, part: Distributions, digits: int) -> Columns:
+        """The mean as the 'prediction', quantiles, and the probabilities if they are few."""
+        means = [_rounded(mean, digits) for mean in part.mean().reshape(len(part), -1).T]
         joined = [" ".join(map(str, row)) for row in zip(*means, strict=True)]
-        columns["prediction"] = means[0] if len(means) == 1 else joined
-        suffixes = [f"_{name}" for name in measures] if len(means) > 1 else [""]
-        columns |= {f"mean{suffix}": mean for suffix, mean in zip(suffixes, means, strict=True)}
+        columns: Columns = {"prediction": means[0] if len(means) == 1 else joined}
+        columns |= {f"mean{end}": mean for end, mean in zip(self._suffixes, means, strict=True)}
         levels = part.quantile(np.array(_QUANTILES) / 100).reshape(len(part), len(_QUANTILES), -1)
-        for j, suffix in enumerate(suffixes):
-            columns |= {
-                f"q{q:02}{suffix}": rounded(levels[:, i, j]) for i, q in enumerate(_QUANTILES)
-            }
-        if len(measures) > 1 or len(support) > _MOST_LEVELS:
+        for j, suffix in enumerate(self._suffixes):
+            for i, q in enumerate(_QUANTILES):
+                columns[f"q{q:02}{suffix}"] = _rounded(levels[:, i, j], digits)
+        if len(means) > 1 or len(part.support) > _MOST_LEVELS:
             return columns
-        support = [str(value).removesuffix(".0") for value in support]
-    else:
-        columns["prediction"] = part.mode().tolist()
-        if scale := inputs.has_counts and _scale(support):
-            columns["mean"] = rounded(part.expect(scale))
-    shares = zip(support, part.probabilities().T, strict=True)
-    return columns | {f"p_{outcome}": rounded(share) for outcome, share in shares}
+        names = [str(value).removesuffix(".0") for value in self._outcomes]
+        return columns | _probabilities(part, names, digits)
 
 
-def _scale(names: list[str]) -> list[float] | None:
-    """The numbers in names that differ by nothing else, such as stars_1 to stars_5."""
-    parts = [re.fullmatch(r"(\D*?)((?<!\w)-?\d+(?:\.\d+)?|\d+(?:\.\d+)?)(\D*)", n) for n in names]
-    found = [part.groups() for part in parts if part]
-    if len(found) < len(names) or len({(before, after) for before, _, after in found}) > 1:
-        return None
-    return [float(number) for _, number, _ in found]
+def _probabilities(part: Distributions, names: Sequence[object], digits: int) -> Columns:
+    shares = zip(names, part.probabilities().T, strict=True)
+    return {f"p_{name}": _rounded(share, digits) for name, share in shares}
+
+
+def _rounded(values: Array, digits: int) -> list[float]:
+    return [float(f"{value:.{digits}g}") for value in values.tolist()]

@@ -21,12 +21,12 @@ from kernelmean.report.text import label, labels
 
 _MOST_ROWS, _MOST_CELLS = 5000, 4_000_000  # limits on the probabilities that are summarised
 _EXAMPLES, _COORDINATES, _BINS = 6, 3, 24
-_BARS, _LIKELIEST = 11, 6  # of more than 11 classes, only the 6 likeliest are drawn
+BARS, _LIKELIEST = 11, 6  # of more than 11 classes, only the 6 likeliest are drawn
 _AVERAGE = "the average label"
 
 
 @dataclass(frozen=True)
-class _Axis:
+class Axis:
     """The axis of a picture: the outcomes as classes, or the `values` of one coordinate."""
 
     name: str
@@ -48,12 +48,16 @@ class _Axis:
             return np.abs(differences).sum(axis=1)
         return np.abs(differences @ self.values) / (np.ptp(self.values) or 1)
 
+    @property
+    def has_classes(self) -> bool:
+        return _are_classes(self.labels)
+
     def outcome(self, position: int) -> str:
         return str(self.labels.support[position])
 
     def _likeliest(self, first: Array, second: Array) -> Histogram:
         order = np.argsort(-np.maximum(first, second), kind="stable")
-        count = _BARS if len(order) <= _BARS else _LIKELIEST
+        count = BARS if len(order) <= BARS else _LIKELIEST
         kept, rest = np.sort(order[:count]), order[count:]
         names = (*map(self.outcome, kept.tolist()), *["(other)"] * bool(len(rest)))
         a, b = (np.append(row[kept], row[rest].sum())[: len(names)] for row in (first, second))
@@ -65,11 +69,13 @@ class Predictions:
     """The pictures by section.
 
     Attributes:
+        axes: The axes that are drawn.
         examples: The id of each example, with a picture of it.
         looked_at: How many nodes the pictures summarise. They are unlabelled, unless none is.
         coordinates_left_out: How many coordinates of a vector outcome are not drawn.
     """
 
+    axes: list[Axis]
     evaluation: list[Picture]
     overall: list[Picture]
     examples: list[tuple[object, Picture]]
@@ -112,7 +118,7 @@ class Predictions:
             for axis in axes
         ]
         errors = _errors(result.evaluation, axes) if result.evaluation else []
-        return cls(errors, overall, examples, len(shown), len(every) - len(axes))
+        return cls(axes, errors, overall, examples, len(shown), len(every) - len(axes))
 
     def all(self) -> list[Picture]:
         return [*self.evaluation, *self.overall, *(picture for _, picture in self.examples)]
@@ -120,7 +126,7 @@ class Predictions:
 
 def _binned(values: Array, first: Array, second: Array) -> Histogram:
     levels, codes = np.unique(values, return_inverse=True)
-    if len(levels) <= _BARS:
+    if len(levels) <= BARS:
         texts = tuple(phrases.number(level, 10) for level in levels)
         return Histogram(texts, (np.bincount(codes, first), np.bincount(codes, second)))
     marks = np.quantile(values, np.linspace(0, 1, _BINS**2), method="nearest")
@@ -133,31 +139,31 @@ def _spaced(distributions: Distributions, rows: Array) -> Distributions:
     return distributions[rows[:: math.ceil(len(rows) / most)]]
 
 
-def _axes(result: Propagation) -> list[_Axis]:
+def _axes(result: Propagation) -> list[Axis]:
     given = result.labels
     values = outcomes.numbers(given.support)
     if values is None or (isinstance(given.kernel, Delta) and _are_classes(given)):
-        return [_Axis("", "", given)]
+        return [Axis("", "", given)]
     columns = values.reshape(len(values), -1).T
     own = list(given.support.columns) if isinstance(given.support, Frame) else None
     numbered = [f"value {i + 1}" for i in range(len(columns))] if len(columns) > 1 else ["value"]
     names = own or result.settings.get("values") or numbered
     short = labels(names, 36)
-    return [_Axis(name, short[name], given, own) for name, own in zip(names, columns, strict=True)]
+    return [Axis(name, short[name], given, own) for name, own in zip(names, columns, strict=True)]
 
 
 def _are_classes(labels: Distributions) -> bool:
     return bool((labels.weights != 0).sum() == len(labels))
 
 
-def _spread(axis: _Axis, given: Array, predicted: Array | None) -> Picture:
+def _spread(axis: Axis, given: Array, predicted: Array | None) -> Picture:
     """A histogram over items of one summary: the mean, the top probability or one share."""
     names = ["labelled items"] if predicted is None else ["labelled items", "predicted items"]
     shares = given if predicted is None else predicted
     if axis.values is not None:
         title, figure = f"Each item's mean {axis.name}", f"mean {isolated(axis.short)}"
         a, b = given @ axis.values, shares @ axis.values
-    elif _are_classes(axis.labels):
+    elif axis.has_classes:
         title, figure = "How sure is each item's class?", "probability of the likeliest class, %"
         names = names[-1:]
         a = b = 100 * shares.max(axis=1).round(9)
@@ -171,7 +177,7 @@ def _spread(axis: _Axis, given: Array, predicted: Array | None) -> Picture:
     return shares_chart(title, histogram, names, share="share of items", axis=figure)
 
 
-def _errors(found: Evaluation, axes: list[_Axis]) -> list[Picture]:
+def _errors(found: Evaluation, axes: list[Axis]) -> list[Picture]:
     errors = list(np.array([[found.baseline_error], [found.error]]))
     names = f"always guessing {_AVERAGE}", "predicted"
     unit, show = "squared error (less is better)", partial(phrases.number, digits=4)
@@ -187,6 +193,10 @@ def _errors(found: Evaluation, axes: list[_Axis]) -> list[Picture]:
                 "on average, in its own units",
             )
             pictures.append(bars(title, [""], list(miss), names, unit, phrases.number))
+    if found.scale_error is not None:
+        miss = np.array([[found.baseline_scale_error], [found.scale_error]])
+        title, unit = "How far off is an item's mean?", "on average, in its own units"
+        pictures.append(bars(title, [""], list(miss), names, unit, phrases.number))
     if found.accuracy is not None:
         right = list(np.array([[found.baseline_accuracy], [found.accuracy]]))
         names, unit = ("always guessing the commonest class", "predicted"), "share right"

@@ -15,6 +15,7 @@ Facts = list[tuple[str, str]]
 
 _MODELS = {
     "transductive": "labels spread from item to item through their groups",
+    "additive": "a sum of one effect for each of the item's groups",
     "incidence": "labels of the items that are in similar groups",
     "features": "labels of the items with similar features",
     "smoothed": "labels of the items with similar features, after averaging features within groups",

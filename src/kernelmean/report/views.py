@@ -13,7 +13,7 @@ from kernelmean.comparison.result import Comparison
 from kernelmean.core.errors import counted
 from kernelmean.propagation.result import Propagation
 from kernelmean.report import words
-from kernelmean.report.markup import render, saved
+from kernelmean.report.markup import render, saved, script
 from kernelmean.report.names import Names
 from kernelmean.report.text import shortened
 
@@ -68,15 +68,18 @@ def notebook_html(result: words.Result) -> str:
 
 def page(result: Comparison | Propagation, path: str | os.PathLike[str] | None) -> str:
     """Return the report as one self-contained page, and write it to `path` if that is given."""
-    from kernelmean.report import canvas, differences, predictions
+    from kernelmean.report import canvas, differences, lookup, predictions
 
     pictures: differences.Differences | predictions.Predictions
-    known = list(words.names_in(result))
+    known, parts = list(words.names_in(result)), {}
     if isinstance(result, Comparison):
         template, pictures = "comparison.html", differences.Differences.of(result, _COLUMNS_ON_PAGE)
     else:
         template, pictures = "propagation.html", predictions.Predictions.of(result)
         known += [str(node) for node, _ in pictures.examples]
+        parts = {"lookup": lookup.lookup_data(result, pictures.axes), "script": script("lookup.js")}
     names = Names(known + [name for picture in pictures.all() for name in picture.cut_names])
-    html = render(template, names, result=result, pictures=pictures, data_uri=canvas.data_uri)
+    html = render(
+        template, names, result=result, pictures=pictures, data_uri=canvas.data_uri, **parts
+    )
     return saved(html, path)

@@ -5,6 +5,8 @@ import pytest
 
 import kernelmean as km
 from tests.propagation.problems import (
+    catalogue,
+    labels_at,
     planted,
     random_problem,
 )
@@ -44,3 +46,35 @@ def test_the_absolute_error_of_histograms_is_the_misplaced_probability():
     labels = km.Distributions.from_counts([[6, 3, 1], [2, 4, 4]], support=["a", "b", "c"])
     found = km.propagate(km.Hypergraph([[0, 1]]), labels, evaluate=True, rng=0).evaluation
     assert found.absolute_error + found.baseline_absolute_error == pytest.approx((0.4, 0.4))
+    assert "40.0 percentage points" in str(found)
+
+
+def test_numbered_outcomes_also_give_the_error_of_the_mean():
+    labels = km.Distributions.from_counts([[6, 3, 1], [2, 4, 4]], support=["s1", "s2", "s5"])
+    found = km.propagate(km.Hypergraph([[0, 1]]), labels, evaluate=True, rng=0).evaluation
+    assert found.scale_error == pytest.approx(3.0 - 1.7)
+    assert "mean is off by 1.3 on average" in str(found)
+
+
+@pytest.mark.parametrize(("authors", "books"), [(0.5, 1), (0.5, 0.7), (1, 0.5)])
+def test_the_claimed_gain_is_the_real_one_however_labels_are_missing(rng, authors, books):
+    graph, truth, author = catalogue(rng, authors=150, books=8)
+    known = (rng.random(150) < authors)[author] & (rng.random(len(author)) < books)
+    result = km.propagate(
+        graph, labels_at(known, truth), model="transductive", evaluate=True, rng=0
+    )
+    guesses = result.distributions.probabilities()[~known], truth[known].mean(axis=0)
+    own, baseline = (((guess - truth[~known]) ** 2).sum() for guess in guesses)
+    assert result.evaluation.improvement == pytest.approx(1 - own / baseline, abs=0.12)
+    assert result.evaluation.in_blocks == (authors < 1)
+    assert result.evaluation.bias is None
+
+
+def test_nodes_that_no_label_reaches_count_at_the_baseline():
+    group = np.arange(100) // 5
+    graph = km.Hypergraph([np.flatnonzero(group == g) for g in range(20)])
+    labels = km.Distributions.from_classes(group[:50] % 2)
+    found = km.propagate(graph, labels, evaluate=True, rng=0).evaluation
+    assert found.improvement == pytest.approx(0, abs=1e-12)
+    assert (found.unreachable_share, found.informative) == (1, False)
+    assert "100% of unlabelled items that no label reaches" in str(found)

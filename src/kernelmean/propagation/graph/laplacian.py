@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, dijkstra
 
 from kernelmean.core.types import Array
 from kernelmean.propagation.graph.hypergraph import Hypergraph
@@ -43,6 +43,11 @@ class Laplacian:
         return len(self.members) + self.count
 
     @cached_property
+    def by_node(self) -> sparse.csr_array:
+        """The incidence matrix, stored so that rows are quick to take."""
+        return sparse.csr_array(self.incidence)
+
+    @cached_property
     def components(self) -> Array:
         """The number of each node's connected component."""
         firsts = np.repeat(self.members[self.ends[:-1]], self.sizes)
@@ -52,6 +57,11 @@ class Laplacian:
     def reach(self, nodes: Array) -> Array:
         """For each node, how many of these nodes it has a path to."""
         return np.bincount(self.components[nodes], minlength=self.count)[self.components]
+
+    def steps(self, nodes: Array) -> Array:
+        """For each node, the fewest edges on a path to one of these nodes, or infinity."""
+        links = sparse.block_array([[None, self.incidence], [self.incidence.T, None]], format="csr")
+        return dijkstra(links, indices=nodes, unweighted=True, min_only=True)[: self.count] / 2
 
     def form(self, matrix: Array) -> Array:
         """The quadratic form Xᵀ Lap X."""

@@ -40,6 +40,11 @@ def sparse_rows(columns: Array, values: Array, width: int) -> sparse.csr_array:
     return sparse.csr_array((values.ravel(), columns.ravel(), ends), (len(values), width))
 
 
+def is_classes(labels: Distributions, points: Array | None) -> bool:
+    """Whether each label is one class."""
+    return points is None and sparse.csr_array(labels.weights).count_nonzero() == len(labels)
+
+
 def outcome_coordinates(labels: Distributions, rng: np.random.Generator) -> Array | None:
     """A point for each outcome, such that Euclidean distances are those under the kernel.
 

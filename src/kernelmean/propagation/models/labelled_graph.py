@@ -6,7 +6,7 @@ The notation (A, Y, μ̄, F and F̄) is that of `readout.py`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,11 +15,17 @@ from scipy import sparse
 
 from kernelmean.core.types import Array, Matrix
 from kernelmean.propagation.graph.laplacian import Laplacian
-from kernelmean.propagation.graph.solver import LinearSystem
+from kernelmean.propagation.graph.solver import TOLERANCE, LinearSystem
 from kernelmean.propagation.models.atoms import Atoms
 from kernelmean.propagation.models.readout import Readout, field
 
+PRIOR = 0.03  # the default τ/d̄
+FOLDS = 10  # for a model that cannot leave out single labels in closed form
+HELD_OUT_TOLERANCE = 1e-4
+
+_LOCAL_PRIOR = 10.0  # the τ/d̄ at which a label reaches little beyond its own edges
 _FEWEST_AVERAGED = 50  # unlabelled nodes
+_PER_LABEL = ("rows", "values", "precisions", "credences")
 
 
 class HeldOut(NamedTuple):
@@ -35,15 +41,18 @@ class HeldOut(NamedTuple):
 class Model:
     """A fitted model, which predicts `readout(inputs(nodes))`.
 
-    A model that `needs_path` predicts μ̄ at the nodes that no label reaches. Calibration and
-    stacking fill in the held-out `error` and the `weight` in the mixture.
+    `influence(node)` is the weight of each label in that node's prediction, before calibration. A
+    model that `needs_path` predicts μ̄ at the nodes that no label reaches. `leave_one_out` is None
+    unless it is quicker than fitting again. Calibration and stacking fill in the held-out `error`
+    and the `weight` in the mixture.
     """
 
     settings: dict[str, str | float]
     inputs: Callable[[Array], Matrix]
     readout: Readout
-    held_out: Callable[[], HeldOut]
+    influence: Callable[[int], Array]
     needs_path: bool
+    leave_one_out: Callable[[], HeldOut] | None = None
     predictions: Array | None = None  # of the scored labels, each held out in turn
     error: float | None = None
     weight: float = 1.0
@@ -51,9 +60,11 @@ class Model:
 
 @dataclass(frozen=True, eq=False)
 class LabelledGraph:
-    """Label i is the histogram `values[i]`, at the node `rows[i]`, with the weight `weights[i]`.
+    """Label i is the histogram `values[i]`, at the node `rows[i]`.
 
-    The labels at the positions in `scored` are held out in turn, to compare the models.
+    Its weight is the product of its precision, which grows with the data behind it, and its
+    credence, which is below 1 if it looks like spam. The labels at the positions in `scored` are
+    held out in turn, to compare the models.
     """
 
     laplacian: Laplacian
@@ -62,9 +73,25 @@ class LabelledGraph:
     atoms: Atoms
     rows: Array
     values: sparse.csr_array
-    weights: Array
+    precisions: Array
+    credences: Array
     scored: Array
     rng: np.random.Generator
+    tolerance: float = TOLERANCE
+
+    def without(self, hidden: Array) -> LabelledGraph:
+        """The graph without the labels at these positions, on which to fit a held-out model."""
+        kept = np.setdiff1d(np.arange(len(self.rows)), hidden)
+        own = {name: getattr(self, name)[kept] for name in _PER_LABEL}
+        return replace(self, **own, scored=kept[:0], tolerance=HELD_OUT_TOLERANCE)
+
+    def local(self) -> LabelledGraph:
+        """The graph with so strong a prior that a label reaches little beyond its own edges."""
+        return replace(self, prior=_LOCAL_PRIOR * self.laplacian.mean_degree)
+
+    @cached_property
+    def weights(self) -> Array:
+        return self.precisions * self.credences
 
     @cached_property
     def mean(self) -> Array:
@@ -97,11 +124,11 @@ class LabelledGraph:
         nodes = np.setdiff1d(np.flatnonzero(mask), self.rows, assume_unique=True)
         return nodes if len(nodes) >= _FEWEST_AVERAGED else self.rows
 
-    def system(self, weights: Array) -> LinearSystem:
-        """The matrix J + γ(Lap + τI) for these label weights. Unreachable nodes solve to 0."""
+    def system(self) -> LinearSystem:
+        """The matrix J + γ(Lap + τI). Unreachable nodes solve to 0."""
         anchor = np.full(self.laplacian.count, self.gamma * self.prior)
-        anchor[self.laplacian.reach(self.rows[weights > 0]) == 0] = 1.0
-        anchor[self.rows] += weights
+        anchor[self.reach == 0] = 1.0
+        anchor[self.rows] += self.weights
         return LinearSystem(self.laplacian, self.gamma, anchor)
 
     def leave_one_out(

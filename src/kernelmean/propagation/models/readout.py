@@ -66,8 +66,10 @@ class Readout:
     strength: float = 1.0
 
     def __call__(self, inputs: Matrix) -> Array:
-        output = dense(inputs) if self.slope is None else inputs @ self.slope + self.offset
-        return self.calibrated(output, self.mean, self.average, self.strength)
+        return self.calibrated(self.output(inputs), self.mean, self.average, self.strength)
+
+    def output(self, inputs: Matrix) -> Array:
+        return dense(inputs) if self.slope is None else inputs @ self.slope + self.offset
 
     def calibrated(self, output: Array, mean: Array, average: Array, strength: float) -> Array:
         if self.method is None and self.slope is not None:

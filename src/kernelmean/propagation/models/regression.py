@@ -10,7 +10,7 @@ import numpy as np
 
 from kernelmean.core.types import Array, Matrix
 from kernelmean.embedding.weight_rows import dense, runs
-from kernelmean.learning.ridge import RidgePath
+from kernelmean.learning.ridge import RidgePath, gains
 from kernelmean.propagation.models.feature_vectors import eigen
 from kernelmean.propagation.models.labelled_graph import HeldOut, LabelledGraph, Model
 from kernelmean.propagation.models.readout import Readout, field
@@ -84,7 +84,7 @@ class Regression:
         scored = (dense(self.inputs(graph.rows[graph.scored])) - centre) @ self.axes
         weights, path = graph.weights[graph.scored], self._path(centre)
 
-        def held_out(ridge: float) -> HeldOut:
+        def leave_one_out(ridge: float) -> HeldOut:
             held = graph.leave_one_out(
                 spread=path.predict(scored, ridge),
                 leverage=weights * path.influence(scored, scored, ridge),
@@ -99,9 +99,19 @@ class Regression:
             average = field(path.predict(typical, ridge), graph.mean)
             readout = Readout(graph.mean, average, slope, graph.mean - centre @ slope)
             own = settings | {"ridge": ridge}
-            return Model(own, self.inputs, readout, partial(held_out, ridge), needs_path)
+            influence, shortcut = partial(self._influence, ridge), partial(leave_one_out, ridge)
+            return Model(own, self.inputs, readout, influence, needs_path, shortcut)
 
         return [model(ridge) for ridge in ridges]
+
+    def _influence(self, ridge: float, node: int) -> Array:
+        """The weight of each label in this node's prediction, apart from the intercept."""
+        graph, width = self.graph, len(self.axes)
+        centre = np.zeros(width) if self.centre is None else self.centre
+        own = (dense(self.inputs(np.array([node])))[0] - centre) @ self.axes
+        slope = self.axes @ (gains(self.spectrum, ridge) * own)
+        parts = [self.inputs(graph.rows[run]) @ slope for run in runs(len(graph.rows), width)]
+        return graph.weights * (np.concatenate(parts) - centre @ slope)
 
     def _path(self, centre: Array) -> RidgePath:
         """The regression that predicts the spread labels AY."""

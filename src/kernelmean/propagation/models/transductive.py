@@ -3,7 +3,6 @@
 J is the diagonal matrix of the labels' weights, and is 0 at the unlabelled nodes.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -14,48 +13,56 @@ from kernelmean.core.types import Array, Matrix
 from kernelmean.embedding.weight_rows import dense, runs
 from kernelmean.propagation.graph.solver import TOLERANCE, Columns
 from kernelmean.propagation.models.atoms import kept_per_node, largest, sparse_rows
-from kernelmean.propagation.models.labelled_graph import HeldOut, LabelledGraph, Model
+from kernelmean.propagation.models.labelled_graph import (
+    FOLDS,
+    HELD_OUT_TOLERANCE,
+    HeldOut,
+    LabelledGraph,
+    Model,
+)
 from kernelmean.propagation.models.readout import Readout, field
 
-_FOLDS = 10
-_HELD_OUT_TOLERANCE = 1e-4
 _CHEAP = 2**23  # leave-one-out is preferred to folds if a step of all its solves costs less
 _LEAST_WEIGHT = 1e-3
 
 
 def transductive(graph: LabelledGraph) -> Model:
-    count, width = graph.laplacian.count, graph.atoms.count
-    kept = kept_per_node(count, width)
-    store = Columns(count, width) if kept is None else _LargestEntries(count, width, kept)
-    _solve(graph, graph.weights, store.add, TOLERANCE)
-    spread = store.matrix()
-    nodes = graph.averaged_nodes(graph.reach > 0)
-    average = _averager(nodes, count) @ spread
-
-    def held_out() -> HeldOut:
-        # Leave-one-out solves once for each scored label, and a fold solves once for each atom.
-        scored = len(graph.scored)
-        cheap = scored <= width * _fold_count(graph) or scored * graph.laplacian.cost <= _CHEAP
-        # With a weak prior, 1 − leverage can be too small to divide by.
-        if cheap and graph.gamma * graph.prior >= 1e-3:
-            return _leave_one_out(graph, spread, nodes, average)
-        return _folds(graph)
-
+    spread, nodes = spread_labels(graph), graph.averaged_nodes(graph.reach > 0)
+    average = np.bincount(nodes, minlength=graph.laplacian.count) / len(nodes) @ spread
     settings: dict[str, str | float] = {"model": "transductive", "prior": graph.prior}
     readout = Readout(graph.mean, field(average, graph.mean))
-    return Model(settings, spread.__getitem__, readout, held_out, needs_path=True)
+    model = Model(settings, spread.__getitem__, readout, partial(_influence, graph), True)
+    if not _can_leave_one_out(graph):
+        return model
+    return replace(model, leave_one_out=partial(_leave_one_out, graph, spread, nodes, average))
+
+
+def spread_labels(graph: LabelledGraph) -> Matrix:
+    """The matrix AY. If it is too large to hold, each row keeps only its largest entries."""
+    count, width, values = graph.laplacian.count, graph.atoms.count, graph.values.tocsc()
+    kept = kept_per_node(count, width)
+    store = Columns(count, width) if kept is None else _LargestEntries(count, width, kept)
+
+    def right(columns: slice) -> Array:
+        return graph.weights[:, None] * values[:, columns].toarray()
+
+    graph.system().solve(graph.rows, right, width, store.add, graph.tolerance)
+    return store.matrix()
 
 
 def with_huber_weights(graph: LabelledGraph) -> LabelledGraph:
-    """Reweight each label by min(1, median residual / its residual), until the weights settle."""
+    """Give each label the credence min(1, median residual / its residual), until those settle.
+
+    A residual is scaled by its label's precision, so that a small label is not taken for spam.
+    """
     for _ in range(50):
-        residuals = _residuals(graph)
+        residuals = _residuals(graph) * np.sqrt(graph.precisions)
         threshold = np.median(residuals)
         if threshold < 10 * TOLERANCE:
             break
         weights = np.maximum(threshold / np.maximum(residuals, threshold), _LEAST_WEIGHT)
-        change = np.abs(np.log(weights / graph.weights)).max()
-        graph = replace(graph, weights=weights)
+        change = np.abs(np.log(weights / graph.credences)).max()
+        graph = replace(graph, credences=weights)
         if change < 0.01:
             break
     return graph
@@ -74,7 +81,7 @@ def _residuals(graph: LabelledGraph) -> Array:
     def collect(columns: slice, solution: Array) -> None:
         squares[:] += ((centred(columns) - solution[graph.rows]) ** 2).sum(axis=1)
 
-    graph.system(graph.weights).solve(
+    graph.system().solve(
         graph.rows,
         lambda columns: graph.weights[:, None] * centred(columns),
         (values if points is None else points).shape[1],
@@ -83,26 +90,23 @@ def _residuals(graph: LabelledGraph) -> Array:
     return np.sqrt(squares)
 
 
-def _solve(
-    graph: LabelledGraph, weights: Array, collect: Callable[[slice, Array], None], tolerance: float
-) -> None:
-    """Pass AY to `collect`, a few columns at a time."""
-    values = graph.values.tocsc()
-
-    def right(columns: slice) -> Array:
-        return weights[:, None] * values[:, columns].toarray()
-
-    graph.system(weights).solve(graph.rows, right, values.shape[1], collect, tolerance)
+def _influence(graph: LabelledGraph, node: int) -> Array:
+    """The node's row of A. The system is symmetric, so one solve gives it."""
+    return graph.weights * graph.system().solved(np.ones((1, 1)), np.array([node]))[graph.rows, 0]
 
 
-def _averager(nodes: Array, count: int) -> Array:
-    return np.bincount(nodes, minlength=count) / len(nodes)
+def _can_leave_one_out(graph: LabelledGraph) -> bool:
+    """Leave-one-out solves once for each scored label, and a fold solves once for each atom."""
+    cheap = len(graph.rows) <= FOLDS * graph.atoms.count
+    cheap |= len(graph.scored) * graph.laplacian.cost <= _CHEAP
+    # With a weak prior, 1 − leverage can be too small to divide by.
+    return cheap and graph.gamma * graph.prior >= 1e-3
 
 
 def _leave_one_out(
     graph: LabelledGraph, spread: Matrix, averaged: Array, average: Array
 ) -> HeldOut:
-    system = graph.system(graph.weights)
+    system = graph.system()
     nodes, weights = graph.rows[graph.scored], graph.weights[graph.scored]
     diagonal = np.empty(len(nodes))
 
@@ -112,37 +116,11 @@ def _leave_one_out(
     def units(columns: slice) -> Array:
         return np.eye(len(nodes), columns.stop - columns.start, -columns.start)
 
-    system.solve(nodes, units, len(nodes), collect, _HELD_OUT_TOLERANCE)
+    system.solve(nodes, units, len(nodes), collect, HELD_OUT_TOLERANCE)
     # The system is symmetric, so one solve gives the mean of A's rows.
-    pulls = system.solved(np.ones((len(averaged), 1)), averaged, _HELD_OUT_TOLERANCE)[:, 0]
+    pulls = system.solved(np.ones((len(averaged), 1)), averaged, HELD_OUT_TOLERANCE)[:, 0]
     influence = weights * pulls[nodes] / len(averaged)
     return graph.leave_one_out(dense(spread[nodes]), weights * diagonal, average, influence)
-
-
-def _fold_count(graph: LabelledGraph) -> int:
-    """The number of folds, each about a tenth of the labels, that cover the scored labels."""
-    return min(len(graph.scored), -(-_FOLDS * len(graph.scored) // len(graph.rows)))
-
-
-def _folds(graph: LabelledGraph) -> HeldOut:
-    """Hold out the scored labels a fold at a time, by solving again without each fold."""
-    shape = graph.truth.shape
-    out = HeldOut(np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape[0], bool))
-
-    def collect(fold: Array, nodes: Array, averager: Array, columns: slice, part: Array) -> None:
-        out.outputs[fold, columns] = part[nodes]
-        out.averages[fold, columns] = averager @ part
-
-    for fold in np.array_split(graph.rng.permutation(shape[0]), _fold_count(graph)):
-        hidden, weights = graph.scored[fold], graph.weights.copy()
-        weights[hidden] = 0
-        nodes, mean = graph.rows[hidden], weights @ graph.values / weights.sum()
-        reachable = graph.laplacian.reach(graph.rows[weights > 0]) > 0
-        averager = _averager(graph.averaged_nodes(reachable), len(reachable))
-        _solve(graph, weights, partial(collect, fold, nodes, averager), _HELD_OUT_TOLERANCE)
-        out.averages[fold] = field(out.averages[fold], mean)
-        out.means[fold], out.cut_off[fold] = mean, ~reachable[nodes]
-    return out
 
 
 class _LargestEntries:

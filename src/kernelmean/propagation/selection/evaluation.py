@@ -1,37 +1,42 @@
-"""Cross-validation of the whole procedure."""
+"""The error to expect at the unlabelled nodes, estimated from hidden labels."""
 
-from dataclasses import dataclass, replace
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from kernelmean.core.errors import InputError
-from kernelmean.core.progress import progress
-from kernelmean.core.types import Array
-from kernelmean.embedding import outcomes
-from kernelmean.embedding.distributions import Distributions
-from kernelmean.propagation.selection.fitting import Fitter
-from kernelmean.propagation.selection.mixture import Mixture
+from kernelmean.core.phrases import number, percent
+from kernelmean.propagation.selection.outer_folds import OuterFolds
 
-FOLDS = 5
+_BIASES = {"optimistic": ("more", "smaller"), "pessimistic": ("fewer", "larger")}
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The error on hidden labels, from cross-validation.
+    """The error on hidden labels, which are chosen and weighted to resemble the unlabelled nodes.
+
+    Each `baseline_` field is the same measure for the mean of the labels that were not hidden.
 
     Attributes:
         folds: The number of folds.
         error: The mean squared distance to the hidden label, under the labels' kernel. For
             classes and histograms, that is the squared error summed over the outcomes.
-        baseline_error: The same error for the mean of the labels that were not hidden.
-        standard_error: The standard error of the difference, if the labels are independent.
+        standard_error: The standard error of the difference between `error` and `baseline_error`.
+            It allows for dependence among labels that were hidden together.
         accuracy: The share of classes predicted correctly, or None unless each label is a class.
-        baseline_accuracy: The accuracy of predicting the most common class.
         absolute_error: The mean absolute error in the labels' own units. For numeric outcomes it is
             that of a node's mean, with an entry for each coordinate. For other histograms its one
             entry is the share of probability on wrong outcomes. Otherwise it is empty.
-        baseline_absolute_error: The same for the mean of the labels that were not hidden.
+        scale_error: The mean absolute error of a node's mean, if the outcomes are names that
+            differ only by a number, such as `stars_1` to `stars_5`. Otherwise None.
+        in_blocks: Whether whole groups of labels were hidden together.
+        reweighted: Whether the hidden labels were reweighted.
+        unreachable_share: The share of the unlabelled nodes that can only get the labelled mean.
+            The errors count them at the baseline's error.
+        bias: "optimistic" or "pessimistic" if the hidden labels could not be made to resemble the
+            unlabelled nodes, and otherwise None.
     """
 
     folds: int
@@ -42,6 +47,37 @@ class Evaluation:
     baseline_accuracy: float | None = None
     absolute_error: tuple[float, ...] = ()
     baseline_absolute_error: tuple[float, ...] = ()
+    scale_error: float | None = None
+    baseline_scale_error: float | None = None
+    in_blocks: bool = False
+    reweighted: bool = False
+    unreachable_share: float = 0.0
+    bias: str | None = None
+    _is_numeric: bool = False  # whether `absolute_error` is that of a mean
+    _free_gain: float = 1e-6
+
+    @classmethod
+    def of(cls, outer: OuterFolds, *, is_numeric: bool) -> Evaluation:
+        hiding, shares = outer.hiding, outer.hiding.shares()
+        found: dict[str, Any] = {}
+        for name, scores in outer.scores.items():
+            means = np.tensordot(shares, scores, 2), shares.sum(axis=0) @ scores[1]
+            own, baseline = (tuple(m.tolist()) if m.ndim else float(m) for m in means)
+            found |= {name: own, f"baseline_{name}": baseline}
+        gains = outer.scores["error"][1] - outer.scores["error"][0]
+        centre = shares[0] @ gains / (shares[0].sum() or 1)
+        parts = np.bincount(hiding.blocks, shares[0] * (gains - centre))
+        return cls(
+            folds=outer.count,
+            standard_error=float(np.sqrt(parts @ parts * len(parts) / (len(parts) - 1))),
+            in_blocks=hiding.has_blocks,
+            reweighted=hiding.has_weights,
+            unreachable_share=hiding.unreachable_share,
+            bias=hiding.bias,
+            _is_numeric=is_numeric,
+            _free_gain=outer.count / (outer.count - 1) / len(gains),
+            **found,
+        )
 
     @property
     def improvement(self) -> float:
@@ -50,8 +86,11 @@ class Evaluation:
 
     @property
     def informative(self) -> bool:
-        """Whether the gain over the baseline exceeds two standard errors."""
-        return self.improvement > 1e-6 and self.baseline_error - self.error > (
+        """Whether the gain over the baseline exceeds two standard errors.
+
+        It must also exceed 1/n, which shrinking the mean of n labels can gain without any groups.
+        """
+        return self.improvement > self._free_gain and self.baseline_error - self.error > (
             2 * self.standard_error
         )
 
@@ -63,8 +102,20 @@ class Evaluation:
             2 * self.standard_error, 0.05 * self.baseline_error
         )
 
+    def to_dict(self) -> dict[str, object]:
+        """Return the fields, `improvement` and `informative`, in a form that JSON can hold."""
+        fields = {name: own for name, own in vars(self).items() if not name.startswith("_")}
+        plain = {name: list(own) if isinstance(own, tuple) else own for name, own in fields.items()}
+        return plain | {"improvement": self.improvement, "informative": self.informative}
+
     def __str__(self) -> str:
-        change = f"{abs(self.improvement):.1%} {'lower' if self.improvement >= 0 else 'higher'}"
+        return " ".join(self._sentences())
+
+    def _sentences(self) -> list[str]:
+        return [self._comparison(), *self._in_own_units(), *self._method()]
+
+    def _comparison(self) -> str:
+        change = f"{abs(self.improvement):.1%} {'lower' if self.improvement > -5e-4 else 'higher'}"
         text = (
             f"On hidden labels the squared error is {self.error:.4g}, against "
             f"{self.baseline_error:.4g} for the labelled mean: {change}"
@@ -73,69 +124,43 @@ class Evaluation:
             text += ", which is worse than guessing"
         elif not self.informative:
             text += ", which is no clear sign that the groups help"
-        text += "."
+        return text + "."
+
+    def _in_own_units(self) -> list[str]:
+        found, means = [], (self.absolute_error, self.baseline_absolute_error)
         if self.accuracy is not None:
-            text += (
-                f" Accuracy is {self.accuracy:.1%}, against {self.baseline_accuracy:.1%} for the "
+            found.append(
+                f"Accuracy is {self.accuracy:.1%}, against {self.baseline_accuracy:.1%} for the "
                 "commonest class."
             )
-        return text
+        if self.absolute_error and not self._is_numeric:
+            own, baseline = (f"{100 * shares[0]:.1f}" for shares in means)
+            found.append(
+                f"On average {own} percentage points of probability are on the wrong outcomes, "
+                f"against {baseline}."
+            )
+        if self.scale_error is not None and self.baseline_scale_error is not None:
+            means = (self.scale_error,), (self.baseline_scale_error,)
+        elif not self._is_numeric or not 0 < len(self.absolute_error) <= 5:
+            return found
+        own, baseline = (" / ".join(map(number, errors)) for errors in means)
+        return [*found, f"An item's mean is off by {own} on average, against {baseline}."]
 
-
-def is_classes(labels: Distributions, points: Array | None) -> bool:
-    """Whether each label is one class."""
-    return points is None and sparse.csr_array(labels.weights).count_nonzero() == len(labels)
-
-
-def cross_validate(fitter: Fitter, labels: Distributions, rows: Array) -> Evaluation:
-    """Hide each fifth of the labels in turn, and fit everything again without it."""
-    if len(rows) < 2:
-        raise InputError("Evaluating needs 2 labels or more, one to hide and one to learn from.")
-    folds = np.array_split(fitter.rng.permutation(len(rows)), min(FOLDS, len(rows)))
-    classes, values = is_classes(labels, fitter.points), outcomes.numbers(labels.support)
-    values = None if classes or values is None else values.reshape(len(values), -1)
-    parts = []
-    with progress("Evaluating", len(folds)) as advance:
-        for hidden in folds:
-            shown = np.setdiff1d(np.arange(len(rows)), hidden)
-            mixture = fitter.fit(labels[shown], rows[shown])
-            parts.append(_scores(mixture, labels[hidden], rows[hidden], fitter.points, values))
-            advance()
-    scores = np.concatenate(parts, axis=-1)
-    spread = float((scores[1, 0] - scores[0, 0]).std(ddof=1) / np.sqrt(len(rows)))
-    own, baseline = scores.mean(axis=-1).tolist()
-    found = Evaluation(len(folds), own[0], baseline[0], spread)
-    if classes:
-        return replace(found, accuracy=own[1], baseline_accuracy=baseline[1])
-    return replace(found, absolute_error=(*own[2:],), baseline_absolute_error=(*baseline[2:],))
-
-
-def _scores(
-    mixture: Mixture,
-    hidden: Distributions,
-    nodes: Array,
-    points: Array | None,
-    values: Array | None,
-) -> Array:
-    """Score the mixture, and then the mean. `values` holds the outcomes, if they are numbers.
-
-    Each has a row of squared errors, a row of correct classes and any rows of absolute errors,
-    with a column for each node.
-    """
-    atoms, weights = mixture.graph.atoms, sparse.csr_array(hidden.weights)
-    mean = mixture.graph.values.mean(axis=0)[None]
-    parts, start = [], 0
-    for predicted in mixture.histograms(nodes):
-        own = weights[start : (start := start + len(predicted))]
-        truth = own.toarray() if points is None else own @ points
-        scores = []
-        for histograms in (predicted, mean):
-            guess = atoms.place(histograms)
-            rows = [((guess - truth) ** 2).sum(axis=1), guess.argmax(1) == truth.argmax(1)]
-            if values is not None:
-                rows.extend(np.abs(histograms @ (atoms.basis @ values) - own @ values).T)
-            elif points is None:
-                rows.append(np.abs(guess - truth).sum(axis=1) / 2)
-            scores.append(rows)
-        parts.append(scores)
-    return np.concatenate(parts, axis=-1)
+    def _method(self) -> list[str]:
+        found = []
+        if self.in_blocks:
+            found.append("Labels were hidden in whole groups, as the unlabelled items lack them.")
+        if self.reweighted:
+            found.append("Hidden items count by how much they resemble the unlabelled ones.")
+        if self.unreachable_share:
+            found.append(
+                f"These figures allow for the {percent(self.unreachable_share)} of unlabelled "
+                "items that no label reaches."
+            )
+        if self.bias:
+            labels, gain = _BIASES[self.bias]
+            found.append(
+                f"The hidden items had {labels} labels in their groups than the unlabelled ones "
+                f"have, so the real gain may be {gain}."
+            )
+        return found

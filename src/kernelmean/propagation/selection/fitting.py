@@ -1,6 +1,7 @@
 """Decides which models to fit to a set of labels, and fits them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,25 +9,29 @@ from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.propagation.graph.laplacian import Laplacian
+from kernelmean.propagation.models import additive
 from kernelmean.propagation.models.atoms import choose_atoms
-from kernelmean.propagation.models.feature_vectors import MOST_EXACT
+from kernelmean.propagation.models.feature_vectors import LANDMARKS, MOST_EXACT
 from kernelmean.propagation.models.incidence import Incidence
-from kernelmean.propagation.models.labelled_graph import LabelledGraph, Model
+from kernelmean.propagation.models.labelled_graph import FOLDS, PRIOR, LabelledGraph, Model
+from kernelmean.propagation.models.precision import precisions
 from kernelmean.propagation.models.transductive import transductive, with_huber_weights
 from kernelmean.propagation.models.with_features import FeatureModels
 from kernelmean.propagation.selection.mixture import Mixture, Predictor
 from kernelmean.propagation.selection.stacking import Selector
+from kernelmean.propagation.selection.tempering import Tempering
 
-_PRIOR = 0.03  # the default τ/d̄
-_LOCAL_PRIOR = 10.0  # the τ/d̄ at which a label reaches little beyond its own edges
 _SCORED_CELLS = 2**19  # held-out labels × atoms
-_COSTLY = 2**29  # the work of one solver step on all ten folds, beyond which fewer are held out
+_COSTLY = 2**26  # the work of one solver step on all ten folds, beyond which fewer are held out
 _TOO_MANY_OUTCOMES = f"there are more than {MOST_EXACT:,} outcomes"
 
 
 @dataclass(frozen=True, eq=False)
 class Fitter:
-    """Holds the arguments of `propagate` other than the labels. `points` places the outcomes."""
+    """Holds the arguments of `propagate` other than the labels.
+
+    `points` places the outcomes, and `classes` says whether each label is one class.
+    """
 
     laplacian: Laplacian
     features: FeatureModels | None
@@ -37,48 +42,62 @@ class Fitter:
     calibrate: bool
     robust: bool
     rng: np.random.Generator
+    classes: bool
+
+    @property
+    def by_paths(self) -> bool:
+        """Whether the models can say nothing of a node that has no path to a label."""
+        return self.features is None or self.model in ("transductive", "incidence")
 
     def fit(self, labels: Distributions, rows: Array) -> Mixture:
         """The model for these labels, which belong to the nodes at `rows`."""
         atoms, values = choose_atoms(labels, self.points, self.laplacian.count, self.rng)
-        prior = _PRIOR * self.laplacian.mean_degree if self.prior is None else self.prior
-        weights, scored = np.ones(len(rows)), self._labels_to_score(len(rows), atoms.count)
+        prior = PRIOR * self.laplacian.mean_degree if self.prior is None else self.prior
+        ones, scored = np.ones(len(rows)), self._labels_to_score(len(rows), atoms.count)
+        weights = precisions(labels, self.points) if self.calibrate else ones
         graph = LabelledGraph(
-            self.laplacian, self.gamma, prior, atoms, rows, values, weights, scored, self.rng
+            self.laplacian, self.gamma, prior, atoms, rows, values, weights, ones, scored, self.rng
         )
-        if self.robust:
+        if self.robust and len(rows) > 2:  # of two labels, neither can outvote the other
             graph = with_huber_weights(graph)
+        has_ridge = self.model == "operator" and self.prior is not None
+        if not self.calibrate and (self.model == "transductive" or has_ridge):
+            return Mixture(graph, self._single(graph))  # there is nothing to choose
+        selector, left_out = (
+            Selector(graph, self.calibrate, by_paths=self.by_paths),
+            dict[str, str](),
+        )
         if self.model == "auto":
-            return self._stacked(graph)
-        candidates = self._candidates(graph)
-        if len(candidates) == 1 and not self.calibrate:
-            return Mixture(graph, candidates)
-        return Mixture(graph, [self._selector(graph).best(candidates)])
+            members = selector.stack(self._members(selector, left_out))
+        else:
+            members = [selector.best(self._single)]
+        return Mixture(graph, members, left_out, self._tempering(selector, members))
 
     def predictor(self, mixture: Mixture) -> Predictor | None:
         """The operator model if that was fitted, or else a model of the features alone."""
-        graph, members = mixture.graph, mixture.members
+        graph, members, tempering = mixture.graph, mixture.members, mixture.tempering
         if self.features is None or graph.atoms.count > MOST_EXACT:
             return None
         if self.model != "operator":
             selector = Selector(graph, self.calibrate)
             members = [m for m in members if m.settings["model"] == "features"]
-            members = selector.stack(members or [*selector.calibrated(self.features.plain(graph))])
+            members = selector.stack(members or [*selector.calibrated(self.features.plain)])
+            tempering = self._tempering(selector, members)
         parts = [(member.weight, member.readout) for member in members]
-        return Predictor(self.features.mapping, graph.atoms, graph.mean, parts)
+        return Predictor(self.features.mapping, graph.atoms, graph.mean, parts, tempering)
 
     def _labels_to_score(self, count: int, atoms: int) -> Array:
         """The positions of all the labels, or of a random subset if holding all out is costly."""
         most = int(np.clip(_SCORED_CELLS // atoms, 512, 8192))
-        if self.laplacian.cost * min(count, 10 * atoms) > _COSTLY:
-            most = max(512, min(most, count // 10))
+        folds = max(1, FOLDS * _COSTLY // (self.laplacian.cost * min(count, FOLDS * atoms)))
+        most = max(512, min(most, count * folds // FOLDS))
         return np.arange(count) if count <= most else self.rng.choice(count, most, replace=False)
 
-    def _selector(self, graph: LabelledGraph) -> Selector:
-        by_paths = self.features is None or self.model in ("transductive", "incidence")
-        return Selector(graph, self.calibrate, by_paths=by_paths)
+    def _tempering(self, selector: Selector, members: Sequence[Model]) -> Tempering | None:
+        return selector.tempering(members) if self.classes and self.calibrate else None
 
-    def _candidates(self, graph: LabelledGraph) -> list[Model]:
+    def _single(self, graph: LabelledGraph) -> Sequence[Model]:
+        """The model that was asked for, at each of its ridges."""
         if self.model == "transductive":
             return [transductive(graph)]
         if graph.atoms.count > MOST_EXACT:
@@ -90,21 +109,30 @@ class Fitter:
         ridge = None if self.prior is None else self.gamma * self.prior
         return self.features.operator(graph, ridge)
 
-    def _stacked(self, graph: LabelledGraph) -> Mixture:
-        selector, left_out = self._selector(graph), {}
-        members = [*selector.calibrated([transductive(graph)])]
+    def _members(self, selector: Selector, left_out: dict[str, str]) -> list[Model]:
+        """The calibrated models to mix. The reason for leaving one out is added to `left_out`."""
+        graph = selector.graph
+        members = [*selector.calibrated(lambda own: [transductive(own)])]
         if graph.atoms.count > MOST_EXACT:
             names = ["incidence", *(["features", "smoothed"] if self.features else [])]
-            return Mixture(graph, selector.stack(members), dict.fromkeys(names, _TOO_MANY_OUTCOMES))
+            left_out |= dict.fromkeys(names, _TOO_MANY_OUTCOMES)
+            return members
         if self.prior is None and self.calibrate and selector.trust:
-            local = replace(graph, prior=_LOCAL_PRIOR * self.laplacian.mean_degree)
-            members += selector.calibrated([transductive(local)])
+            members += selector.calibrated(lambda own: [transductive(own.local())])
+            # With few labels of equal weight, the incidence model does all that this one can.
+            if len(graph.rows) > LANDMARKS or np.ptp(graph.precisions) > 0:
+                if objection := additive.objection(graph):
+                    left_out["additive"] = objection
+                else:
+                    members += selector.calibrated(additive.additive)
         incidence = Incidence(graph)
         if objection := incidence.objection():
             left_out["incidence"] = objection
         else:
-            members += selector.calibrated(incidence.models())
+            members += selector.calibrated(
+                lambda own: (incidence if own is graph else Incidence(own)).models()
+            )
         if self.features is not None:
-            members += selector.calibrated(self.features.plain(graph))
-            members += selector.calibrated(self.features.smoothed(graph))
-        return Mixture(graph, selector.stack(members), left_out)
+            members += selector.calibrated(self.features.plain)
+            members += selector.calibrated(self.features.smoothed)
+        return members

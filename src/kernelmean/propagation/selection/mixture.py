@@ -9,9 +9,10 @@ from kernelmean.core.types import Array, Data
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.propagation.models.atoms import Atoms
-from kernelmean.propagation.models.feature_vectors import KernelMap, LinearMap
+from kernelmean.propagation.models.feature_vectors import MOST_EXACT, KernelMap, LinearMap
 from kernelmean.propagation.models.labelled_graph import LabelledGraph, Model
 from kernelmean.propagation.models.readout import Readout
+from kernelmean.propagation.selection.tempering import Tempering
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class Mixture:
     graph: LabelledGraph
     members: Sequence[Model]
     left_out: dict[str, str] = field(default_factory=dict)
+    tempering: Tempering | None = None
 
     @property
     def mean_weight(self) -> float:
@@ -29,19 +31,20 @@ class Mixture:
     def histograms(self, nodes: Array, *, keep_labels: bool = False) -> Iterator[Array]:
         """Yield the predictions for runs of these nodes.
 
-        With `keep_labels`, a labelled node keeps its label in proportion to the label's weight.
+        With `keep_labels`, a labelled node keeps its label in proportion to the label's credence.
         """
         graph = self.graph
         label_of = np.full(graph.laplacian.count, -1)
         label_of[graph.rows] = np.arange(len(graph.rows))
         slopes = [member.readout.slope for member in self.members]
-        width = max([graph.atoms.count, *(len(s) for s in slopes if s is not None)])
+        widest = max((len(slope) for slope in slopes if slope is not None), default=0)
+        width = max(graph.atoms.count, min(widest, MOST_EXACT))  # wider inputs are sparse
         for run in runs(len(nodes), width):
             part = self._mixed(nodes[run])
             if keep_labels:
                 own = np.flatnonzero(label_of[nodes[run]] >= 0)
                 labels = label_of[nodes[run][own]]
-                weights = graph.weights[labels, None]
+                weights = graph.credences[labels, None]
                 part[own] = weights * graph.values[labels].toarray() + (1 - weights) * part[own]
             yield part
 
@@ -56,6 +59,9 @@ class Mixture:
             if member.needs_path:
                 part[cut_off] = mean
             total += member.weight * part
+        if self.tempering:
+            total = self.tempering(total)
+            total[cut_off & all(member.needs_path for member in self.members)] = mean
         return total
 
 
@@ -67,6 +73,7 @@ class Predictor:
     atoms: Atoms
     mean: Array
     parts: Sequence[tuple[float, Readout]]
+    tempering: Tempering | None = None
 
     def __call__(self, features: Data) -> Distributions:
         matrix = self.mapping(features)
@@ -74,4 +81,5 @@ class Predictor:
             self.mean + sum(w * (readout(matrix[run]) - self.mean) for w, readout in self.parts)
             for run in runs(len(matrix), self.atoms.count)
         )
-        return self.atoms.distributions(histograms, tuple(range(len(matrix))), self.mean)
+        final = map(self.tempering, histograms) if self.tempering else histograms
+        return self.atoms.distributions(final, tuple(range(len(matrix))), self.mean)

@@ -12,6 +12,9 @@ from kernelmean.embedding.simplex import nearest_mixture
 from kernelmean.propagation.models.feature_vectors import eigen
 from kernelmean.propagation.models.labelled_graph import HeldOut, LabelledGraph, Model
 from kernelmean.propagation.models.readout import boost, field, stretch, tilt
+from kernelmean.propagation.selection.held_out import Fit, held_out
+from kernelmean.propagation.selection.hiding import plan_hiding
+from kernelmean.propagation.selection.tempering import Tempering
 
 _DOUBT = 4.0  # the number of informative labels at which `trust` is one half
 
@@ -27,27 +30,32 @@ class Selector:
 
     def __init__(self, graph: LabelledGraph, calibrate: bool, *, by_paths: bool = False) -> None:
         self.graph, self.calibrate = graph, calibrate
-        self.weights = graph.weights[graph.scored] / graph.weights[graph.scored].sum()
+        self.hiding = plan_hiding(graph.laplacian, graph.rows, by_paths=by_paths)
+        weights = (graph.weights * self.hiding.weights)[graph.scored]
+        self.weights = weights / weights.sum() if weights.any() else weights
         self.truth = graph.atoms.place(graph.truth)
         evidence = len(graph.rows) if len(graph.rows) > 2 else 0
         if evidence and graph.atoms.points is None:
             evidence = int(np.sum((graph.truth * graph.other_means).any(axis=1)))
         if by_paths:
             evidence = min(evidence, int(np.sum(graph.reach[graph.rows] > 1)))
-        self.trust = evidence**2 / (evidence**2 + _DOUBT**2)
+        # Unequal weights leave fewer labels in effect.
+        effective = min(evidence, 1 / (self.weights @ self.weights)) if weights.any() else 0
+        self.trust = effective**2 / (effective**2 + _DOUBT**2)
 
-    def calibrated(self, models: Sequence[Model]) -> Iterator[Model]:
-        """Yield each model, calibrated and scored, once for each method that suits it."""
-        for model in models:
-            held = model.held_out() if self.trust else None
+    def calibrated(self, fit: Fit) -> Iterator[Model]:
+        """Fit models, and yield each, calibrated and scored, once for each method that suits it."""
+        models = fit(self.graph)
+        outputs = held_out(self.graph, self.hiding, fit, models) if self.trust else None
+        for i, model in enumerate(models):
             methods = [boost, tilt] if model.readout.slope is None else [stretch]
             for method in methods if self.calibrate else [None]:
                 own = replace(model, readout=replace(model.readout, method=method))
-                yield self._scored(own, held) if held else own
+                yield self._scored(own, outputs[i]) if outputs else own
 
-    def best(self, models: Sequence[Model]) -> Model:
+    def best(self, fit: Fit) -> Model:
         """The model of least error. Without evidence it is the second, as a middle choice."""
-        scored = list(self.calibrated(models))
+        scored = list(self.calibrated(fit))
         return min(scored, key=lambda m: m.error or 0.0) if self.trust else scored[:2][-1]
 
     def stack(self, members: Sequence[Model]) -> list[Model]:
@@ -61,6 +69,17 @@ class Selector:
         if self.trust:
             weights += self.trust * self._fitted_weights(members)
         return [replace(m, weight=float(w)) for m, w in zip(members, weights, strict=True)]
+
+    def tempering(self, members: Sequence[Model]) -> Tempering:
+        """How sure the mixture of these members should be, if the labels are classes."""
+        start = Tempering.for_labels(len(self.graph.rows))
+        if not self.trust:
+            return start
+        means = self.graph.other_means
+        mixed = means + sum(member.weight * (member.predictions - means) for member in members)
+        # A mixture that is little more than μ̄ is left as it is.
+        trust = self.trust * sum(member.weight for member in members)
+        return start.fitted(mixed, self.weights[:, None] * self.truth, trust)
 
     def _scored(self, model: Model, held: HeldOut) -> Model:
         readout, averages = model.readout, held.averages
