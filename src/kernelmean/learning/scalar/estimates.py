@@ -1,6 +1,6 @@
 """Two estimates of a conditional distribution, as weights on the sorted distinct outputs.
 
-Each has a method for new inputs, and one that predicts training rows without using them.
+Each can also predict a training row without using it, so that the estimates can be scored.
 """
 
 from typing import Literal
@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 
 from kernelmean.core.types import Array
-from kernelmean.data.sample import Sample
 from kernelmean.learning.ridge import KernelRidge
 from kernelmean.learning.scalar.location_scale import LocationScale
 
@@ -22,12 +21,12 @@ Part = Literal["residuals", "outputs"]
 class BinnedEmbedding:
     """The plain embedding as a probability distribution over bins of neighbouring outputs.
 
-    Its weights can be negative, so their cumulative sums are cut to [0, 1] and sorted, which is
-    called monotone rearrangement. Few distinct outputs have a bin each.
+    If the distinct outputs are few, each has its own bin.
 
     Attributes:
         members: The indicator of each distinct output's bin, with a row for each output.
         contents: The training distribution of the outputs in each bin, with a row for each bin.
+        signed_weights: The map from inputs to the bins' weights, before they are `rearranged`.
     """
 
     def __init__(self, solver: KernelRidge, penalty: float, codes: Array) -> None:
@@ -37,14 +36,11 @@ class BinnedEmbedding:
         shares = counts / np.bincount(bins, counts)[bins]
         self.contents = sparse.csr_array((shares, (bins, np.arange(len(bins)))))
         self._solver, self._penalty, self._targets = solver, penalty, self.members[codes]
-        self._function = solver.regression(self._targets, penalty)
-
-    def predict(self, x: Sample) -> Array:
-        return _rearranged(self._function(x)[:])
+        self.signed_weights = solver.regression(self._targets, penalty)
 
     def held_out(self, rows: Array) -> Array:
         residuals, _ = self._solver.left_out(self._targets, self._penalty, rows)
-        return _rearranged(self._targets[rows].toarray() - residuals)
+        return rearranged(self._targets[rows].toarray() - residuals)
 
 
 class Neighbours:
@@ -83,7 +79,8 @@ class Neighbours:
         return self.predict(part, locations[rows], scales[rows], without=rows)
 
 
-def _rearranged(weights: Array) -> Array:
+def rearranged(weights: Array) -> Array:
+    """Probabilities from signed weights, whose cumulative sums are cut to [0, 1] and sorted."""
     below = np.sort(np.clip(np.cumsum(weights[:, :-1], axis=1), 0, 1), axis=1)
     return np.diff(below, axis=1, prepend=0, append=1)
 

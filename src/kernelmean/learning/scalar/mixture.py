@@ -10,7 +10,7 @@ from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
 from kernelmean.embedding.simplex import nearest_mixture
 from kernelmean.embedding.weight_rows import WeightRows, runs
-from kernelmean.learning.scalar.estimates import BinnedEmbedding, Neighbours, Part
+from kernelmean.learning.scalar.estimates import BinnedEmbedding, Neighbours, Part, rearranged
 from kernelmean.learning.scalar.location_scale import LocationScale
 
 PARTS: tuple[Part, ...] = get_args(Part)
@@ -81,7 +81,7 @@ class _Masses:
     """For each input, the masses that a mixture puts on single outputs, and then on bins."""
 
     def __init__(self, mixture: Mixture, x: Sample) -> None:
-        self._mixture, self._x = mixture, x
+        self._mixture, self._signed = mixture, mixture.plain.signed_weights(x)
         self.shape = len(x), sum(mixture.plain.contents.shape)
         self._fitted = mixture.neighbours.model.predict(x) if mixture.neighbours else ()
 
@@ -92,13 +92,8 @@ class _Masses:
 
     def _masses(self, rows: Array) -> sparse.csr_array:
         mixture = self._mixture
-        bins, outputs = mixture.plain.contents.shape
-        on_bins, on_outputs = (
-            sparse.csr_array((len(rows), bins)),
-            sparse.csr_array((len(rows), outputs)),
-        )
-        if mixture.plain_share:
-            on_bins = sparse.csr_array(mixture.plain_share * mixture.plain.predict(self._x[rows]))
+        on_bins = sparse.csr_array(mixture.plain_share * rearranged(self._signed[rows]))
+        on_outputs = sparse.csr_array((len(rows), self.shape[1] - on_bins.shape[1]))
         if mixture.neighbours:
             locations, scales = (values[rows] for values in self._fitted)
             for part, share in mixture.shares.items():
