@@ -45,7 +45,7 @@ def incidence_of(
             raise InputError(f"Row {row} (counted from 0) holds an {error}.") from None
         ends.append(len(edges))
     entries = np.ones(len(edges)), np.array(edges, dtype=np.int64), ends
-    names = [f"{column}: {value}" for value in edge_of]
+    names = [f"{column}: {v:.15g}" if isinstance(v, float) else f"{column}: {v}" for v in edge_of]
     return sparse.csr_array(entries, (len(cells), len(edge_of))), names
 
 
