@@ -43,7 +43,8 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
     If y is one number, the default gives sharper quantiles. It predicts the location and the scale
     of y by kernel regression, takes the shape from held-out residuals, and mixes the result with
     the plain embedding by held-out score. Its predictions stay within the range of the training
-    outputs. To get the plain embedding alone, give `ridge`.
+    outputs. To get the plain embedding alone, give `ridge`. It is also used with an unbounded
+    kernel on numbers, such as `Linear()`, so that a trend is extrapolated.
 
     Args:
         kernel: The kernel k on x. By default the one for x's type. The location and the scale of a
@@ -104,7 +105,8 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
         is_classes = self.output_kernel is None and str(getattr(y, "dtype", "")) == "category"
         x, y = paired(self._plain(x), y)
         output_kernel = Delta() if is_classes else self.output_kernel
-        if self.ridge is None and self.centered and _is_one_number(y, output_kernel):
+        is_plain = self.ridge is not None or not self.centered or _extrapolates(self.kernel, x)
+        if not is_plain and _is_one_number(y, output_kernel):
             self._mixture = self._fit_number(x, y, output_kernel)
         else:
             self._fit(x, y, self.kernel, output_kernel, bool(self.centered))
@@ -285,6 +287,13 @@ def _is_one_number(y: Sample, output_kernel: Kernel | None) -> bool:
     if values is None or values.size != len(y):
         return False
     return not isinstance(output_kernel_for(output_kernel, y, "output_kernel"), Delta)
+
+
+def _extrapolates(kernel: Kernel | None, x: Sample) -> bool:
+    """Whether an unbounded kernel on numbers was given. The mixture would cut its trend short."""
+    if not isinstance(kernel, Kernel) or numbers(x) is None:
+        return False
+    return not np.isfinite(kernel.bounds or np.inf).all()
 
 
 def _column(y: Sample) -> Array:

@@ -152,6 +152,7 @@ def test_units_and_the_order_of_rows_do_not_matter(rng):
 
 def test_only_the_plain_embedding_leaves_the_range_of_the_outputs():
     x = np.arange(30.0)
-    model = ConditionalEmbedding(kernels.Linear()).fit(x, x)
-    assert_allclose(model.predict([-9, 10.5, 99]), [0, 10.5, 29], atol=0.3)
-    assert_allclose(model.set_params(ridge=1e-9).fit(x, x).predict([-9, 99]), [-9, 99])
+    assert ConditionalEmbedding().fit(x, x).predict([35]) <= 29
+    for kernel in kernels.Linear(), kernels.Linear() + kernels.Gaussian():
+        model = ConditionalEmbedding(kernel, output_kernel=kernels.Linear()).fit(x, x)
+        assert_allclose(model.predict([-9, 99]), [-9, 99], rtol=0.01)
