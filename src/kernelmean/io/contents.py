@@ -1,8 +1,9 @@
 """Reads the files of one call together, whatever they hold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,6 +24,9 @@ from kernelmean.io.options import ReadOptions
 from kernelmean.io.places import Places
 from kernelmean.io.text import read_text
 
+if TYPE_CHECKING:
+    import polars as pl
+
 
 @dataclass(frozen=True, kw_only=True)
 class Wanted:
@@ -38,6 +42,7 @@ class Wanted:
         types: The types that the user declared for columns of a table.
         named_index: Whether a pandas index that has a name counts as a column.
         may_lack: Whether a table may lack some of the `columns`, or of those to `ignore`.
+        verbatim: Whether to keep an untyped copy of all of a table's columns too.
     """
 
     kind: str | None = None
@@ -49,6 +54,7 @@ class Wanted:
     types: Types = field(default_factory=dict)
     named_index: bool = False
     may_lack: bool = False
+    verbatim: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +68,7 @@ class Contents:
         places: Where each row is in the file, if that is a table.
         types: The wanted types, by the names that the files use, except for keys and columns that
             were not read. A name that no file has is kept, for the caller to check.
+        verbatim: If wanted, every column of a table with its cells as they are stored.
     """
 
     name: str
@@ -69,6 +76,7 @@ class Contents:
     keys: Frame
     places: Places | None = None
     types: Types = field(default_factory=dict)
+    verbatim: "Mapping[str, pl.Series] | None" = None
 
 
 def read_contents(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list[Contents]:
@@ -149,6 +157,7 @@ def _tables(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list
         types=wanted.types,
         named_index=wanted.named_index,
         may_lack=wanted.may_lack,
+        verbatim=wanted.verbatim,
     )
     unread = {column for frame in frames for column in frame.unread}
     contents = []
@@ -163,7 +172,9 @@ def _tables(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list
             raise InputError(f"{name} has no column left to compare. Check --columns and --ignore.")
         values = _strings(table, name) if as_strings else table
         types = {n: word for n, word in frame.types.items() if n not in unread and n not in keys}
-        contents.append(Contents(name, values, frame.select(keys), frame.places, types))
+        contents.append(
+            Contents(name, values, frame.select(keys), frame.places, types, frame.verbatim)
+        )
     return contents
 
 

@@ -14,7 +14,7 @@ from kernelmean.data.table.annotated import is_annotated, obs_table
 from kernelmean.data.table.column_types import UntypedFrame
 from kernelmean.data.table.declared import Types, checked_types
 from kernelmean.data.table.frame import Frame
-from kernelmean.io.contents import Wanted, read_contents, read_item_files
+from kernelmean.io.contents import Contents, Wanted, read_contents, read_item_files
 from kernelmean.io.options import ReadOptions
 from kernelmean.io.places import Places
 from kernelmean.io.read import as_strings, flags_as_keywords
@@ -94,14 +94,16 @@ def named_sources(data: Mapping[str, Data], wanted: Wanted) -> tuple[list[Source
 
 def read_sources(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list[Source]:
     """Read the files together, each as one sample."""
-    sources = []
-    for file in read_contents(paths, wanted, options):
-        if isinstance(file.values, Frame):
-            source = Source(file.name, file.values, places=file.places, types=file.types)
-        else:
-            source = Source(file.name, as_sample(file.values.items, file.name), ids=file.values.ids)
-        sources.append(replace(source, keys=file.keys, file=file.name))
-    return sources
+    return [source_of(file) for file in read_contents(paths, wanted, options)]
+
+
+def source_of(file: Contents) -> Source:
+    """What was read from a file, as a sample."""
+    if isinstance(file.values, Frame):
+        source = Source(file.name, file.values, places=file.places, types=file.types)
+    else:
+        source = Source(file.name, as_sample(file.values.items, file.name), ids=file.values.ids)
+    return replace(source, keys=file.keys, file=file.name)
 
 
 def as_read(sources: Sequence[Source], wanted: Wanted) -> Wanted:

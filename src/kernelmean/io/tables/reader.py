@@ -37,11 +37,13 @@ class Table(Frame):
         unread: The columns that were not read.
         types: The declared types, by the names that the files use. A name that no file has is
             kept as it was given.
+        verbatim: If asked for, every column of the file with its cells as they are stored.
     """
 
     places: Places
     unread: tuple[str, ...]
     types: Types
+    verbatim: Mapping[str, pl.Series] | None = None
 
 
 def read_tables(
@@ -54,6 +56,7 @@ def read_tables(
     types: Types = NO_TYPES,
     named_index: bool = False,
     may_lack: bool = False,
+    verbatim: bool = False,
 ) -> list[Table]:
     """Read tables together, so that a column has one name and one type in all that have it.
 
@@ -69,6 +72,7 @@ def read_tables(
         named_index: Whether to read the levels of a pandas index that have names. Otherwise they
             are read only if they are in `text`, `only` or `types`.
         may_lack: Whether to allow a column to `ignore` that no table has.
+        verbatim: Whether to keep an untyped copy of every column, from which to write rows out.
     """
     if sum(str(path) == "-" for path in paths) > 1:
         raise InputError("Standard input (-) can be read only once. Give a file for the other.")
@@ -100,7 +104,9 @@ def read_tables(
         lines = table.lines if isinstance(table.lines, range) else table.lines.to_numpy()
         places = Places(table.unit, lines, source.parts)
         unread = tuple(name for name in own if name not in wanted)
-        frames.append(Table({n: columns[n] for n in own if n in columns}, places, unread, types))
+        ordered = {name: columns[name] for name in own if name in columns}
+        stored = source.load(dict(enumerate(own)), set(own)).columns if verbatim else None
+        frames.append(Table(ordered, places, unread, types, stored))
         if options.skip_footer is None and table.storage == "text":
             _check_totals(frames[-1], table.label)
     return frames
