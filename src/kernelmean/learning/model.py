@@ -1,25 +1,22 @@
 """The base class of the three estimators, which fits a conditional mean embedding."""
 
-from contextlib import suppress
-from typing import TypeAlias
-
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_array
 
 from kernelmean.core import checks
-from kernelmean.core.errors import InputError, listing
-from kernelmean.core.types import Array, Data, Seed
-from kernelmean.data.sample import Sample, require_finite
+from kernelmean.core.errors import InputError
+from kernelmean.core.types import Array, Data
+from kernelmean.data.sample import Sample
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding import outcomes
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.ids import Ids, checked_index
 from kernelmean.embedding.nystrom import FeatureMap, nystrom
 from kernelmean.embedding.weight_rows import Rows, WeightRows, runs
-from kernelmean.kernels.base import Kernel, validated
+from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.generic import Delta
-from kernelmean.learning.conventions import KernelEstimator
+from kernelmean.learning.estimator import PairedEstimator, like_training
+from kernelmean.learning.estimator import RandomState as RandomState
 from kernelmean.learning.ridge import KernelRidge, gains
 
 EXACT_ROWS = 3000
@@ -27,35 +24,12 @@ LANDMARKS = 1000
 _OUTPUT_LANDMARKS = 300  # for choosing the ridge
 _HELD_CELLS = 2**23  # larger weight matrices are computed in runs, when they are used
 
-RandomState: TypeAlias = Seed | np.random.RandomState
 
+class ConditionalModel(PairedEstimator):
+    """Fits μ(x) = Σᵢ wᵢ(x) l(yᵢ, ·). `ConditionalEmbedding` documents the parameters."""
 
-class ConditionalModel(KernelEstimator):
-    """Fits μ(x) = Σᵢ wᵢ(x) l(yᵢ, ·). `ConditionalEmbedding` documents the parameters.
-
-    Some error messages begin with the words that scikit-learn's `check_estimator` looks for.
-    """
-
-    kernel: Kernel | None
     ridge: float | None
     n_landmarks: int | None
-    random_state: RandomState
-
-    def _check_training(self, x: Data, y: Data) -> None:
-        """Refuse a missing y, and a matrix that has no columns or holds anything but numbers."""
-        if y is None:
-            raise InputError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        if not isinstance(x, np.ndarray) or x.ndim != 2:
-            return  # the kernel checks other input, such as text or graphs
-        try:
-            check_array(x, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
-        except ValueError as error:
-            raise InputError(f"x cannot be used: {str(error).splitlines()[0]}") from None
-        if x.dtype == object and self.kernel is None and any(type(c) is float for c in x.flat):
-            with suppress(ValueError):  # for a string, the kernel's error names the cell
-                x.astype(float)
 
     def _fit(
         self,
@@ -69,10 +43,7 @@ class ConditionalModel(KernelEstimator):
         """Fit the embedding. `landmarks` replaces the default of `n_landmarks`."""
         ridge = None if self.ridge is None else checks.positive(self.ridge, "ridge")
         count = self._landmarks(landmarks or (len(x) if len(x) <= EXACT_ROWS else LANDMARKS))
-        state = self.random_state
-        if isinstance(state, np.random.RandomState):
-            state = state.randint(2**31 - 1)
-        rng = checks.generator(state)
+        rng = self._generator()
         seed = int(rng.integers(2**63))
         _require_complete(y)
         kernel = outcomes.fitted_kernel(kernel, x, "x")
@@ -94,37 +65,9 @@ class ConditionalModel(KernelEstimator):
         given = self.n_landmarks
         return default if given is None else checks.whole(given, "n_landmarks", least=2)
 
-    def _record(self, **attributes: object) -> None:
-        """Set fitted attributes, and remove those that are None because they do not apply."""
-        for name, value in attributes.items():
-            self.__dict__.pop(name, None)
-            if value is not None:
-                setattr(self, name, value)
-
-    def _check_width(self, count: int | None, name: str, advice: str) -> None:
-        """Refuse a matrix whose width differs from that of the training matrix."""
-        expected = getattr(self, "n_features_in_", None)
-        if None not in (count, expected) and count != expected:
-            raise InputError(
-                f"{'X' if name == 'x' else name} has {count} features, but {type(self).__name__} "
-                f"is expecting {expected} features as input. {advice}"
-            )
-
     def _checked(self, data: Data, name: str) -> Sample:
         """The data as a sample, checked against the training inputs."""
-        sample, known = outcomes.as_outputs(data, name), self._solver.inputs.landmarks
-        if isinstance(sample, Frame) and isinstance(known, Frame):
-            if absent := [title for title in known.columns if title not in sample.columns]:
-                raise InputError(f"{name} lacks the training data's column {listing(absent)}.")
-            sample = sample.select(known.columns)
-        elif isinstance(sample, Frame) != isinstance(known, Frame):
-            raise InputError(
-                f"Only one of {name} and the training data is a dataframe with named columns. "
-                "Pass both the same way."
-            )
-        sample = validated(self.kernel_, {"the training data": known, name: sample})[name]
-        require_finite(sample, name)
-        return sample
+        return like_training(data, name, self._solver.inputs.landmarks, self.kernel_)
 
     def _regression(self, targets: Rows) -> FeatureMap:
         """The function x ↦ Σᵢ wᵢ(x) targetsᵢ."""
