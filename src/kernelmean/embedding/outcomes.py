@@ -50,12 +50,16 @@ def as_outputs(data: Data, name: str) -> Sample:
 def paired(x: Data, y: Data) -> tuple[Sample, Sample]:
     """Copies of two samples in which row i of x goes with row i of y."""
     x, y = as_outputs(x, "x"), as_outputs(y, "y")
+    require_same_length(x, y)
+    rows = np.arange(len(x))
+    return x[rows], y[rows]
+
+
+def require_same_length(x: Sample, y: Sample) -> None:
     if len(x) != len(y):
         raise InputError(
             f"x has {counted(len(x), 'row')} but y has {len(y):,}. Row i of x goes with row i of y."
         )
-    rows = np.arange(len(x))
-    return x[rows], y[rows]
 
 
 def as_classes(data: Data, name: str) -> Sample:

@@ -11,10 +11,16 @@ from kernelmean.report.charts import BLUE, INK, SOLID, VERMILION, Legend, Pictur
 from kernelmean.report.ticks import number_ticks
 
 _DECADES = 3  # of p-values drawn below alpha
+_USUAL_ALPHA = 0.05  # drawn for the test of independence, which takes no level
 
 
 def picture_of_test(test: TwoSampleResult | IndependenceResult) -> Picture:
     if isinstance(test, IndependenceResult):
+        if test.robustness is not None:
+            finding = "the p-value of independence"
+            return _curve_picture(
+                test.robustness, _USUAL_ALPHA, finding, test.contamination, "pair"
+            )
         return null_picture(test.null_distribution, test.statistic, "dependence")
     null = test.null_distribution
     return robustness_picture(test) if null is None else null_picture(null, test.statistic)
@@ -52,22 +58,29 @@ def null_picture(null: Array, statistic: float, subject: str = "difference") -> 
 def robustness_picture(
     test: TwoSampleResult, allowed: float | None = None, unit: str = "row"
 ) -> Picture:
-    """The robust p-value against the share of bad units allowed, on a logarithmic scale."""
+    """How many bad units it would take to explain the difference between two samples."""
     assert test.robustness is not None
-    shares, pvalues = test.robustness.T
-    tolerated, level = test.tolerated_contamination, np.log10(test.alpha)
-    floor = np.ceil(level) - _DECADES
-    if tolerated is None:
+    if (tolerated := test.tolerated_contamination) is None:
         finding = "no difference shown at any share"
     else:
         finding = f"different with up to {phrases.percent(tolerated, down=True)} bad"
+    return _curve_picture(test.robustness, test.alpha, finding, allowed, unit)
+
+
+def _curve_picture(
+    curve: Array, alpha: float, finding: str, allowed: float | None, unit: str
+) -> Picture:
+    """The robust p-value against the share of bad units allowed, on a logarithmic scale."""
+    shares, pvalues = curve.T
+    level = np.log10(alpha)
+    floor = np.ceil(level) - _DECADES
 
     def draw(axes: Axes) -> Legend:
         heights = np.log10(np.maximum(pvalues, 10**floor))
         legend: Legend = [(axes.plot(shares, heights, color=BLUE, linewidth=2)[0], finding)]
         axes.axhspan(floor - 1, level, color="#e9edf2", linewidth=0, zorder=0)
         axes.axhline(level, color=INK, linewidth=0.6)
-        early = (tolerated or 0) < shares[-1] / 2
+        early = pvalues[len(pvalues) // 2] > alpha
         axes.text(
             shares[-1] * (0.98 if early else 0.08),
             level - 0.2,
@@ -78,7 +91,7 @@ def robustness_picture(
         if allowed is not None:
             line = axes.axvline(allowed, color=VERMILION, linestyle="--", clip_on=False)
             legend.append((line, f"the share allowed here, {phrases.percent(allowed)}"))
-        axes.set_yticks([0, level, floor], ["1", f"{test.alpha:.2g}", f"≤{10**floor:g}"])
+        axes.set_yticks([0, level, floor], ["1", f"{alpha:.2g}", f"≤{10**floor:g}"])
         ticks = number_ticks(0, shares[-1])[0]
         axes.set_xticks(ticks, list(map(phrases.percent, ticks)))
         axes.set(xlim=(0, shares[-1]), ylim=(floor - 0.25, 0.25))
@@ -88,6 +101,6 @@ def robustness_picture(
 
     alt = (
         f"Line chart of the robust p-value as more {unit}s may be bad, from 0% to "
-        f"{phrases.percent(shares[-1])}, with the threshold at {test.alpha:g}: {finding}."
+        f"{phrases.percent(shares[-1])}, with the threshold at {alpha:g}: {finding}."
     )
     return Picture(f"Could it be bad {unit}s?", alt, draw, margin=0.72)

@@ -147,6 +147,8 @@ def headline(result: Result) -> str:
 def facts_of_test(result: TwoSampleResult | IndependenceResult) -> Facts:
     facts = [("Statistic", phrases.number(result.statistic, 4)), ("Method", result.method)]
     if not isinstance(result, TwoSampleResult):
+        if result.contamination:
+            facts.append(("Bad pairs allowed", phrases.percent(result.contamination)))
         kernels = filter(None, (result.kernel, result.output_kernel))
         return [*facts, ("Kernels", " and ".join(map(kernel_words, kernels)))]
     if result.tolerated_contamination is not None:

@@ -7,14 +7,19 @@ import numpy as np
 from kernelmean.core import checks
 from kernelmean.core.compiled.jit import jit_reduction
 from kernelmean.core.display import Plottable
-from kernelmean.core.errors import InputError
+from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Array, Data, Seed
-from kernelmean.data.sample import Sample
+from kernelmean.data.missing import is_missing
+from kernelmean.data.sample import Sample, as_sample, nonfinite_rows
 from kernelmean.design.permutations import permutations
 from kernelmean.embedding.covariance import CrossCovariance, cross_covariance
 from kernelmean.embedding.nystrom import Features, centre, gram_matrix, nystrom, principal_axes
+from kernelmean.embedding.outcomes import require_same_length
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.engine.threads import run_tasks
+from kernelmean.inference.dependence.robust import RobustTest, can_reject
+from kernelmean.inference.dependence.scores import Variable
+from kernelmean.inference.homogeneity.allowance import allowed, unexplained
 from kernelmean.inference.resampling import permutation_pvalue
 from kernelmean.kernels.base import Kernel, finite
 
@@ -25,6 +30,7 @@ _AXIS_ROWS = 5000  # the rows that find those axes
 _NEGLIGIBLE = 1e-8  # an axis with this share of the greatest variance is dropped
 _BINS = 32
 _TIE = 1e-11  # relative to the size of the terms of the statistic
+_CURVE_POINTS = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,12 +38,19 @@ class IndependenceResult(Plottable):
     """The result of `independence_test`.
 
     Attributes:
-        statistic: The HSIC, tr(HKH · HLH)/n².
-        pvalue: The share of the pairings, the observed one included, whose HSIC is as large.
-        null_distribution: The HSIC of each other pairing that was tried.
+        statistic: The HSIC, tr(HKH · HLH)/n². For the robust test, the correlation in the 2 × 2
+            table with the strongest evidence.
+        pvalue: The share of the pairings, the observed one included, whose HSIC is as large. For
+            the robust test, a p-value that allows for the bad pairs.
+        null_distribution: The HSIC of each other pairing that was tried. It is empty for the
+            robust test, which does not resample.
         kernel: The kernel on x, as fitted.
         output_kernel: The kernel on y, as fitted.
-        method: "permutation", or "nystrom" if low-rank kernels were used.
+        method: "permutation", "nystrom" if low-rank kernels were used, or "witness" for the robust
+            test.
+        contamination: The share of bad pairs that was allowed.
+        robustness: For the robust test, a matrix with a share of bad pairs in its first column,
+            and in its second the p-value when that share is allowed. Otherwise None.
 
     Examples:
         >>> km.independence_test([1, 2, 3, 4], [1, 4, 9, 16]).method
@@ -50,6 +63,8 @@ class IndependenceResult(Plottable):
     kernel: Kernel
     output_kernel: Kernel
     method: str
+    contamination: float = 0.0
+    robustness: Array | None = None
 
     def __repr__(self) -> str:
         return (
@@ -64,6 +79,7 @@ def independence_test(
     kernel: Kernel | None = None,
     output_kernel: Kernel | None = None,
     *,
+    contamination: float = 0.0,
     n_resamples: int = 999,
     rng: Seed = None,
 ) -> IndependenceResult:
@@ -72,26 +88,36 @@ def independence_test(
     The level is exact at any size. Past 2,000 pairs the kernels are replaced by low-rank ones and
     bins of rows are permuted, which takes linear time.
 
+    A few pairs that are outliers in both variables are a dependence, and the HSIC finds it. With
+    `contamination`, a robust test asks instead whether there is more dependence than such pairs
+    could explain. It also takes linear time.
+
     Args:
         x: The first item of each pair.
         y: The second item of each pair. It may be of another type than x.
         kernel: The kernel on x. The default is that of `cross_covariance`.
         output_kernel: The kernel on y. The default is that of `cross_covariance`.
+        contamination: The share of the pairs that may be bad, and hold any values.
         n_resamples: The number of permutations. If there are no more than that, all are used.
+            The robust test needs none.
         rng: A seed or a NumPy Generator.
 
     Returns:
-        The HSIC and its p-value.
+        The statistic and its p-value.
 
     Examples:
         >>> x = np.random.default_rng(0).normal(size=100)
         >>> km.independence_test(x, x**2, rng=0).pvalue
         0.001
+        >>> y = np.random.default_rng(1).normal(size=100)
+        >>> x[:3] = y[:3] = 50
+        >>> km.independence_test(x, y, contamination=0.03, rng=0).pvalue > 0.05
+        True
     """
     count, generator = checks.whole(n_resamples, "n_resamples"), checks.generator(rng)
-    pairs = cross_covariance(x, y, kernel, output_kernel)
-    if len(pairs.x) < 2:
-        raise InputError("A test of independence needs at least 2 pairs; x and y have 1 row.")
+    if share := checks.fraction(contamination, "contamination", below=0.5, or_zero=True):
+        return _robust_test(x, y, kernel, output_kernel, share, generator)
+    pairs = _pairs(x, y, kernel, output_kernel)
     exact = len(pairs.x) <= _EXACT_ROWS
     with np.errstate(all="ignore"):
         values, size = (_by_rows if exact else _by_bins)(pairs, count, generator)
@@ -105,6 +131,62 @@ def independence_test(
         pairs.output_kernel,
         "permutation" if exact else "nystrom",
     )
+
+
+def _pairs(
+    x: Data, y: Data, kernel: Kernel | None, output_kernel: Kernel | None
+) -> CrossCovariance:
+    pairs = cross_covariance(x, y, kernel, output_kernel)
+    if len(pairs.x) < 2:
+        raise InputError("A test of independence needs at least 2 pairs; x and y have 1 row.")
+    return pairs
+
+
+def _robust_test(
+    x: Data,
+    y: Data,
+    kernel: Kernel | None,
+    output_kernel: Kernel | None,
+    share: float,
+    rng: np.random.Generator,
+) -> IndependenceResult:
+    """Drop the pairs that are known to be bad, and allow for as many more as `share` leaves."""
+    left, right = as_sample(x, "x"), as_sample(y, "y")
+    require_same_length(left, right)
+    unusable = _unusable(left) | _unusable(right)
+    bad = unexplained(unusable, share, "x or y has a missing value or an infinity")
+    kept = np.flatnonzero(~unusable)
+    pairs = _pairs(left[kept], right[kept], kernel, output_kernel)
+    if not can_reject(len(kept), bad, 0.05):
+        warn(
+            f"With {counted(len(kept), 'pair')}, of which {bad:,} may be bad, the robust test has "
+            "almost no power at the 5% level. Allow less contamination, or collect more pairs."
+        )
+    test = RobustTest.of(
+        Variable.of(pairs.x, pairs.kernel, kernel is None, rng),
+        Variable.of(pairs.y, pairs.output_kernel, output_kernel is None, rng),
+        bad,
+        rng,
+    )
+    shares = np.union1d(np.linspace(0, min(0.5, max(0.15, 3 * share)), _CURVE_POINTS), share)
+    counts = [max(0, allowed(own, len(left)) - int(unusable.sum())) for own in shares]
+    return IndependenceResult(
+        test.statistic(bad),
+        test.pvalue(bad),
+        np.empty(0),
+        pairs.kernel,
+        pairs.output_kernel,
+        "witness",
+        share,
+        np.column_stack([shares, list(map(test.pvalue, counts))]),
+    )
+
+
+def _unusable(sample: Sample) -> Array:
+    """Which rows are not finite or are None. A missing cell of a dataframe is a usable value."""
+    if isinstance(sample, np.ndarray) and sample.dtype == object:
+        return nonfinite_rows(sample) | np.fromiter(map(is_missing, sample), dtype=bool)
+    return nonfinite_rows(sample)
 
 
 def _orders(size: int, count: int, rng: np.random.Generator) -> Array:

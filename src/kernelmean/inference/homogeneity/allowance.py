@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelmean.core.errors import InputError, counted
+from kernelmean.core.types import Array
 from kernelmean.design.design import Design
 from kernelmean.design.sampling import RowName, by_position
 from kernelmean.embedding.samples import Samples
@@ -19,6 +20,23 @@ from kernelmean.inference.homogeneity.options import Shares
 def allowed(share: float, size: int) -> int:
     """⌈εn⌉. The product is rounded first, because 0.07 × 100 exceeds 7 in floating point."""
     return math.ceil(round(share * size, 9))
+
+
+def unexplained(
+    unusable: Array, share: float, flaw: str, advice: str = "Mend or remove those rows."
+) -> int:
+    """How many more rows of one sample may be bad, besides those that are marked as `unusable`.
+
+    If more are marked than `share` allows, that is an error, whose message begins with `flaw`.
+    """
+    most, found = allowed(share, len(unusable)), int(unusable.sum())
+    if found > most:
+        raise InputError(
+            f"{flaw} in {found:,} of {counted(len(unusable), 'row')}, first at row "
+            f"{unusable.argmax()} (counted from 0), and contamination={share:g} allows {most:,}. "
+            + advice
+        )
+    return most - found
 
 
 @dataclass(frozen=True)
