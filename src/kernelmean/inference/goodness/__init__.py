@@ -1,0 +1,1 @@
+"""Tests of whether a sample comes from a given model."""
