@@ -89,3 +89,11 @@ def test_only_rare_inputs_with_one_output_are_merged():
     assert sorted(x[training_rows(K, x, y)]) == [*range(30), *[40] * 3, *[50] * 11]
     assert len(training_rows(K, x[:10], y[:10])) == 10
     assert len(training_rows(kernels.Delta(), x, y)) == len(x)
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.5])
+def test_common_outputs_are_merged_only_if_chance_cannot_explain_them(rng, rate):
+    x, events = np.arange(100.0).repeat(5), rng.random(500) < rate
+    for y in events * 1.0, events * rng.lognormal(size=500):
+        assert len(training_rows(K, x, y)) == 500
+    assert len(training_rows(K, x, events[:100].repeat(5) * 1.0)) == 100

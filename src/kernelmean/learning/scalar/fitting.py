@@ -19,6 +19,7 @@ from kernelmean.learning.scalar.mixture import Mixture
 _LEAST_ROWS = 20  # for a location-scale model
 _TAILS = 2.0  # robust standard deviations, beyond which the outputs are compressed
 _MOST_COPIES = 10
+_COMMON = 0.02  # the share of the other inputs that have the same output
 _MOST_COLUMNS = 1000
 
 
@@ -26,8 +27,8 @@ def training_rows(kernel: Kernel, x: Sample, y: Array) -> Array:
     """The rows to fit on: one of each set of copies, in an order that depends only on content.
 
     A copy would predict its twin without error, and make the intervals of new rows too narrow.
-    Rows are copies if their input occurs a few times, and always with the same output. Inputs that
-    hold no numbers repeat by nature, and are never taken for copies.
+    Rows are copies if their input occurs a few times, always with the same output, and chance does
+    not explain that. Inputs that hold no numbers repeat by nature, and are never taken for copies.
     """
     inputs = distinct(x)[1]
     order = np.lexsort([inputs, y])
@@ -36,9 +37,23 @@ def training_rows(kernel: Kernel, x: Sample, y: Array) -> Array:
         return order
     _, first, counts = np.unique(inputs, return_index=True, return_counts=True)
     varies = np.bincount(inputs, y != y[first][inputs]) > 0
-    kept = (varies | (counts > _MOST_COPIES))[inputs]
+    kept = (varies | (counts > _MOST_COPIES) | _may_agree(y[first], counts, varies))[inputs]
     kept[first] = True
     return order[kept[order]] if kept.sum() >= _LEAST_ROWS else order
+
+
+def _may_agree(outputs: Array, counts: Array, varies: Array) -> Array:
+    """For each distinct input, whether its `counts` rows may share their output by chance.
+
+    Merging those would remove rows because of their output, such as the zeros among rare events,
+    and bias the mean. They may if the output is common, unless hardly any repeated input `varies`.
+    """
+    _, codes, times = np.unique(outputs, return_inverse=True, return_counts=True)
+    shares = times[codes] / len(outputs)
+    # This overstates the chance that all the rows of an input agree.
+    expected = np.sum(1 - shares.mean() ** np.minimum(counts - 1, 1))
+    is_common = times[codes] - 1 > _COMMON * len(outputs)
+    return is_common & (varies.sum() >= expected / 10)
 
 
 def encoding_for(default: Kernel, x: Sample) -> Encoding | None:
