@@ -273,3 +273,10 @@ def test_a_propagation_gives_the_lines_of_its_items(tmp_path, monkeypatch):
     assert "Item new line 16 in t.csv" in page.text
     assert "b3line 6 in t.csv" in page.text
     assert re.search("Item extra (?!line)", page.text)
+
+
+def test_a_propagation_without_its_fitted_model_still_has_a_page(classes):
+    bare = replace(classes, _fit=None)
+    assert "script" not in dict(Page(bare.to_html()).tags)
+    with pytest.raises(km.InputError, match="Run propagate again"):
+        bare.explain(1)

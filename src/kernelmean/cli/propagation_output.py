@@ -77,7 +77,9 @@ def _print_ids(
 
 def _print_rows(table: PredictionTable, nodes: Array, weights: Sequence[str] = ()) -> None:
     columns = {"weight": weights} if weights else {}
-    own = table.columns(nodes, digits=3, most=_COLUMNS_SHOWN)
+    several = len(table.inputs.measures) > 1  # then only their means are shown
+    most = min(_COLUMNS_SHOWN, 1 + len(table.inputs.measures)) if several else _COLUMNS_SHOWN
+    own = table.columns(nodes, digits=3, most=most)
     ids = [table.result.distributions.index[node] for node in nodes]
     rows = zip(ids, *columns.values(), *own.values(), strict=True)
     show_table([table.inputs.id, *columns, *own], ([str(cell) for cell in row] for row in rows))

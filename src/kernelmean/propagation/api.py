@@ -106,7 +106,9 @@ def propagate(
     distributions = known.atoms.distributions(histograms, graph.nodes, known.mean)
     predictor = fitter.predictor(mixture)
     attribution = Attribution(fitter, mixture, distributions)
-    fitted = Fitted(graph, proper, fitter, attribution, seed=int(generator.integers(2**63)))
+    fitted = Fitted(
+        graph, proper, fitter, attribution, mixture.hiding, seed=int(generator.integers(2**63))
+    )
     is_numeric = numbers(proper.support) is not None
     evaluation = Evaluation.of(fitted.outer_folds, is_numeric=is_numeric) if evaluate else None
     return Propagation(
@@ -123,7 +125,7 @@ def propagate(
         notes=(*_warnings(fitter), *_notes(fitter, mixture, proper)),
         evaluation=evaluation,
         _predictor=predictor,
-        _fitted=fitted,
+        _fit=fitted,
     )
 
 
@@ -223,6 +225,11 @@ def _notes(fitter: Fitter, mixture: Mixture, labels: Distributions) -> list[str]
         notes.append(
             f"No path leads to a label from {counted(unreachable, 'node')} of {count:,}; "
             f"the prediction there comes from {source}."
+        )
+    if mixture.hiding and mixture.hiding.bias == "optimistic":
+        notes.append(
+            "The unlabelled nodes are further from the labels than the labels are from each other, "
+            "so the predictions may be overconfident."
         )
     if mixture.mean_weight > 0.9:
         notes.append(

@@ -1,7 +1,7 @@
 """What `propagate` returns."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from kernelmean.core import checks
@@ -57,7 +57,7 @@ class Propagation(Reportable):
     _places: Places | None = None
     _to_label: tuple[Hashable, ...] | None = None  # what the command's --label-next chose
     _predictor: Callable[[Data], Distributions] | None = None
-    _fitted: Fitted = field(kw_only=True)
+    _fit: Fitted | None = None
 
     @property
     def node_count(self) -> int:
@@ -69,7 +69,7 @@ class Propagation(Reportable):
         """For each node, the effective number of labels that reach it through the edges.
 
         It is about m if the node's only edge holds m labels, and 0 if no label reaches it. A label
-        counts for less if it is further away or has less data behind it. Features do not count.
+        counts for less if it is further away or has less data than most. Features do not count.
         """
         return self._fitted.evidence.copy()
 
@@ -145,6 +145,12 @@ class Propagation(Reportable):
             "settings": self.settings,
             "notes": list(self.notes),
         }
+
+    @property
+    def _fitted(self) -> Fitted:
+        if self._fit is None:
+            raise InputError("This result does not hold its fitted model. Run propagate again.")
+        return self._fit
 
     def _place(self, node: Hashable) -> str:
         """Return where a node is in the command's table, or "" if it is not from there."""

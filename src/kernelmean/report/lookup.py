@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 from scipy import sparse
 
 from kernelmean.core import phrases
@@ -17,6 +16,7 @@ from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.outcomes import scale_in_names
 from kernelmean.embedding.weight_rows import dense, runs
 from kernelmean.propagation.result import Propagation
+from kernelmean.propagation.uncertainty.attribution import MEAN
 from kernelmean.report.predictions import BARS, Axis
 from kernelmean.report.text import shortened
 
@@ -37,7 +37,7 @@ def lookup_data(result: Propagation, axes: list[Axis]) -> dict[str, object]:
         "places": [places.of(row) for row in range(len(places.numbers))] if places else [],
         "labelled": result.labelled.astype(int).tolist(),
         "evidence": _rounded(result.evidence, 2),
-        "sources": _thousandths(fitted.attribution.shares(nodes)[:, :3]).tolist(),
+        "sources": _thousandths(fitted.attribution.shares(nodes)[:, :MEAN]).tolist(),
         "axes": [_distributions(result, axis) for axis in axes],
         "groupsOf": groups,
         "groups": _groups(result, axes, np.array(list(used), dtype=int)),
@@ -69,8 +69,13 @@ def _bins(values: Array) -> tuple[list[str], Array]:
     levels, codes = np.unique(values, return_inverse=True)
     if len(levels) <= BARS:
         return [phrases.number(level, 10) for level in levels], codes
-    cuts = np.asarray(MaxNLocator(BARS - 3).tick_values(*np.quantile(levels, [0.02, 0.98])))
-    ends = [phrases.number(cut, 10) for cut in cuts]
+    # The ranges hold about equally many values, and their ends have as few digits as will do.
+    exact = np.unique(np.quantile(levels, np.arange(1, BARS - 1) / (BARS - 1)))
+    for digits in range(2, 18):
+        cuts = np.array([float(f"{cut:.{digits}g}") for cut in exact])
+        if np.all(np.diff(cuts) > 0):
+            break
+    ends = [phrases.number(cut, digits) for cut in cuts]
     inner = [f"{low} to {high}" for low, high in pairwise(ends)]
     return [f"below {ends[0]}", *inner, f"{ends[-1]} or more"], cuts.searchsorted(values, "right")
 

@@ -77,7 +77,11 @@ def page(result: Comparison | Propagation, path: str | os.PathLike[str] | None) 
     else:
         template, pictures = "propagation.html", predictions.Predictions.of(result)
         known += [str(node) for node, _ in pictures.examples]
-        parts = {"lookup": lookup.lookup_data(result, pictures.axes), "script": script("lookup.js")}
+        if result._fit is not None:
+            parts = {
+                "lookup": lookup.lookup_data(result, pictures.axes),
+                "script": script("lookup.js"),
+            }
     names = Names(known + [name for picture in pictures.all() for name in picture.cut_names])
     html = render(
         template, names, result=result, pictures=pictures, data_uri=canvas.data_uri, **parts

@@ -78,3 +78,12 @@ def test_nodes_that_no_label_reaches_count_at_the_baseline():
     assert found.improvement == pytest.approx(0, abs=1e-12)
     assert (found.unreachable_share, found.informative) == (1, False)
     assert "100% of unlabelled items that no label reaches" in str(found)
+
+
+def test_the_folds_are_calibrated_for_the_same_nodes_as_the_final_fit(rng):
+    """Publishers say nothing, and each has two labelled authors, who would seem to disagree."""
+    author = np.arange(600) // 10
+    graph = km.Hypergraph([*np.arange(600).reshape(60, 10), *np.arange(600).reshape(12, 50)])
+    shares = np.eye(3)[rng.integers(3, size=60)[author]]
+    found = km.propagate(graph, labels_at(author % 5 < 2, shares), evaluate=True, rng=0).evaluation
+    assert abs(found.improvement) < 0.1

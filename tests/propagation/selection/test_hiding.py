@@ -34,11 +34,22 @@ def test_random_labels_are_seldom_corrected(rng):
     assert sum(own.has_blocks or own.has_weights for own in plans) <= 3
 
 
-def test_whole_authors_are_hidden_and_genres_are_not(rng):
+@pytest.mark.parametrize("new", [1, 30])
+def test_whole_authors_are_hidden_and_genres_are_not(rng, new):
     graph, _, author = catalogue(rng)
-    found = plan(graph, np.flatnonzero(author % 2))
-    assert len({*zip(found.blocks, author[author % 2 == 1], strict=True)}) == found.blocks.max() + 1
+    found = plan(graph, np.flatnonzero(author >= new))
+    assert len({*zip(found.blocks, author[author >= new], strict=True)}) == found.blocks.max() + 1
     assert np.mean(np.bincount(found.blocks)[found.blocks] == 6) > 0.9
+
+
+def test_authors_are_hidden_whole_if_the_unlabelled_books_have_none(rng):
+    genre = rng.integers(5, size=400)
+    authors = np.arange(200).reshape(20, 10).tolist()
+    found = plan(
+        km.Hypergraph(authors + [np.flatnonzero(genre == g) for g in range(5)]), range(200)
+    )
+    assert found.bias is None
+    assert np.average(np.bincount(found.blocks)[found.blocks] == 10, weights=found.weights) > 0.9
 
 
 def test_labelled_hubs_count_less_than_the_few_labels_that_resemble_the_rest():

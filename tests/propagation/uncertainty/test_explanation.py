@@ -68,5 +68,20 @@ def test_labelled_unreachable_and_unknown_nodes():
     for node in "ce":
         assert (result.explain(node).labels, result.explain(node).mean_share) == ((), 1)
     assert "edge 0 (1 of 1 others labelled): 100%" in repr(result.explain("b"))
-    with pytest.raises(km.InputError, match="unknown node: 'z'"):
+    with pytest.raises(km.InputError, match="No node has the id 'z'"):
         result.explain("z")
+
+
+def test_a_symmetric_node_gets_a_symmetric_explanation():
+    labels = km.Distributions.from_classes({1: "x", 2: "x", 3: "y", 4: "y"})
+    found = km.propagate(km.Hypergraph([[0, 1, 2], [0, 3, 4]]), labels, rng=0).explain(0)
+    assert np.ptp([own.weight for own in found.labels]) < 1e-9
+    assert found.edges[0].weight == found.edges[1].weight > 0
+
+
+def test_a_label_of_a_common_class_still_supports_that_class():
+    graph = km.Hypergraph(np.arange(40).reshape(10, 4).tolist())
+    labels = km.Distributions.from_classes(np.arange(10) == 0, index=range(0, 40, 4))
+    result = km.propagate(graph, labels, rng=0)
+    assert result.distributions.probabilities()[7, 0] > 0.9
+    assert result.explain(7).edges[0].weight > 0

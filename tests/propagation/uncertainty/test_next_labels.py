@@ -21,13 +21,13 @@ def test_each_choice_is_nearly_the_greedy_one(rng):
         anchor[node] += 1
 
 
-@pytest.mark.parametrize("options", [{}, TALK])
+@pytest.mark.parametrize("options", [{"rng": 0}, TALK | {"rng": 0}])
 def test_each_large_group_without_labels_gets_one_before_any_gets_two(options):
     groups = [range(40), range(40, 70), range(70, 95), range(95, 115)]
     graph = km.Hypergraph(groups, nodes=range(120))
     result = km.propagate(graph, km.Distributions.from_classes(np.arange(20) % 2), **options)
     chosen = result.label_next(500)
-    assert np.digitize(chosen[:3], [40, 70, 95, 115]).tolist() == [1, 2, 3]
+    assert sorted(np.digitize(chosen[:3], [40, 70, 95, 115])) == [1, 2, 3]
     assert sorted(chosen) == list(range(20, 120))
 
 

@@ -36,14 +36,15 @@ def company_outside(laplacian: Laplacian, rows: Array, blocks: Array) -> Array:
 def growing_blocks(laplacian: Laplacian, rows: Array) -> list[Array]:
     """Ever coarser partitions of the labels, from single labels to whole regions of the graph.
 
-    The nodes of each edge are joined in turn, beginning with the most fully labelled edges.
+    The nodes of each edge are joined in turn, beginning with the most fully labelled edges. Those
+    of a size at which unlabelled nodes lack no company come last.
     Overlapping edges would chain into one block, so a block may hold only a fifth of all the labels
     beyond those of the edge that forms it, and must leave a fifth outside.
     """
     counts, total = _labels_in_edges(laplacian, rows), len(rows)
     # Each edge's labelled share is shrunk, since a small edge is often full by chance.
     shares = (counts + 2 * total / laplacian.count) / (laplacian.sizes + 2)
-    order = np.argsort(-shares, kind="stable")
+    order = np.lexsort([-shares, _is_shared_alike(laplacian, counts)])
     stages = np.cumsum(laplacian.sizes[order]) * _STAGES // laplacian.sizes.sum()
     most, ends = np.minimum(counts + total / 5, 0.8 * total), laplacian.incidence.indptr
     joined, held = DisjointSet(range(laplacian.count)), Counter(rows.tolist())
@@ -58,6 +59,18 @@ def growing_blocks(laplacian: Laplacian, rows: Array) -> list[Array]:
                 held[joined[members[0]]] = size
         found.append(dense_ranks(np.array([joined[node] for node in rows.tolist()])))
     return found
+
+
+def _is_shared_alike(laplacian: Laplacian, counts: Array) -> Array:
+    """For each edge, whether edges of about its size give unlabelled nodes nearly as much company."""
+    kinds, others = np.log2(laplacian.sizes).astype(int) // 2, np.maximum(counts - 1, 0)
+
+    def mean_company(members: Array, labels: Array) -> Array:
+        totals = np.bincount(kinds, members * labels / (labels + 1))
+        return totals / np.maximum(np.bincount(kinds, members), 1)
+
+    unlabelled = mean_company(laplacian.sizes - counts, counts)
+    return (unlabelled > 0.9 * mean_company(counts, others))[kinds]
 
 
 def _labels_in_edges(laplacian: Laplacian, rows: Array) -> Array:

@@ -53,7 +53,7 @@ class Hypergraph:
     nodes: tuple[Hashable, ...]
     incidence: sparse.csc_array
     weights: Array
-    _edge_names: Sequence[Hashable]
+    _edge_names: Sequence[Hashable] | None = None
 
     def __init__(
         self,
@@ -219,7 +219,6 @@ class Hypergraph:
         incidence.sum_duplicates()
         incidence.data[:] = 1.0
         self.incidence, count = incidence, incidence.shape[1]
-        self._edge_names = range(count)
         weights = np.ones(count) if weights is None else weights
         self.weights = checked_weights(weights, count, "edge")
         if (negative := self.weights < 0).any():

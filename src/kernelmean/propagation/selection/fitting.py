@@ -17,6 +17,7 @@ from kernelmean.propagation.models.labelled_graph import FOLDS, PRIOR, LabelledG
 from kernelmean.propagation.models.precision import precisions
 from kernelmean.propagation.models.transductive import transductive, with_huber_weights
 from kernelmean.propagation.models.with_features import FeatureModels
+from kernelmean.propagation.selection.hiding import Hiding, plan_hiding
 from kernelmean.propagation.selection.mixture import Mixture, Predictor
 from kernelmean.propagation.selection.stacking import Selector
 from kernelmean.propagation.selection.tempering import Tempering
@@ -49,8 +50,14 @@ class Fitter:
         """Whether the models can say nothing of a node that has no path to a label."""
         return self.features is None or self.model in ("transductive", "incidence")
 
-    def fit(self, labels: Distributions, rows: Array) -> Mixture:
-        """The model for these labels, which belong to the nodes at `rows`."""
+    def plan(self, rows: Array) -> Hiding:
+        return plan_hiding(self.laplacian, rows, by_paths=self.by_paths)
+
+    def fit(self, labels: Distributions, rows: Array, hiding: Hiding | None = None) -> Mixture:
+        """The model for these labels, which belong to the nodes at `rows`.
+
+        By default, the way of hiding them for calibration is planned here.
+        """
         atoms, values = choose_atoms(labels, self.points, self.laplacian.count, self.rng)
         prior = PRIOR * self.laplacian.mean_degree if self.prior is None else self.prior
         ones, scored = np.ones(len(rows)), self._labels_to_score(len(rows), atoms.count)
@@ -63,15 +70,13 @@ class Fitter:
         has_ridge = self.model == "operator" and self.prior is not None
         if not self.calibrate and (self.model == "transductive" or has_ridge):
             return Mixture(graph, self._single(graph))  # there is nothing to choose
-        selector, left_out = (
-            Selector(graph, self.calibrate, by_paths=self.by_paths),
-            dict[str, str](),
-        )
+        hiding, left_out = hiding or self.plan(rows), dict[str, str]()
+        selector = Selector(graph, hiding, self.calibrate, by_paths=self.by_paths)
         if self.model == "auto":
             members = selector.stack(self._members(selector, left_out))
         else:
             members = [selector.best(self._single)]
-        return Mixture(graph, members, left_out, self._tempering(selector, members))
+        return Mixture(graph, members, left_out, self._tempering(selector, members), hiding)
 
     def predictor(self, mixture: Mixture) -> Predictor | None:
         """The operator model if that was fitted, or else a model of the features alone."""
@@ -79,7 +84,8 @@ class Fitter:
         if self.features is None or graph.atoms.count > MOST_EXACT:
             return None
         if self.model != "operator":
-            selector = Selector(graph, self.calibrate)
+            hiding = None if self.by_paths else mixture.hiding
+            selector = Selector(graph, hiding or Hiding.singly(len(graph.rows)), self.calibrate)
             members = [m for m in members if m.settings["model"] == "features"]
             members = selector.stack(members or [*selector.calibrated(self.features.plain)])
             tempering = self._tempering(selector, members)

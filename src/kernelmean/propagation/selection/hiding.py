@@ -27,6 +27,7 @@ from kernelmean.propagation.graph.laplacian import Laplacian
 _SHUFFLES = 24  # random placings of the labels, which show how large a gap chance gives
 _CLEAR = 3.0  # standard deviations
 _STRATA = 5
+_IN_EDGES, _IN_NODES = 0, 1  # the two gaps in company
 _UNLIKE = 0.1  # the gap in nearness beyond which one node cannot stand for another
 
 
@@ -46,6 +47,10 @@ class Hiding:
     unreachable_share: float = 0.0
     bias: str | None = None
 
+    @classmethod
+    def singly(cls, count: int) -> Hiding:
+        return cls(np.arange(count), np.ones(count))
+
     @property
     def has_blocks(self) -> bool:
         return bool(self.blocks.max() + 1 < len(self.blocks))
@@ -53,6 +58,10 @@ class Hiding:
     @property
     def has_weights(self) -> bool:
         return bool(np.ptp(self.weights[self.weights > 0]) > 0)
+
+    def of(self, labels: Array) -> Hiding:
+        """The plan for the labels at these positions."""
+        return replace(self, blocks=dense_ranks(self.blocks[labels]), weights=self.weights[labels])
 
     def shares(self) -> Array:
         """The share of the unlabelled nodes that each label stands for, in two rows.
@@ -81,7 +90,7 @@ def plan_hiding(laplacian: Laplacian, rows: Array, *, by_paths: bool) -> Hiding:
     """
     count, is_label = len(rows), np.isin(np.arange(laplacian.count), rows)
     if is_label.all():
-        return Hiding(np.arange(count), np.ones(count))
+        return Hiding.singly(count)
     compared = laplacian.reach(rows) - is_label >= by_paths
     plan = Hiding(np.arange(count), np.ones(count), float(np.mean(~compared[~is_label])))
     unlabelled = np.flatnonzero(compared & ~is_label)
@@ -103,17 +112,28 @@ class _Comparison:
 
     def corrected(self, plan: Hiding) -> Hiding:
         totals, chance = company(self.laplacian, self.rows), _CLEAR * self._gaps_by_chance()
-        in_edges, in_nodes = self._gaps(totals, self.rows[self.used], self.others)
-        plan = replace(plan, weights=self.used.astype(float))
-        if in_edges > chance[0]:
-            plan = self._in_blocks(plan, totals)
-        elif abs(in_nodes) <= chance[1]:
+        gaps = self._gaps(totals, self.rows[self.used], self.others)
+        singly = plan = replace(plan, weights=self.used.astype(float))
+        if gaps[_IN_EDGES] > chance[_IN_EDGES]:
+            plan = self._in_blocks(singly, totals, _IN_EDGES)
+        elif abs(gaps[_IN_NODES]) <= chance[_IN_NODES]:
+            return singly
+        plan = self._reweighted(plan, totals, chance[_IN_NODES])
+        if plan.bias != "optimistic" or gaps[_IN_NODES] <= 0:
             return plan
+        # The unlabelled nodes may lack a kind of edge that every label has, such as an author.
+        other = self._in_blocks(singly, totals, _IN_NODES)
+        other = self._reweighted(other, totals, chance[_IN_NODES])
+        return plan if other.bias else other
+
+    def _reweighted(self, plan: Hiding, totals: Array, chance: float) -> Hiding:
+        """The plan with weights, if the nodes' nearness to labels differs by more than `chance`."""
         own = company_outside(self.laplacian, self.rows, plan.blocks)[self.used]
         hidden = _nearness(own, self._hidden_steps(plan))
         wanted = _nearness(totals[self.others], self._steps)
-        if abs(gap := hidden.mean() - wanted.mean()) <= chance[1]:
+        if abs(gap := hidden.mean() - wanted.mean()) <= chance:
             return plan
+        plan = replace(plan, weights=plan.weights.copy())
         plan.weights[self.used] = weights = _matching_weights(hidden, wanted)
         # It is no match if it rests on a tenth of the labels, or misses a fifth of the nodes.
         unmatched = np.mean((wanted < hidden.min() - _UNLIKE) | (wanted > hidden.max() + _UNLIKE))
@@ -121,16 +141,16 @@ class _Comparison:
             return replace(plan, bias="optimistic" if gap > 0 else "pessimistic")
         return plan
 
-    def _in_blocks(self, plan: Hiding, totals: Array) -> Hiding:
+    def _in_blocks(self, plan: Hiding, totals: Array, gap: int) -> Hiding:
         """The plan in which some labels are in blocks that mimic the further half of the others."""
-        stages, labelled = growing_blocks(self.laplacian, self.rows), self.rows[self.used]
+        stages, labelled = self._stages, self.rows[self.used]
         nearness = _nearness(totals[self.others], self._steps)
         far = nearness <= np.median(nearness)
 
         def excess(stage: int, others: Array) -> float:
             outside = totals.copy()
             outside[self.rows] = company_outside(self.laplacian, self.rows, stages[stage])
-            return float(self._gaps(outside, labelled, others)[0])
+            return float(self._gaps(outside, labelled, others)[gap])
 
         @cache
         def shortfall(stage: int) -> float:
@@ -163,6 +183,10 @@ class _Comparison:
         draws = (np.split(rng.permutation(nodes), [self.used.sum()]) for _ in range(_SHUFFLES))
         gaps = [self._gaps(company(self.laplacian, rows), rows, rest) for rows, rest in draws]
         return np.sqrt(np.mean(np.square(gaps), axis=0)) + 1e-9
+
+    @cached_property
+    def _stages(self) -> list[Array]:
+        return growing_blocks(self.laplacian, self.rows)
 
     @cached_property
     def _steps(self) -> Array:

@@ -12,6 +12,7 @@ from kernelmean.propagation.models.atoms import Atoms
 from kernelmean.propagation.models.feature_vectors import MOST_EXACT, KernelMap, LinearMap
 from kernelmean.propagation.models.labelled_graph import LabelledGraph, Model
 from kernelmean.propagation.models.readout import Readout
+from kernelmean.propagation.selection.hiding import Hiding
 from kernelmean.propagation.selection.tempering import Tempering
 
 
@@ -23,6 +24,7 @@ class Mixture:
     members: Sequence[Model]
     left_out: dict[str, str] = field(default_factory=dict)
     tempering: Tempering | None = None
+    hiding: Hiding | None = None  # how labels were held out, if any were
 
     @property
     def mean_weight(self) -> float:

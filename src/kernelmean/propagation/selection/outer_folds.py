@@ -14,7 +14,7 @@ from kernelmean.core.types import Array
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.outcomes import numbers, scale_in_names
 from kernelmean.propagation.selection.fitting import Fitter
-from kernelmean.propagation.selection.hiding import Hiding, plan_hiding
+from kernelmean.propagation.selection.hiding import Hiding
 from kernelmean.propagation.selection.mixture import Mixture
 
 FOLDS = 5
@@ -43,20 +43,22 @@ class OuterFolds:
     conformity: Array
 
     @classmethod
-    def run(cls, fitter: Fitter, labels: Distributions, rows: Array) -> OuterFolds:
-        """Hide each fifth of the labels in turn, and fit everything again without it."""
+    def run(cls, fitter: Fitter, labels: Distributions, rows: Array, hiding: Hiding) -> OuterFolds:
+        """Hide each fifth of the labels in turn, and fit everything again without it.
+
+        Each fit is calibrated by the same plan as the final one, for the really unlabelled nodes.
+        """
         if len(rows) < 2:
             raise InputError(
                 "Evaluating needs 2 labels or more, one to hide and one to learn from."
             )
-        hiding = plan_hiding(fitter.laplacian, rows, by_paths=fitter.by_paths)
         folds = hiding.folds(np.arange(len(rows)), FOLDS, fitter.rng)
         shares, measure = sparse.csr_array(labels.weights), _Measure(labels, fitter)
         scores, conformity = [], np.empty((2, shares.nnz))
         with progress("Hiding labels", len(folds)) as advance:
             for hidden in folds:
                 shown = np.setdiff1d(np.arange(len(rows)), hidden)
-                mixture = fitter.fit(labels[shown], rows[shown])
+                mixture = fitter.fit(labels[shown], rows[shown], hiding.of(shown))
                 for run, guesses in _guesses(mixture, hidden, rows):
                     scores.append(measure.scores(mixture, guesses, shares[run]))
                     if fitter.points is None:

@@ -13,7 +13,7 @@ from kernelmean.propagation.models.feature_vectors import eigen
 from kernelmean.propagation.models.labelled_graph import HeldOut, LabelledGraph, Model
 from kernelmean.propagation.models.readout import boost, field, stretch, tilt
 from kernelmean.propagation.selection.held_out import Fit, held_out
-from kernelmean.propagation.selection.hiding import plan_hiding
+from kernelmean.propagation.selection.hiding import Hiding
 from kernelmean.propagation.selection.tempering import Tempering
 
 _DOUBT = 4.0  # the number of informative labels at which `trust` is one half
@@ -25,18 +25,21 @@ class Selector:
     With few labels those errors are unreliable, so each choice is shrunk towards a default. `trust`
     is the weight of the fitted choice, and rises from 0 to 1 with the number of informative labels.
     A label is uninformative if no other label has its outcomes, since no model can then predict
-    it. If the models work only `by_paths`, so is a label that has no path to another.
+    it. If the models work only `by_paths`, so is a label that has no path to another. Labels
+    that are hidden together count as one.
     """
 
-    def __init__(self, graph: LabelledGraph, calibrate: bool, *, by_paths: bool = False) -> None:
-        self.graph, self.calibrate = graph, calibrate
-        self.hiding = plan_hiding(graph.laplacian, graph.rows, by_paths=by_paths)
+    def __init__(
+        self, graph: LabelledGraph, hiding: Hiding, calibrate: bool, *, by_paths: bool = False
+    ) -> None:
+        self.graph, self.hiding, self.calibrate = graph, hiding, calibrate
         weights = (graph.weights * self.hiding.weights)[graph.scored]
         self.weights = weights / weights.sum() if weights.any() else weights
         self.truth = graph.atoms.place(graph.truth)
-        evidence = len(graph.rows) if len(graph.rows) > 2 else 0
+        blocks = int(hiding.blocks.max()) + 1
+        evidence = blocks if blocks > 2 else 0
         if evidence and graph.atoms.points is None:
-            evidence = int(np.sum((graph.truth * graph.other_means).any(axis=1)))
+            evidence = min(evidence, int(np.sum((graph.truth * graph.other_means).any(axis=1))))
         if by_paths:
             evidence = min(evidence, int(np.sum(graph.reach[graph.rows] > 1)))
         # Unequal weights leave fewer labels in effect.

@@ -18,10 +18,11 @@ _SMOOTHINGS = (0.0, 0.01, 0.03, 0.1, 0.3)
 
 @dataclass(frozen=True)
 class Tempering:
-    """Maps the probabilities p of K classes to (1 − ε)q + ε/K, where q ∝ ((1 − c)p + c/K)ᵗ.
+    """Maps the probabilities p of K classes to q ∝ ((1 − c)p + c/K)ᵗ, which keeps their order.
 
-    The classes keep their order. The `floor` ε is 2/(n + 2) for n labels. For two classes that is
-    Laplace's rule of succession: n labels support no probability above (n + 1)/(n + 2).
+    Then q is mixed with just enough of the uniform distribution to give every class ε/K or more.
+    The `floor` ε is 2/(n + 2) for n labels. For two classes that is Laplace's rule of succession:
+    n labels support no probability above (n + 1)/(n + 2).
     """
 
     floor: float
@@ -49,5 +50,6 @@ class Tempering:
     def __call__(self, predictions: Array) -> Array:
         even = 1 / predictions.shape[1]
         shares = np.maximum(predictions + self.smoothing * (even - predictions), 0) ** self.power
-        shares *= (1 - self.floor) / shares.sum(axis=1, keepdims=True)
-        return shares + self.floor * even
+        shares /= shares.sum(axis=1, keepdims=True)
+        gaps, most = even - shares.min(axis=1, keepdims=True), (1 - self.floor) * even
+        return even + (shares - even) * (most / np.maximum(gaps, most))

@@ -24,9 +24,10 @@ _BUCKETS = (64, 1024)
 
 
 def evidence(graph: LabelledGraph) -> Array:
-    """The evidence of every node. A label counts by its weight, and also at its own node."""
+    """The evidence of every node. A label counts 1, or less if it has less data than most."""
     laplacian = graph.laplacian
-    walk, own = _Walk(laplacian), np.bincount(graph.rows, graph.weights, laplacian.count)
+    weights = graph.credences * np.minimum(graph.precisions / np.median(graph.precisions), 1)
+    walk, own = _Walk(laplacian), np.bincount(graph.rows, weights, laplacian.count)
     share = np.zeros((laplacian.count, 1))
     for _ in range(_STEPS):
         share = walk.step((own[:, None] + share) / 2)

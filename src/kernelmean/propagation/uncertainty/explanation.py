@@ -42,7 +42,8 @@ class Explanation:
         labels: The labelled nodes that weigh most in it, the heaviest first.
         edges: The node's edges that matter most, the strongest first.
         own_share: The share of the distribution that is the node's own label.
-        edge_share: The share that comes from models that use the edges.
+        edge_share: The share that comes from models that use only the edges.
+        joint_share: The share that comes from models that use both the edges and the features.
         feature_share: The share that comes from the features alone.
         mean_share: The rest, which is the labelled mean.
     """
@@ -53,6 +54,7 @@ class Explanation:
     edges: tuple[EdgeWeight, ...]
     own_share: float
     edge_share: float
+    joint_share: float
     feature_share: float
     mean_share: float
 
@@ -70,6 +72,7 @@ class Explanation:
         shares = {
             "its own label": self.own_share,
             "its groups": self.edge_share,
+            "its features and groups together": self.joint_share,
             "its features": self.feature_share,
             "the labelled mean": self.mean_share,
         }

@@ -15,6 +15,7 @@ from kernelmean.embedding.distributions import Distributions
 from kernelmean.propagation.graph.hypergraph import Hypergraph
 from kernelmean.propagation.models.labelled_graph import LabelledGraph
 from kernelmean.propagation.selection.fitting import Fitter
+from kernelmean.propagation.selection.hiding import Hiding
 from kernelmean.propagation.selection.outer_folds import OuterFolds
 from kernelmean.propagation.uncertainty import evidence, next_labels, sets
 from kernelmean.propagation.uncertainty.attribution import Attribution
@@ -31,6 +32,7 @@ class Fitted:
     labels: Distributions
     fitter: Fitter
     attribution: Attribution
+    hiding: Hiding | None
     seed: int
 
     @property
@@ -43,8 +45,8 @@ class Fitted:
 
     @cached_property
     def outer_folds(self) -> OuterFolds:
-        fitter = replace(self.fitter, rng=np.random.default_rng(self.seed))
-        return OuterFolds.run(fitter, self.labels, self.graph.rows)
+        fitter, rows = replace(self.fitter, rng=np.random.default_rng(self.seed)), self.graph.rows
+        return OuterFolds.run(fitter, self.labels, rows, self.hiding or fitter.plan(rows))
 
     @cached_property
     def evidence(self) -> Array:
@@ -67,6 +69,11 @@ class Fitted:
                 f"The labels are too few to rule out any class at a coverage of {coverage:g}, so "
                 "each unlabelled node's set holds them all. Add labels, or lower the coverage."
             )
+        elif self.outer_folds.hiding.bias == "optimistic":
+            warn(
+                "The unlabelled nodes are further from the labels than any hidden label could be, "
+                "so the sets may cover less than was asked for."
+            )
         return sets.sets_above(self.attribution.distributions, least, self.labelled)
 
     def label_next(self, count: int) -> list[Hashable]:
@@ -75,7 +82,10 @@ class Fitted:
         return [self.hypergraph.nodes[node] for node in chosen]
 
     def explain(self, node: Hashable, count: int) -> Explanation:
-        row = self.hypergraph.positions([node], "explain")
+        if node not in self.hypergraph.nodes:
+            known = ", ".join(f"{own!r:.40}" for own in self.hypergraph.nodes[:3])
+            raise InputError(f"No node has the id {node!r:.60}. Give an id such as {known}.")
+        row = self.hypergraph.positions([node])
         with self._solving():
             weights, edges = (
                 self.attribution.label_weights(row[0]),
@@ -93,7 +103,8 @@ class Fitted:
         return Explanation(name, known, labels, own, *shares)
 
     def edge_name(self, edge: int) -> Hashable:
-        return self.hypergraph._edge_names[int(self.graph.laplacian.edges[edge])]
+        names, position = self.hypergraph._edge_names, int(self.graph.laplacian.edges[edge])
+        return position if names is None else names[position]
 
     def _edge(self, node: int, edge: int, weight: float) -> EdgeWeight:
         others = int(self.graph.laplacian.sizes[edge]) - 1

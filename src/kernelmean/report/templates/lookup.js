@@ -41,9 +41,10 @@ function distribution(axis, item) {
 }
 
 function sources(item) {
-  const [own, groups, features] = data.sources[item];
-  const shares = [[own, "its own label"], [groups, "its groups"], [features, "its features"],
-                  [1000 - own - groups - features, "the average label"]];
+  const [own, groups, both, features] = data.sources[item];
+  const shares = [[own, "its own label"], [groups, "its groups"],
+                  [both, "its features and groups together"], [features, "its features"],
+                  [1000 - own - groups - both - features, "the average label"]];
   const parts = shares.filter(([share]) => share >= 5).map(([share, name]) => `${whole(share)} from ${name}`);
   return make("p", [`This comes ${parts.join(" and ")}. `,
                     `The effective number of labels behind it is ${data.evidence[item]}.`]);
@@ -56,7 +57,7 @@ function group(item, [position, weight]) {
     : pairs(summary).flatMap(([i, share]) => [`${whole(share)} `, named(data.axes[0].outcomes[i])]);
   return make("tr", [
     make("td", [named(name)]),
-    figure(data.sources[item][1] ? whole(weight) : "–", "pull"),
+    figure(data.sources[item][1] + data.sources[item][2] ? whole(weight) : "–", "pull"),
     figure(others.map(count => count.toLocaleString("en")).join(" of "), "others labelled"),
     make("td", said),
     make("td", members.filter(other => other != item).map(link)),
