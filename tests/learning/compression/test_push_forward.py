@@ -121,6 +121,7 @@ def test_strings_tables_and_booleans():
     [
         (lambda x, y: np.where(x - y == 4, np.nan, x), r"NaN.* f\(\d, \d\)"),
         (lambda x, y: [None if a == 6 else "low" for a in x], r"missing value, as in f\(6, "),
+        (lambda x, y: pl.DataFrame({"z": np.where(x == 6, np.nan, y)}), "NaN"),
         (lambda x, y: np.mean(x + y), "row for every combination"),
         (lambda x, y: None, "row for every combination"),
         (lambda x, y: np.array([x, y, x]), "3 rows for 36 combinations"),

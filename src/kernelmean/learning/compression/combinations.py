@@ -14,7 +14,8 @@ _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 def every_combination(weights: Sequence[Array]) -> Combinations:
     """All the combinations of one point from each input, with the products of their weights."""
-    picks, products = [], np.ones(1)
+    picks: list[Array] = []
+    products = np.ones(1)
     for own in weights:
         picks = [np.repeat(earlier, len(own)) for earlier in picks]
         picks.append(np.tile(np.arange(len(own)), len(products)))

@@ -38,7 +38,7 @@ class Prototypes:
 
     Examples:
         >>> km.prototypes([1, 2, 3, 11, 12, 13, 40], 2, kernels.Gaussian(2), criticisms=1)
-        2 prototypes of 7 rows: their MMD is 0.216, against 0.526 for as many random rows.
+        2 prototypes of 7 rows: the MMD is 0.216, against 0.526 for as many random rows.
         Positions: 1, 4
         Criticisms: 6
     """
@@ -59,7 +59,7 @@ class Prototypes:
         """The answer in a plain sentence."""
         return (
             f"{counted(len(self.positions), 'prototype')} of {counted(self.size, 'row')}: "
-            f"their MMD is {'' if self.mmd_exact else 'at least '}{phrases.number(self.mmd)}, "
+            f"the MMD is {'' if self.mmd_exact else 'at least '}{phrases.number(self.mmd)}, "
             f"against {phrases.number(self.random_mmd)} for as many random rows."
         )
 
@@ -110,9 +110,9 @@ def prototypes(
         A `Prototypes`, whose `positions` and `criticisms` index the rows of x as it was given.
 
     Examples:
-        >>> words = ["walk", "walks", "walked", "sing", "sings", "singer"]
-        >>> [words[i] for i in km.prototypes(words, 2).positions]
-        ['walks', 'sing']
+        >>> texts = ["red apple", "a red apple", "red apple", "blue sky", "blue sky", "the sky"]
+        >>> [texts[i] for i in km.prototypes(texts, 2).positions]
+        ['red apple', 'blue sky']
     """
     count, criticisms = (
         checks.whole(count, "count"),

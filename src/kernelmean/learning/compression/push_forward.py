@@ -141,7 +141,7 @@ def _values(f: Callable[..., Data], points: Sequence[Sample], picks: Sequence[Ar
             f"f returned {counted(len(values), 'row')} for {counted(count, 'combination')}. "
             + _CALLING
         )
-    if (bad := _undefined(values)).any():
+    if (bad := _undefined(values, points)).any():
         row = bad.argmax()
         where = ", ".join(f"{own[r[row]]!s:.60}" for own, r in zip(points, picks, strict=True))
         raise InputError(
@@ -151,12 +151,23 @@ def _values(f: Callable[..., Data], points: Sequence[Sample], picks: Sequence[Ar
     return values
 
 
-def _undefined(values: Sample) -> Array:
-    """A mask of the values that are not finite or are missing. A table may have missing cells."""
-    bad = nonfinite_rows(values)
-    if isinstance(values, Frame) or is_numeric(values):
-        return bad
-    return bad | np.fromiter(map(is_missing, values), dtype=bool)
+def _undefined(values: Sample, inputs: Sequence[Sample]) -> Array:
+    """A mask of the values that are not finite or are missing.
+
+    A table may have missing cells if an input has some, since f may have passed those on.
+    """
+    passed_on = any(_missing(own).any() for own in inputs if isinstance(own, Frame))
+    if passed_on and isinstance(values, Frame):
+        return nonfinite_rows(values)
+    return nonfinite_rows(values) | _missing(values)
+
+
+def _missing(values: Sample) -> Array:
+    if isinstance(values, Frame):
+        return np.asarray(np.any([column.missing for column in values.columns.values()], axis=0))
+    if is_numeric(values):
+        return np.zeros(len(values), dtype=bool)
+    return np.fromiter(map(is_missing, values), dtype=bool)
 
 
 def _as_argument(points: Sample) -> object:

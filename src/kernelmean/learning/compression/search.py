@@ -9,6 +9,7 @@ from kernelmean.embedding.samples import Samples
 MOST_CANDIDATES = 4000  # their Gram matrix is held, and takes 128 MB
 MOST_CHOSEN = MOST_CANDIDATES // 2  # from a sample that has more rows than that
 _FEWEST_CANDIDATES, _FEWEST_FOR_EACH = 200, 4  # under a costly kernel
+_MOST_STARTS, _STARTS_TIMES_COUNT = 8, 512  # the local minima of a large set differ little
 _MOST_ROUNDS = 50
 _ROUNDING = 1e-12
 
@@ -29,14 +30,27 @@ def require_few(count: int, name: str, rows: int) -> None:
 
 
 def closest_subset(gram: Array, target: Array, count: int, allowed: Array | bool = True) -> Array:
-    """Choose `count` different candidates greedily, and swap them until no swap lowers the MMD.
+    """Choose `count` different candidates whose mean embedding is close to a target μ.
 
-    `gram` is the Gram matrix K of the candidates, `target` holds the target embedding μ at each of
-    them, and `allowed` is a mask of those that may be chosen. If candidate i joins a set S, which
-    then has m members, their m²·MMD² is Kᵢᵢ + 2 Σₛ Kₛᵢ − 2m μᵢ plus terms that are the same for
-    every i.
+    `gram` is the Gram matrix K of the candidates, `target` holds the value of μ at each of them,
+    and `allowed` is a mask of those that may be chosen. The search ends in a local minimum of the
+    MMD, so it is run from several first members, and the best result is kept.
     """
-    own = np.where(allowed, gram.diagonal(), np.inf)
+    norms = np.where(allowed, gram.diagonal(), np.inf)
+    nearest = np.argsort(norms - 2 * target, kind="stable")[: np.isfinite(norms).sum()]
+    starts = min(max(_STARTS_TIMES_COUNT // count, 1), _MOST_STARTS, len(nearest))
+    firsts = nearest[np.arange(starts) * len(nearest) // starts]
+    found = (_local_minimum(gram, target, count, norms, first) for first in firsts)
+    return min(found, key=lambda rows: gram[np.ix_(rows, rows)].mean() - 2 * target[rows].mean())
+
+
+def _local_minimum(gram: Array, target: Array, count: int, norms: Array, first: int) -> Array:
+    """Add candidates greedily to the first, and then swap members while that lowers the MMD.
+
+    If candidate i joins a set S, which then has m members, their m²·MMD² is Kᵢᵢ + 2 Σₛ Kₛᵢ − 2m μᵢ
+    plus terms that are the same for every i. `norms` holds Kᵢᵢ, or ∞ where i may not be chosen.
+    """
+    own = norms.copy()  # ∞ for the members too
     overlap = np.zeros(len(gram))  # Σₛ Kₛᵢ
     chosen = np.empty(count, dtype=np.intp)
 
@@ -48,15 +62,16 @@ def closest_subset(gram: Array, target: Array, count: int, allowed: Array | bool
         overlap[:] += gram[row]
 
     def remove(row: int) -> None:
-        own[row] = gram[row, row]
+        own[row] = norms[row]
         overlap[:] -= gram[row]
 
-    for slot in range(count):
+    add(0, first)
+    for slot in range(1, count):
         add(slot, int(costs(slot + 1).argmin()))
-    least_gain = _ROUNDING * count * np.abs(gram.diagonal()[chosen]).max()
+    least_gain = _ROUNDING * count * np.abs(norms[chosen]).max()
     for _ in range(_MOST_ROUNDS):
         before = chosen.copy()
-        for slot, row in enumerate(before):
+        for slot, row in enumerate(before.tolist()):
             remove(row)
             cost = costs(count)
             best = int(cost.argmin())
