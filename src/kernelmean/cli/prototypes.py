@@ -28,6 +28,7 @@ _KERNEL = option(_CHOICE, "SPEC", "Such as laplace; by default that of the kind 
 _ENCODER = option(_CHOICE, "NAME", "Use the vectors of this pretrained model for text or images.")
 _SEED = option(_CHOICE, "N", "The random seed.")
 _OUT = output("FILE.csv", "Write the chosen rows, with all their columns.")
+_REPORT = output("FILE.html", "Write a page that shows them.")
 _ROWS_PRINTED = 50
 _WIDEST, _NARROWEST = 160, 24  # characters in a line, and in a cell that is shortened
 
@@ -47,7 +48,7 @@ def prototypes(
     seed: Annotated[int, _SEED] = 0,
     out: Annotated[Path | None, _OUT] = None,
     as_json: flags.Json = False,
-    report: flags.Report = None,
+    report: Annotated[Path | None, _REPORT] = None,
 ) -> None:
     """Which few rows or items stand for the whole file, and which do they miss?"""
     # These are imported here so that --help stays quick.
