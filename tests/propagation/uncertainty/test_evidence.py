@@ -45,4 +45,4 @@ def test_one_large_label_does_not_change_the_evidence_elsewhere(rng):
     counts = rng.multinomial([10_000] + [2] * 59, rng.dirichlet([3, 3], 60))
     graph = km.Hypergraph([[0, 60], range(1, 57), [57, 58, 59, 61]])
     found = km.propagate(graph, km.Distributions.from_counts(counts), rng=0).evidence
-    np.testing.assert_allclose(found[60:], [1, 3], rtol=0.2)
+    np.testing.assert_allclose(found[60:], [2 / 3, 18 / 7])

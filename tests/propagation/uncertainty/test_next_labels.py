@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 import kernelmean as km
+from kernelmean.propagation.uncertainty import next_labels
 from tests.propagation.problems import TALK, random_problem, smoothness_rows
 
 
-def test_each_choice_is_nearly_the_greedy_one(rng):
+def test_each_choice_is_nearly_the_greedy_one(rng, monkeypatch):
+    monkeypatch.setattr(next_labels, "_JITTER", 0)
     graph, labels = random_problem(rng, nodes=80)
     chosen = km.propagate(graph, labels, **TALK | {"gamma": 0.3, "prior": 0.1}, rng=0).label_next(
         20

@@ -62,7 +62,7 @@ def growing_blocks(laplacian: Laplacian, rows: Array) -> list[Array]:
 
 
 def _is_shared_alike(laplacian: Laplacian, counts: Array) -> Array:
-    """For each edge, whether edges of about its size give unlabelled nodes nearly as much company."""
+    """For each edge, whether edges of its size give unlabelled nodes nearly as much company."""
     kinds, others = np.log2(laplacian.sizes).astype(int) // 2, np.maximum(counts - 1, 0)
 
     def mean_company(members: Array, labels: Array) -> Array:

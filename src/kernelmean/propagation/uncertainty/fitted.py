@@ -83,8 +83,8 @@ class Fitted:
 
     def explain(self, node: Hashable, count: int) -> Explanation:
         if node not in self.hypergraph.nodes:
-            known = ", ".join(f"{own!r:.40}" for own in self.hypergraph.nodes[:3])
-            raise InputError(f"No node has the id {node!r:.60}. Give an id such as {known}.")
+            examples = ", ".join(f"{own!r:.40}" for own in self.hypergraph.nodes[:3])
+            raise InputError(f"No node has the id {node!r:.60}. Give an id such as {examples}.")
         row = self.hypergraph.positions([node])
         with self._solving():
             weights, edges = (

@@ -7,7 +7,8 @@ U by
     (Σ_{u∈U} C_uv)² / (C_vv + s).
 
 The nodes are chosen greedily by that gain. With the model's own τ and s = 1 it favours the nodes in
-most edges, which are atypical if the edges are large. So both are five times as large here.
+most edges, which are atypical if the edges are large. So both are five times as large here, and
+each gain gets a random factor near 1, which settles near ties without favouring extremes.
 
 The sums are exact. The variances C_vv start as estimates, and become exact for the best few
 candidates, whose columns of C are solved for together.
@@ -23,6 +24,7 @@ from kernelmean.propagation.graph.solver import LinearSystem
 from kernelmean.propagation.models.labelled_graph import HELD_OUT_TOLERANCE, PRIOR, LabelledGraph
 
 _DAMPING = 5.0  # multiplies τ and s
+_JITTER = 0.05  # the scale of the Gumbel noise on the logarithms of the gains
 _DRAWS = 32  # of the field, from which the variances are estimated
 _NEARLY = 0.95  # a solved candidate is taken if its gain is this share of the best estimate
 
@@ -59,10 +61,11 @@ class _Field:
         self.least = system.inverse  # a node's variance when all the others are known
         self.sums = system.solved(self.free[:, None] * 1.0, tolerance=HELD_OUT_TOLERANCE)[:, 0]
         self.variances = self.least + self._variances_of_neighbours(system, rng)
+        self.factors = np.exp(rng.gumbel(0, _JITTER, self.laplacian.count))
 
     def gains(self) -> Array:
         variances = np.maximum(self.variances, self.least)
-        return np.where(self.free, self.sums**2 / (variances + _DAMPING), -1)
+        return np.where(self.free, self.factors * self.sums**2 / (variances + _DAMPING), -1)
 
     def columns(self, nodes: Array) -> Array:
         """These columns of C. The nodes' variances become exact."""
