@@ -10,13 +10,13 @@ from kernelmean.io.writing import check_outputs, check_writable, write_csv, writ
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     path = tmp_path / "out.csv"
-    risky = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", " =1", "-1+1"]
-    safe = [-1.5, np.float64(-2), "-3e2", None, np.nan, "a,\nb", "é"]
+    risky = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", " =1", "-1+1", "-1,A1"]
+    safe = [-1.5, np.float64(-2), "-3e2", "-1,5", "+5%", None, np.nan, "a,\nb", "é"]
     write_csv(path, risky, [risky, safe])
     with path.open(newline="", encoding="utf-8") as file:
         header, first, second = csv.reader(file)
     assert header == first == ["'" + cell for cell in risky]
-    assert second == ["-1.5", "-2.0", "-3e2", "", "", "a,\nb", "é"]
+    assert second == ["-1.5", "-2.0", "-3e2", "-1,5", "+5%", "", "", "a,\nb", "é"]
 
 
 def test_a_failure_leaves_the_old_file(tmp_path):
