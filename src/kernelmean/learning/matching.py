@@ -63,12 +63,12 @@ def matching_weights(samples: Samples, *, max_weight: float | None = None) -> Ar
             f"The weights have a mean of 1, so max_weight must be at least {size / count:.3g}; "
             f"got {max_weight!r}."
         )
-    features = _features(samples.kernel, samples.local[used], masses[used])
+    features = standard_features(samples.kernel, samples.local[used], masses[used])
     source, base = features[:count], masses[used[:count]]
     source -= np.einsum("i,ij->j", masses[used[count:]], features[count:])
     weights = np.zeros(size)
     weights[used[:count]] = calibrated(source, base, _RIDGE * (base @ base), cap=cap / size)
-    return weights * size
+    return np.minimum(weights * size, cap)  # rounding may have passed the cap
 
 
 def mutual_weights(
@@ -83,13 +83,13 @@ def mutual_weights(
 
     The base weights add up to 1 in each sample. Each sample keeps its total in each stratum.
     """
-    features = _features(kernel, values, base)
+    features = standard_features(kernel, values, base)
     features *= (2 * labels - 1)[:, None]
     penalty = (_RIDGE + extra_ridge) * (base @ base)
     return calibrated(features, base, penalty, strata=2 * strata + labels)
 
 
-def _features(kernel: Kernel, values: Sample, masses: Array) -> Array:
+def standard_features(kernel: Kernel, values: Sample, masses: Array) -> Array:
     """Nyström features in single precision, with a weighted mean of 0 and a total variance of 1."""
     masses = masses / masses.sum()
     rng = np.random.default_rng(0)  # the answer depends little on the landmarks, so it has no seed

@@ -1,0 +1,1 @@
+"""Domain adaptation: weights for covariate shift, and class shares for label shift."""
