@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kernelmean.cli.console import say, show_table
 from kernelmean.comparison import wording
+from kernelmean.comparison.explain.balance import Balance
 from kernelmean.comparison.records import Row
 from kernelmean.comparison.result import Comparison
 from kernelmean.core import phrases
@@ -40,7 +41,7 @@ def show_comparison(result: Comparison) -> None:
     if result.features:
         _show_features(result)
     if result.balance:
-        _show_balance(result)
+        show_balance(result.balance)
     if result.segment_columns:
         _show_segments(result)
     if result.typical:
@@ -92,7 +93,7 @@ def _show_features(result: Comparison) -> None:
     _show_first(("feature", "kind", _effect_title(result), "p", "what changed"), rows, right=[2, 3])
 
 
-def _show_balance(result: Comparison) -> None:
+def show_balance(balance: Sequence[Balance]) -> None:
     _heading("Balance of the covariates (before → after weighting):")
     rows = [
         (
@@ -101,7 +102,7 @@ def _show_balance(result: Comparison) -> None:
             f"{own.effect_before:.2f} → {own.effect_after:.2f}",
             "" if own.balanced else "unbalanced",
         )
-        for own in sorted(result.balance, key=lambda own: own.balanced)
+        for own in sorted(balance, key=lambda own: own.balanced)
     ]
     header = "covariate", "standardised difference", "effect", ""
     _show_first(header, rows, right=[1, 2])

@@ -13,7 +13,7 @@ from kernelmean.core.phrases import percent
 from kernelmean.core.types import Array
 from kernelmean.data.ordered import effective_size
 from kernelmean.data.scaling import LARGEST
-from kernelmean.data.table.frame import Column
+from kernelmean.data.table.frame import Column, Frame
 
 BALANCED = 0.1  # the usual limit for a standardised mean difference
 _BY_CHANCE = 2.3  # the 0.999 quantile of Kuiper's distance, in units of √(1/n + 1/m)
@@ -47,14 +47,26 @@ class Balance(Record):
 
 def covariate_balance(balancing: Balancing, names: Sequence[str]) -> tuple[Balance, ...]:
     """Each covariate's balance, the worst before weighting first. Warn if it falls short."""
-    labels, sizes = balancing.labels, np.bincount(balancing.labels)
-    weightings = balancing.before / sizes[labels], balancing.after / sizes[labels]
+    found = column_balance(
+        balancing.covariates, balancing.labels, balancing.before, balancing.after
+    )
+    _warn_of_overlap(balancing, names)
+    _warn_of_imbalance([own for own in found if not own.balanced])
+    return found
+
+
+def column_balance(
+    covariates: Frame, labels: Array, before: Array, after: Array
+) -> tuple[Balance, ...]:
+    """The balance under two weightings of the pooled rows, with a mean of 1 in each sample."""
+    sizes = np.bincount(labels)
+    weightings = before / sizes[labels], after / sizes[labels]
     # With few rows even the best weights leave a distance, so only one beyond chance counts.
     limit = max(BALANCED, _BY_CHANCE * float(np.linalg.norm(weightings[1])))
     a, b = labels == 0, labels == 1
     sides = [(weights[a], weights[b]) for weights in weightings]
     found = []
-    for name, column in balancing.covariates.columns.items():
+    for name, column in covariates.columns.items():
         counts = [Counts.of_columns(column.take(a), column.take(b), own) for own in sides]
         smds = np.maximum(
             _level_smds(column, counts), _mean_smds(column, labels, weightings)
@@ -68,10 +80,7 @@ def covariate_balance(balancing: Balancing, names: Sequence[str]) -> tuple[Balan
             balanced=smds[1] <= BALANCED and counts[1].raw_distance <= limit,
         )
         found.append(record)
-    found.sort(key=lambda own: (-own.smd_before, own.name))
-    _warn_of_overlap(balancing, names)
-    _warn_of_imbalance([own for own in found if not own.balanced])
-    return tuple(found)
+    return tuple(sorted(found, key=lambda own: (-own.smd_before, own.name)))
 
 
 def _warn_of_overlap(balancing: Balancing, names: Sequence[str]) -> None:
