@@ -15,6 +15,7 @@ from kernelmean.data.table.frame import Frame
 from kernelmean.embedding import outcomes
 from kernelmean.kernels.base import Kernel, validated
 from kernelmean.kernels.vectors.kernels import VectorKernel
+from kernelmean.kernels.vectors.table import Table
 from kernelmean.learning.conventions import KernelEstimator
 
 RandomState: TypeAlias = Seed | np.random.RandomState
@@ -91,10 +92,18 @@ class RowEstimator(PairedEstimator):
         reads_vectors = isinstance(self.kernel_, VectorKernel)
         return x[0].size if reads_vectors and is_numeric(x) and x.ndim <= 2 else None
 
+    def _plain(self, x: Data) -> Data:
+        """As in scikit-learn, a dataframe of numbers whose columns have no names is an array."""
+        titles = getattr(x, "columns", None)
+        unnamed = titles is not None and all(isinstance(title, int) for title in titles)
+        if unnamed and not isinstance(self.kernel, Table) and is_numeric(array := np.asarray(x)):
+            return array
+        return x
+
     def _query(self, x: Data) -> Sample:
         """New inputs as a sample, checked against the training inputs."""
         check_is_fitted(self)
-        sample = as_sample(x, "x")
+        sample = as_sample(self._plain(x), "x")
         advice = "Reshape your data to (rows, columns): a 1-D array is one column."
         self._check_width(self._width(sample), "x", advice)
         return like_training(sample, "x", self._example, self.kernel_)
