@@ -1,0 +1,1 @@
+"""Bayesian inference from simulations, where the likelihood cannot be evaluated."""
