@@ -77,3 +77,10 @@ def test_folds_keep_blocks_whole_and_leave_something_to_learn_from(rng):
         assert 2 <= len(folds) <= 5
         assert sorted(np.concatenate(folds)) == list(range(21))
         assert sum(len(set(blocks[fold])) for fold in folds) == blocks.max() + 1
+
+
+def test_a_sample_takes_small_blocks_whole_and_spreads_over_large_ones(rng):
+    small, large = np.arange(1000) // 5, np.arange(1000) // 250
+    for blocks, expected in (small, [5] * 40), (large, [32, 40, 64, 64]):
+        counts = np.bincount(blocks[Hiding(blocks, np.ones(1000)).sample(200, rng)])
+        assert sorted(counts[counts > 0]) == expected

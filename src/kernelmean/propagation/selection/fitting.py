@@ -60,17 +60,21 @@ class Fitter:
         """
         atoms, values = choose_atoms(labels, self.points, self.laplacian.count, self.rng)
         prior = PRIOR * self.laplacian.mean_degree if self.prior is None else self.prior
-        ones, scored = np.ones(len(rows)), self._labels_to_score(len(rows), atoms.count)
+        has_ridge = self.model == "operator" and self.prior is not None
+        is_fixed = not self.calibrate and (self.model == "transductive" or has_ridge)
+        hiding = Hiding.singly(len(rows)) if is_fixed else hiding or self.plan(rows)
+        ones, scored = np.ones(len(rows)), np.arange(len(rows))
+        if (most := self._most_scored(len(rows), atoms.count)) < len(rows):
+            scored = hiding.sample(most, self.rng)
         weights = precisions(labels, self.points) if self.calibrate else ones
         graph = LabelledGraph(
             self.laplacian, self.gamma, prior, atoms, rows, values, weights, ones, scored, self.rng
         )
         if self.robust and len(rows) > 2:  # of two labels, neither can outvote the other
             graph = with_huber_weights(graph)
-        has_ridge = self.model == "operator" and self.prior is not None
-        if not self.calibrate and (self.model == "transductive" or has_ridge):
+        if is_fixed:
             return Mixture(graph, self._single(graph))  # there is nothing to choose
-        hiding, left_out = hiding or self.plan(rows), dict[str, str]()
+        left_out: dict[str, str] = {}
         selector = Selector(graph, hiding, self.calibrate, by_paths=self.by_paths)
         if self.model == "auto":
             members = selector.stack(self._members(selector, left_out))
@@ -92,12 +96,11 @@ class Fitter:
         parts = [(member.weight, member.readout) for member in members]
         return Predictor(self.features.mapping, graph.atoms, graph.mean, parts, tempering)
 
-    def _labels_to_score(self, count: int, atoms: int) -> Array:
-        """The positions of all the labels, or of a random subset if holding all out is costly."""
+    def _most_scored(self, count: int, atoms: int) -> int:
+        """How many labels can be held out at a bearable cost."""
         most = int(np.clip(_SCORED_CELLS // atoms, 512, 8192))
         folds = max(1, FOLDS * _COSTLY // (self.laplacian.cost * min(count, FOLDS * atoms)))
-        most = max(512, min(most, count * folds // FOLDS))
-        return np.arange(count) if count <= most else self.rng.choice(count, most, replace=False)
+        return max(512, min(most, count * folds // FOLDS))
 
     def _tempering(self, selector: Selector, members: Sequence[Model]) -> Tempering | None:
         return selector.tempering(members) if self.classes and self.calibrate else None

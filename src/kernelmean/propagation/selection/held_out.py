@@ -1,5 +1,6 @@
 """Each model's output at the scored labels, when it is fitted without them."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -27,7 +28,8 @@ def held_out(
         HeldOut(np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape[0], bool))
         for _ in models
     ]
-    count = _BLOCK_FOLDS if hiding.has_blocks else -(-FOLDS * shape[0] // len(graph.rows))
+    share = np.isin(hiding.blocks, hiding.blocks[graph.scored]).mean()
+    count = math.ceil(share * (_BLOCK_FOLDS if hiding.has_blocks else FOLDS) - 1e-9)
     for fold in hiding.folds(graph.scored, count, graph.rng):
         rest, scored = graph.without(fold), np.isin(graph.scored, fold)
         nodes = graph.rows[graph.scored[scored]]

@@ -27,6 +27,7 @@ from kernelmean.propagation.graph.laplacian import Laplacian
 _SHUFFLES = 24  # random placings of the labels, which show how large a gap chance gives
 _CLEAR = 3.0  # standard deviations
 _STRATA = 5
+_WHOLE = 32  # labels that are sampled from one block before any more are
 _IN_EDGES, _IN_NODES = 0, 1  # the two gaps in company
 _UNLIKE = 0.1  # the gap in nearness beyond which one node cannot stand for another
 
@@ -72,6 +73,14 @@ class Hiding:
         return np.stack(
             [predicted, np.full(len(predicted), self.unreachable_share / len(predicted))]
         )
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """The positions of random labels. Small blocks come whole, so that few are hidden."""
+        order = rng.permutation(len(self.blocks))
+        order = order[np.argsort(self.blocks[order], kind="stable")]
+        places = np.arange(len(order)) - self.blocks[order].searchsorted(self.blocks[order])
+        turns = rng.permutation(len(order))[self.blocks[order]]
+        return order[np.lexsort([turns, places // _WHOLE])[:count]]
 
     def folds(self, labels: Array, count: int, rng: np.random.Generator) -> list[Array]:
         """Deal the blocks of these labels into at most `count` folds of about equal size."""
