@@ -71,6 +71,7 @@ def weights_table(options):
 def processor_seconds(name, rows):
     rng = np.random.default_rng(0)
     source, target = rng.normal(size=(rows, 10)), rng.normal(0.2, 1, size=(rows, 10))
+    warnings.simplefilter("ignore")
     start = time.process_time()
     if name == "match_weights":
         km.match_weights(source, target)
@@ -105,11 +106,11 @@ def from_table(table, rng, labelled, new=0.0):
     return x[known], classes[known], x[drawn], classes[drawn], shares
 
 
-def normal_classes(rng, labelled, unlabelled, gap):
-    """Three normal classes in four dimensions, each moved by `gap` along an axis of its own."""
+def normal_classes(rng, labelled, unlabelled, gap, axes=(0, 1, 2)):
+    """Three normal classes in four dimensions, each moved by `gap` along its own of the `axes`."""
     shares = rng.dirichlet(np.ones(3))
     classes, hidden = np.arange(labelled) % 3, rng.choice(3, unlabelled, p=shares)
-    x, target = (rng.normal(gap * np.eye(4)[own]) for own in (classes, hidden))
+    x, target = (rng.normal(gap * np.eye(4)[np.take(axes, own)]) for own in (classes, hidden))
     return x, classes, target, hidden, shares
 
 
@@ -167,6 +168,8 @@ def level_table(options):
         settings = dict(zip(("labelled", "unlabelled", "gap"), sizes, strict=True))
         title = "normal, {} labelled, {} in the target, gap {}".format(*sizes)
         problems[title] = partial(normal_classes, **settings), 5
+    twins = partial(normal_classes, labelled=150, unlabelled=150, gap=3, axes=(0, 1, 1))
+    problems["normal, 150 a side, two classes identical"] = twins, 5
     for title, (problem, factor) in problems.items():
         found = []
         for seed in range(int(options.runs * factor)):

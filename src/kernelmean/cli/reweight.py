@@ -49,7 +49,7 @@ def reweight(
     from kernelmean.comparison.reweighting import Reweighting
     from kernelmean.embedding.samples import Samples
     from kernelmean.io.contents import read_contents
-    from kernelmean.learning.adaptation.weights import for_balancing
+    from kernelmean.learning.adaptation.defaults import for_balancing
 
     if max_weight is not None and checks.positive(max_weight, "--max-weight") < 1:
         raise InputError(

@@ -31,8 +31,24 @@ def test_separate_classes_are_counted_on_any_domain():
     assert "a  0.750  (0." in repr(result)
 
 
+def test_sequences_that_differ_only_in_the_order_of_their_words_are_told_apart():
+    first, second = "AAAACAAAAGAAAA", "AAAAGAAAACAAAA"
+    result = km.class_shares([first, second] * 10, [0, 1] * 10, [first] * 8 + [second] * 2, rng=0)
+    np.testing.assert_allclose(result.shares, [0.8, 0.2], atol=1e-3)
+
+
+def test_a_share_that_may_belong_to_an_identical_class_is_left_open(rng):
+    codes, hidden = np.arange(150) % 3, rng.random(150) < 0.4
+    for _ in range(20):
+        x, target = (
+            softmax(rng.normal(np.outer(own, [4, 0, 0])), 1) for own in (codes == 0, hidden)
+        )
+        low, high = share_intervals(x - target.mean(axis=0), codes, 150, 0.001).T
+        assert np.all((low <= [0.4, 0.05, 0.55]) & (high >= [0.4, 0.05, 0.55]))
+
+
 def test_overlapping_classes_in_a_table_are_unmixed(rng):
-    x, classes, target = normal_classes(rng, 240, 400, 2)
+    x, classes, target = normal_classes(rng, 150, 200, 2.5)
     given = pd.DataFrame(x), pd.Series(classes), pd.DataFrame(target)
     result = km.class_shares(*given, rng=0)
     np.testing.assert_allclose(result.shares, [0.7, 0.3, 0], atol=0.07)
@@ -74,7 +90,7 @@ def test_classes_that_cannot_be_told_apart_get_no_confident_share(rng):
 
 def test_the_test_of_fit_holds_its_level(rng):
     def pvalue():
-        x, codes, target = normal_classes(rng, 45, 25, 3, rng.dirichlet(np.ones(3)))
+        x, codes, target = normal_classes(rng, 30, 20, 3, rng.dirichlet(np.ones(3)))
         samples = Samples.of({"x": x, "target": target}, kernels.Gaussian(3))
         return mixture_pvalue(samples, codes, rng)
 

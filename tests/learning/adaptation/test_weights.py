@@ -72,6 +72,10 @@ def test_poor_overlap_is_found_when_every_column_overlaps(rng):
     assert "of target have no similar row in source" in warnings_of(source, target)
 
 
+def test_a_narrow_target_within_the_source_overlaps_it(rng):
+    assert "overlap" not in warnings_of(rng.normal(size=200), rng.normal(0.9, 0.05, 200))
+
+
 def test_a_collapse_and_a_tight_limit_are_reported(rng):
     source, target = rng.normal(size=200), rng.normal(1.8, 0.1, 200)
     assert "effective sample size has collapsed" in warnings_of(source, target)

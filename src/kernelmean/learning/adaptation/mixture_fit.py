@@ -80,7 +80,9 @@ class Mixture:
             deviations = scales[groups, None] * (self.features[run] - self.means[groups])
             return deviations - deviations @ absorbed @ absorbed.T
 
-        total = sum(e.T @ e for e in map(contributions, parts))
+        total = np.zeros((len(absorbed), len(absorbed)))
+        for e in map(contributions, parts):
+            total += e.T @ e
         # The moments are traces of powers of the matrix of eᵢ·eⱼ, without its diagonal.
         second, third = np.sum(total**2), np.sum(total @ total * total)
         for e in map(contributions, parts):
@@ -100,7 +102,9 @@ class Mixture:
         means, sizes = class_means(scores, self.groups), np.bincount(self.groups)
         excess = means[-1] - self.shares @ means[:-1]
         centred = self.means[:-1] - self.means[:-1].mean(axis=0)
-        slopes = np.linalg.lstsq(centred, means[:-1], rcond=1e-5)[0]
+        slopes, _, rank, _ = np.linalg.lstsq(centred, means[:-1], rcond=1e-5)
+        if rank < len(self.shares) - 1:  # other shares fit as well, and may leave no excess
+            return 1.0
         residuals = scores - self.features @ slopes.astype(self.features.dtype)
         residuals -= class_means(residuals, self.groups)[self.groups]
         variances = class_means(residuals**2, self.groups)

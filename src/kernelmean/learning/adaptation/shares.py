@@ -12,6 +12,7 @@ from kernelmean.embedding.outcomes import as_classes, distinct
 from kernelmean.embedding.samples import Samples
 from kernelmean.kernels.base import Kernel
 from kernelmean.learning.adaptation.class_scores import FOLDS, ClassScores
+from kernelmean.learning.adaptation.defaults import with_every_default
 from kernelmean.learning.adaptation.mixture_fit import mixture_pvalue
 from kernelmean.learning.adaptation.unmixing import mixture_shares, share_intervals
 
@@ -85,7 +86,8 @@ def class_shares(
         x: The labelled sample: an array, a dataframe, or a list of strings, graphs or other items.
         classes: The class of each row of x. There may be 2 to 200, with at least 5 rows each.
         target: The unlabelled sample, in the same form as x and independent of it.
-        kernel: By default it is the kernel for their type.
+        kernel: The kernel of the classifier and of the test. By default it is the sum of the
+            default kernels of the data's domain.
         alpha: The significance level of the intervals and of the test.
         rng: A seed or a NumPy Generator.
 
@@ -108,6 +110,7 @@ def class_shares(
     if samples.sizes[1] < FOLDS:
         rows = counted(samples.sizes[1], "row")
         raise InputError(f"target has {rows}, and shares need at least {FOLDS}. Give more rows.")
+    samples = with_every_default(samples) if kernel is None else samples
     scores = ClassScores.of(samples, codes, generator)
     # Class probabilities give the most precise estimate if their prior is the target's shares.
     first = mixture_shares(scores.contrasts(np.ones(len(names))), codes)

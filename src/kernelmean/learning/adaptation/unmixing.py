@@ -6,7 +6,7 @@ by the true shares. That holds however poor the probabilities are.
 """
 
 import numpy as np
-from scipy import stats
+from scipy.special import ndtri
 
 from kernelmean.core.types import Array
 from kernelmean.embedding.simplex import nearest_mixture
@@ -35,8 +35,8 @@ def share_intervals(contrasts: Array, codes: Array, target_rows: int, alpha: flo
         (πₖ(1 − πₖ) + Σⱼ πⱼ σ²ⱼₖ) / m  +  Σⱼ πⱼ² σ²ⱼₖ / nⱼ.
 
     The interval holds the values of πₖ that are near enough to the estimate, when the variance is
-    taken at that value and the other shares keep their proportions. It is Wilson's interval for a
-    perfect classifier and many labels, and Fieller's for two classes.
+    taken at that value. It is Wilson's interval for a perfect classifier and many labels, and
+    Fieller's for two classes.
     """
     sizes, shares = np.bincount(codes), mixture_shares(contrasts, codes)
     count = len(sizes)
@@ -51,13 +51,27 @@ def share_intervals(contrasts: Array, codes: Array, target_rows: int, alpha: flo
     # A class in which no error was seen may still have some, so one is added to each variance.
     of_means = (variances + 1 / sizes[:, None]) / sizes[:, None]
     for k, estimate in enumerate(inverse.mean(axis=0)):
-        others = (shares + 1e-9) * (np.arange(count) != k)
-        tried = np.outer(1 - _GRID, others / others.sum())
-        tried[:, k] = _GRID
-        variance = (_GRID * (1 - _GRID) + tried @ variances[:, k]) / target_rows
-        variance += tried**2 @ of_means[:, k]
+        tried = _with_other_values(shares, k, variances[:, k])
+        variance = (_GRID * (1 - _GRID) + variances[:, k] @ tried) / target_rows
+        variance += of_means[:, k] @ tried**2
         # The estimate may be outside [0, 1], so the interval is stretched to the reported share.
-        kept = (estimate.clip(0, 1) - _GRID) ** 2 <= stats.chi2.isf(alpha, 1) * variance
+        kept = (estimate.clip(0, 1) - _GRID) ** 2 <= ndtri(alpha / 2) ** 2 * variance
         places = np.append(np.flatnonzero(kept), np.searchsorted(_GRID, shares[k]))
         intervals[k] = _GRID.take([places.min() - 1, places.max() + 1], mode="clip")  # outwards
     return intervals
+
+
+def _with_other_values(shares: Array, k: int, confusion: Array) -> Array:
+    """A column of shares for each value of the grid, which becomes the share of class k.
+
+    What it gains comes from the other classes in proportion to their shares. What it loses goes to
+    them in proportion to their `confusion` with it, since those are the likely owners of its rows.
+    """
+    givers, takers = (
+        np.where(np.arange(len(own)) == k, 0, own + 1e-9) for own in (shares, confusion)
+    )
+    gains = _GRID - shares[k]
+    partners = np.where(gains > 0, givers[:, None] / givers.sum(), takers[:, None] / takers.sum())
+    tried = shares[:, None] - gains * partners
+    tried[k] = _GRID
+    return tried

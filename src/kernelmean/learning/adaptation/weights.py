@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from kernelmean.data.ordered import effective_size
 from kernelmean.embedding.nystrom import nystrom
 from kernelmean.embedding.samples import Samples
 from kernelmean.kernels.base import Kernel
+from kernelmean.learning.adaptation.defaults import for_balancing
 from kernelmean.learning.adaptation.neighbours import squared_distances
 from kernelmean.learning.adaptation.overlap import poor_overlap
-from kernelmean.learning.matching import TableEnergy, matching_weights
+from kernelmean.learning.matching import matching_weights
 
 _COLLAPSED, _FEW_ROWS = 0.1, 30  # an effective sample size, as a share of the rows and as a number
 _LANDMARKS = 300
@@ -38,7 +39,8 @@ def match_weights(
             other items.
         target: The sample to be matched, in the same form.
         kernel: The kernel that defines the MMD. For tables and vectors the default gives energy
-            balancing on standardised columns. For other items it is the kernel of their domain.
+            balancing on standardised columns. For other items it is the sum of the default
+            kernels of their domain.
         max_weight: The largest weight allowed, which is at least 1. A lower limit gives a larger
             effective sample size and a looser match.
 
@@ -58,13 +60,6 @@ def match_weights(
     """
     samples = Samples.of({"source": source, "target": target}, kernel)
     return Match.of(for_balancing(samples) if kernel is None else samples, max_weight).weights
-
-
-def for_balancing(samples: Samples) -> Samples:
-    """Put tables and vectors under the kernel of energy balancing. Other items keep theirs."""
-    if samples.columns is None or (table := samples.measures) is None:
-        return samples
-    return replace(samples, values=table).with_kernel(TableEnergy(columns=list(table.columns)))
 
 
 @dataclass(frozen=True, eq=False)
