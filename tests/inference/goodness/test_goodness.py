@@ -85,6 +85,21 @@ def test_multivariate_models_are_told_apart(rng):
         assert not km.goodness_of_fit(x, law, contamination=0.04, rng=0).reject
 
 
+def test_bad_rows_with_huge_scores_do_not_hide_a_misfit(rng):
+    def score(rows):
+        return -rows * np.sum(rows**2, axis=1, keepdims=True)
+
+    x = rng.normal([0.5, 0], 0.8, (200, 2))
+    x[:6, 0] = 1000
+    assert km.goodness_of_fit(x, score, contamination=0.03, rng=0).reject
+
+
+def test_angles_may_wrap_around(rng):
+    x = rng.vonmises(3, 2, 200)
+    assert not km.goodness_of_fit(x, stats.vonmises(2, loc=3), rng=0).reject
+    assert km.goodness_of_fit(x, stats.vonmises(2, loc=2.5), rng=0).reject
+
+
 def test_large_samples_use_landmarks(rng, monkeypatch):
     for name, value in ("_EXACT_ROWS", 100), ("_LANDMARKS", 30), ("_HELD_CELLS", 0):
         monkeypatch.setattr(stein, name, value)
@@ -152,6 +167,7 @@ X = np.linspace(-1, 1, 40).reshape(20, 2)
         (X, stats.norm(0, -1), {}, "not valid"),
         (X, stats.norm, {}, "family"),
         (X, stats.norm().logpdf, {}, "gradient"),
+        (X, stats.gaussian_kde([1, 2, 4]), {}, "gradient"),
         (X, stats.dirichlet([1, 1]), {}, "call compare"),
         (X, stats.multivariate_normal([0, 0], np.ones((2, 2)), True), {}, "singular"),
         (X, np.negative, {"kernel": kernels.Linear()}, "kernel must be"),

@@ -30,7 +30,8 @@ def kind_of(model: Any) -> str:
     if not isinstance(model, type):
         if hasattr(model, "cdf") and hasattr(model, "support"):
             return "univariate"
-        if callable(model) and getattr(model, "__name__", None) not in _NOT_SCORES:
+        is_density = hasattr(model, "pdf") or getattr(model, "__name__", None) in _NOT_SCORES
+        if callable(model) and not is_density:
             return "score"
     raise InputError(
         "model must be a function that returns the gradient of the log density at each row, or a "
@@ -80,6 +81,9 @@ def normal_scores(model: Any, x: Array, rng: np.random.Generator) -> tuple[Array
         if is_discrete(model):
             impossible, mass = model.logpmf(x) == -np.inf, model.pmf(x)
             below, above = below - spread * mass, above + spread * mass
+        elif isinstance(getattr(model, "dist", None), type(stats.vonmises)) and np.isinf(low):
+            # These are angles, and the distribution function gains 1 with each turn.
+            impossible, below, above = np.zeros(len(x), dtype=bool), below % 1, above % 1
         else:
             # Rounding can put a value on an edge of the support. It counts as an ordinary extreme.
             impossible = (model.logpdf(x) == -np.inf) & (x != low) & (x != high)
@@ -115,6 +119,7 @@ def spherical_scores(model: Any, x: Array) -> tuple[Array, Array]:
             "that the others determine."
         )
     white = solve_triangular(root, np.clip(x - centre, -_FAR, _FAR).T, lower=True).T
+    white = np.nan_to_num(white, nan=_FAR).clip(-_FAR, _FAR)
     squares = np.maximum(np.sum(white * white, axis=1), _FAR**-2)
     if is_normal or np.isinf(model.df):
         below, above = stats.chi2.cdf(squares, columns), stats.chi2.sf(squares, columns)

@@ -26,9 +26,10 @@ from kernelmean.kernels.vectors.kernels import Gaussian, Radial
 _EXACT_ROWS = 1500
 _LANDMARKS = 250
 _BINS = 128  # the rows of a bin share their sign in the bootstrap
-_HELD_CELLS = 2**24  # larger feature matrices are computed again whenever they are read
+_HELD_CELLS = 2**25  # larger feature matrices are computed again whenever they are read
 _REACH = 4.0  # the weight falls to 1/√2 where the mean square of a row's coordinates is this
-_FAR = 1e50  # rows are moved in to this many scales from the centre, so that squares are finite
+_WILD = 3.0  # a feature this many times as large as the usual largest is shrunk
+_FAR = 1e50  # standardised values and scores are clipped here, so that their squares are finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +89,23 @@ def items_within_range(x: Array, scores: Array, bad: int) -> Array:
     with np.errstate(over="ignore"):
         rising, falling = np.tanh((x - low) / scale), np.tanh((high - x) / scale)
         standard = np.clip((x - centre) / scale, -_FAR, _FAR)
+        scores = np.clip(scores * scale, -_FAR, _FAR)
     inside &= (np.abs(standard) < _FAR).all(axis=1, keepdims=True)
     slope = (1 - rising**2) * falling - rising * (1 - falling**2)
-    return stein_items(standard, inside * scores * scale, inside * rising * falling, inside * slope)
+    items = stein_items(standard, scores, inside * rising * falling, inside * slope)
+    return _tamed(items, bad)
+
+
+def _tamed(items: Array, bad: int) -> Array:
+    """Shrink the features that are far larger than all but `bad` of the others.
+
+    A score that grows faster than x outruns the weight. A few bad rows would then swell the
+    bootstrap so much that nothing could be rejected. Good rows are seldom so large.
+    """
+    x, factors = np.hsplit(items, [items.shape[1] // 3])
+    sizes = np.linalg.norm(factors, axis=1, keepdims=True)
+    limit = _WILD * np.sort(sizes, axis=0)[-bad - 1]
+    return np.hstack([x, factors / np.maximum(sizes / limit, 1)]) if limit else items
 
 
 def stein_test(
