@@ -11,6 +11,8 @@ from kernelmean.cli.demo import demo
 from kernelmean.cli.monitor import monitor
 from kernelmean.cli.process import run
 from kernelmean.cli.propagate import propagate
+from kernelmean.cli.prototypes import prototypes
+from kernelmean.cli.reweight import reweight
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
@@ -18,6 +20,8 @@ app.command(no_args_is_help=True)(compare)
 app.command(no_args_is_help=True)(closer)
 app.command(no_args_is_help=True)(changes)
 app.command(no_args_is_help=True)(propagate)
+app.command(no_args_is_help=True)(reweight)
+app.command(no_args_is_help=True)(prototypes)
 app.add_typer(monitor, name="monitor")
 
 

@@ -13,8 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array, Data
 from kernelmean.data.equality import equality_codes
-from kernelmean.data.sample import Sample, as_sample, is_numeric, require_finite, stack
-from kernelmean.data.table.frame import Frame
+from kernelmean.data.sample import Sample, require_finite, stack
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.ids import Ids
 from kernelmean.embedding.nystrom import FeatureMap, Features, nystrom
@@ -22,9 +21,8 @@ from kernelmean.embedding.outcomes import fitted_kernel, numbers, output_kernel_
 from kernelmean.embedding.weight_rows import CHUNK_CELLS, WeightRows, dense, runs
 from kernelmean.kernels.base import Kernel, joined
 from kernelmean.kernels.generic import Delta
-from kernelmean.kernels.vectors.kernels import VectorKernel
-from kernelmean.kernels.vectors.table import Table
 from kernelmean.learning.conventions import accepts_capital_x
+from kernelmean.learning.estimator import RowEstimator
 from kernelmean.learning.model import EXACT_ROWS, LANDMARKS, ConditionalModel, RandomState
 from kernelmean.learning.scalar.fitting import encoding_for, fit_mixture, training_rows
 from kernelmean.learning.scalar.mixture import Mixture
@@ -32,7 +30,7 @@ from kernelmean.learning.scalar.mixture import Mixture
 _PLAIN_LANDMARKS = 300  # beside a model with learned length scales, which gives the detail
 
 
-class ConditionalEmbedding(RegressorMixin, ConditionalModel):
+class ConditionalEmbedding(RegressorMixin, ConditionalModel, RowEstimator):
     """Estimates the distribution of y given x, as the embedding μ(x) = Σᵢ wᵢ(x) l(yᵢ, ·).
 
     With m training rows, their Gram matrix K, kₓ = (k(xᵢ, x))ᵢ and H = I − 11ᵀ/m, the plain
@@ -111,9 +109,7 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
         else:
             self._fit(x, y, self.kernel, output_kernel, bool(self.centered))
             self._mixture = None
-        names = np.array(list(x.columns), dtype=object) if isinstance(x, Frame) else None
-        width = self._width(x) if names is None else len(names)
-        self._record(n_features_in_=width, feature_names_in_=names)
+        self._record_columns(x)
         return self
 
     @accepts_capital_x
@@ -182,9 +178,7 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        # Input is validated, but only this tag skips check_fit1d, which forbids a 1-D x.
-        tags.no_validation = True
-        tags.input_tags.sparse = tags.target_tags.multi_output = True
+        tags.target_tags.multi_output = True
         return tags
 
     def _fit_number(self, x: Sample, y: Sample, output_kernel: Kernel | None) -> Mixture:
@@ -220,27 +214,6 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel):
             return lambda x: WeightRows(identity, regression(x))
         basis = mixture.basis @ targets[np.unique(self._codes, return_index=True)[1]]
         return lambda x: replace(mixture.weights(x), basis=basis)
-
-    def _width(self, x: Sample) -> int | None:
-        """The number of columns of an array of vectors, or None for series, bags and the like."""
-        reads_vectors = isinstance(self.kernel_, VectorKernel)
-        return x[0].size if reads_vectors and is_numeric(x) and x.ndim <= 2 else None
-
-    def _query(self, data: Data, name: str) -> Sample:
-        check_is_fitted(self)
-        sample = as_sample(self._plain(data), name)
-        advice = "Reshape your data to (rows, columns): a 1-D array is one column."
-        if not hasattr(self, "feature_names_in_"):
-            self._check_width(self._width(sample), name, advice)
-        return self._checked(sample, name)
-
-    def _plain(self, data: Data) -> Data:
-        """As in scikit-learn, a dataframe of numbers whose columns have no names is an array."""
-        titles = getattr(data, "columns", None)
-        unnamed = titles is not None and all(isinstance(title, int) for title in titles)
-        if unnamed and not isinstance(self.kernel, Table) and is_numeric(array := np.asarray(data)):
-            return array
-        return data
 
 
 def conditional_mmd(model_p: ConditionalEmbedding, model_q: ConditionalEmbedding, x: Data) -> Array:

@@ -100,13 +100,16 @@ class RowEstimator(PairedEstimator):
             return array
         return x
 
-    def _query(self, x: Data) -> Sample:
+    def _query(self, x: Data, name: str = "x") -> Sample:
         """New inputs as a sample, checked against the training inputs."""
         check_is_fitted(self)
-        sample = as_sample(self._plain(x), "x")
+        sample = as_sample(self._plain(x), name)
         advice = "Reshape your data to (rows, columns): a 1-D array is one column."
-        self._check_width(self._width(sample), "x", advice)
-        return like_training(sample, "x", self._example, self.kernel_)
+        self._check_width(self._width(sample), name, advice)
+        return self._checked(sample, name)
+
+    def _checked(self, data: Data, name: str) -> Sample:
+        return like_training(data, name, self._example, self.kernel_)
 
 
 def like_training(data: Data, name: str, known: Sample, kernel: Kernel) -> Sample:

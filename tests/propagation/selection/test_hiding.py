@@ -64,6 +64,11 @@ def test_labelled_hubs_count_less_than_the_few_labels_that_resemble_the_rest():
     [
         ([range(g, 100, 20) for g in range(20)], range(20), "pessimistic"),
         ([[i, i + 1] for i in range(300)], range(40), "optimistic"),
+        (
+            [*np.arange(400).reshape(40, 10), *([i, i + 200] for i in range(0, 200, 10))],
+            range(200),
+            "optimistic",
+        ),
     ],
 )
 def test_a_match_that_is_impossible_is_reported(edges, rows, bias):

@@ -10,7 +10,7 @@ import numpy as np
 from kernelmean.core.phrases import number, percent
 from kernelmean.propagation.selection.outer_folds import OuterFolds
 
-_BIASES = {"optimistic": ("more", "smaller"), "pessimistic": ("fewer", "larger")}
+_BIASES = {"optimistic": ("nearer to", "smaller"), "pessimistic": ("further from", "larger")}
 
 
 @dataclass(frozen=True)
@@ -158,9 +158,9 @@ class Evaluation:
                 "items that no label reaches."
             )
         if self.bias:
-            labels, gain = _BIASES[self.bias]
+            place, gain = _BIASES[self.bias]
             found.append(
-                f"The hidden items had {labels} labels in their groups than the unlabelled ones "
-                f"have, so the real gain may be {gain}."
+                f"The hidden items were {place} the other labels than the unlabelled ones are, "
+                f"so the real gain may be {gain}."
             )
         return found

@@ -107,7 +107,12 @@ def plan_hiding(laplacian: Laplacian, rows: Array, *, by_paths: bool) -> Hiding:
         return plan
     if not compared[rows].any():
         return replace(plan, bias="pessimistic")
-    return _Comparison(laplacian, rows, compared[rows], unlabelled).corrected(plan)
+    comparison = _Comparison(laplacian, rows, compared[rows], unlabelled)
+    plan = comparison.corrected(plan)
+    # Blocks swallow the edges between communities, so they cannot show whether those mislead.
+    if plan.has_blocks and not plan.bias and comparison.is_mostly_indirect():
+        return replace(plan, bias="optimistic")
+    return plan
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +139,11 @@ class _Comparison:
         other = self._in_blocks(singly, totals, _IN_NODES)
         other = self._reweighted(other, totals, chance[_IN_NODES])
         return plan if other.bias else other
+
+    def is_mostly_indirect(self) -> bool:
+        """Whether most of the others have a path to a label, but share no edge with one."""
+        steps = self.laplacian.steps(self.rows)[self.others]
+        return bool(np.mean((steps > 1) & np.isfinite(steps)) > 0.5)
 
     def _reweighted(self, plan: Hiding, totals: Array, chance: float) -> Hiding:
         """The plan with weights, if the nodes' nearness to labels differs by more than `chance`."""
