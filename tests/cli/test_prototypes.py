@@ -110,3 +110,7 @@ def test_bad_options_are_explained(options, message):
     done = run(f"t.csv {options}")
     assert done.exit_code == 2
     assert message in done.stderr
+
+
+def test_the_output_is_not_misnamed():
+    assert "End its name in .csv" in run("t.csv --count 1 --out c.xlsx").stderr

@@ -74,3 +74,9 @@ def test_bad_options_write_nothing(options):
     assert run("a.csv", "b.csv", "--out", *options.split()).exit_code == 2
     assert Path("a.csv").read_text().startswith("zip;")
     assert not list(Path().glob("out.*"))
+
+
+def test_columns_keep_their_names_under_a_kernel_on_vectors():
+    done = run("a.csv", "b.csv", "--out", "out.csv", "--kernel", "laplace", "--json")
+    assert [own["name"] for own in json.loads(done.stdout)["balance"]] == ["<b>x"]
+    assert "hold a comma" in done.stderr

@@ -109,3 +109,8 @@ def test_bad_input_is_named(options, sizes, message):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learn_accepts_it():
     check_estimator(KernelCCA(1, n_landmarks=10))
+
+
+def test_copies_do_not_make_independent_views_agree(rng):
+    x, y = (np.tile(own, (3, 1)) for own in rng.normal(size=(2, 40, 2)))
+    assert abs(km.KernelCCA(1).fit(X=x, Y=y).held_out_correlations_[0]) < 0.5

@@ -63,6 +63,7 @@ def prototypes(
     checks.whole(count, "--count")
     checks.whole(criticisms, "--criticisms", least=0)
     rng = checks.generator(checks.whole(seed, "--seed", least=0))
+    flags.require_csv_name(out)
     claim_outputs({"--out": out, "--report": report}, [file], as_json=as_json)
     chosen = None if kernel is None else parse_kernel(kernel)
     wanted = flags.wanted_of(kind, columns, ignore, types)

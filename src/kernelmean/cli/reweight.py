@@ -15,7 +15,7 @@ from kernelmean.cli.options import option, with_shared_options
 from kernelmean.cli.shared_flags import Text, output
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, warn
-from kernelmean.io.options import FORMATS, ReadOptions
+from kernelmean.io.options import ReadOptions
 
 _weights = partial(option, "The weights")
 _MAX_WEIGHT = _weights("W", "The largest weight allowed. The weights have a mean of 1.")
@@ -55,8 +55,7 @@ def reweight(
         raise InputError(
             f"The weights have a mean of 1, so --max-weight must be at least 1; got {max_weight:g}."
         )
-    if FORMATS.get(out.suffix.lower(), "csv") != "csv" or out.suffix.lower() in (".tsv", ".gz"):
-        raise InputError(f"--out writes CSV, so {out} would be misnamed. End its name in .csv.")
+    flags.require_csv_name(out)
     claim_outputs({"--out": out, "--report": report}, [source, target], as_json=as_json)
     chosen = None if kernel is None else parse_kernel(kernel)
     wanted = flags.wanted_of(kind, columns, ignore, types)

@@ -1,4 +1,4 @@
-"""The options that `compare` and `closer` both have."""
+"""The options that several commands have."""
 
 from functools import partial
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from kernelmean.cli.options import names, option
 from kernelmean.core.errors import InputError
+from kernelmean.io.options import FORMATS
 
 if TYPE_CHECKING:
     from kernelmean.io.contents import Wanted
@@ -49,3 +50,10 @@ def _types(text: str | None) -> dict[str, str]:
                 f"--types gives each column one type, as in zip=category,day=date; got {entry!r}."
             )
     return checked_types(types)
+
+
+def require_csv_name(out: Path | None) -> None:
+    """Refuse an --out whose name promises another format."""
+    suffix = out.suffix.lower() if out else ""
+    if FORMATS.get(suffix, "csv") != "csv" or suffix in (".tsv", ".gz"):
+        raise InputError(f"--out writes CSV, so {out} would be misnamed. End its name in .csv.")

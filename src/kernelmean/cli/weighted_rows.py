@@ -39,6 +39,12 @@ def write_weighted(path: Path, columns: Mapping[str, pl.Series], name: str, weig
             yield *row, weight
 
     write_csv(path, [*columns, name], rows())
+    texts = (own.head(1000) for own in columns.values() if own.dtype == pl.String)
+    if any(own.str.contains(r"^-?\d+,\d+$").any() for own in texts):
+        warn(
+            "Some numbers of the source hold a comma and were copied as written, but the weights "
+            "have a decimal point. Read the output with that in mind."
+        )
     if formulas:
         warn(
             f"Put an apostrophe before {counted(formulas, 'cell')} of the output that a "

@@ -239,6 +239,8 @@ class Samples:
             return self.columns.select(self.kernel.columns or ())
         if self.columns is not None and is_numeric(self.values):
             return self.columns
+        if isinstance(self.values, Frame) and isinstance(self.kernel, VectorKernel):
+            return self.values.select(sorted(self.values.columns))
         matrix = self.kernel.coordinates(self.values)
         return None if matrix is None else Frame.of_matrix(matrix)
 

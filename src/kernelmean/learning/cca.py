@@ -13,9 +13,10 @@ from sklearn.utils import Tags
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Array, Data
+from kernelmean.data.equality import dense_ranks
 from kernelmean.data.sample import Sample
 from kernelmean.embedding.nystrom import FeatureMap, Features, nystrom
-from kernelmean.embedding.outcomes import fitted_kernel, paired
+from kernelmean.embedding.outcomes import distinct, fitted_kernel, paired
 from kernelmean.embedding.samples import Samples
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.kernels.base import Kernel
@@ -25,6 +26,7 @@ from kernelmean.robust.trimming import flagged_rows
 
 _FOLDS = 5
 _LEAST_ROWS = 2 * _FOLDS
+_MOST_COPIES = 10  # a pair that occurs more often is taken to repeat by nature
 _SCORED_ROWS = 2000  # of each fold
 _RIDGES = 10.0 ** np.arange(0, -9, -1)  # in units of a view's total variance
 _EVIDENCE = 4.0  # the standard errors by which a held-out correlation must exceed 0
@@ -114,7 +116,7 @@ class KernelCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RowEstimator)
         if (found := int(self._x_scores.matrix.any(axis=0).sum())) < self.n_components:
             warn(
                 f"The data and the kernels allow only {counted(found, 'component')}, so the other "
-                "scores are 0. Lower n_components."
+                "scores are 0. Lower n_components, or see whether outliers_ holds the variation."
             )
         return self
 
@@ -167,7 +169,7 @@ class KernelCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RowEstimator)
         y_map = nystrom(self.output_kernel_, y, landmarks, rng, anchored=True)
         x_features, y_features = x_map(x), y_map(y)
         width = x_features.shape[1]
-        folds = np.array_split(rng.permutation(len(x)), _FOLDS)
+        folds, independent = _folds(x, y, rng)
         scatters = [_scatter(x_features, y_features, rows) for rows in folds]
         total = np.sum(scatters, axis=0)
 
@@ -186,7 +188,7 @@ class KernelCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RowEstimator)
         # Pearson's correlation alone would favour scores that only mark the most extreme rows.
         # The early components count most, because the later ones are often noise.
         best = int(np.argmax((pearson + spearman) @ (1 / np.arange(1, count + 1))))
-        error = 1 / np.sqrt(min(len(x), _FOLDS * _SCORED_ROWS))
+        error = 1 / np.sqrt(min(independent, _FOLDS * _SCORED_ROWS))
         is_clear = max(spearman[best].max(), studentised[best].max()) > np.tanh(_EVIDENCE * error)
         if self.ridge is None and not is_clear:  # a flexible model would only correlate the noise
             rank, best, pearson = count, 0, held_out(ridges[:1], count)[0]
@@ -252,6 +254,20 @@ class _Views:
         a, b = a / np.sqrt(self.variances[0] @ a**2), b / np.sqrt(self.variances[1] @ b**2)
         a, b = (np.pad(own, ((0, 0), (0, count - own.shape[1]))) for own in (a, b))
         return self.axes[0] @ a, self.axes[1] @ b, np.sum(a * (self.cross @ b), axis=0).clip(0, 1)
+
+
+def _folds(x: Sample, y: Sample, rng: np.random.Generator) -> tuple[list[Array], int]:
+    """The rows of each fold, and the number of independent rows.
+
+    Copies of a row share a fold, because each would otherwise predict the others.
+    """
+    pairs = dense_ranks(distinct(x)[1] * len(y) + distinct(y)[1])
+    repeats = np.bincount(pairs)[pairs] > _MOST_COPIES
+    units = dense_ranks(np.where(repeats, len(pairs) + np.arange(len(pairs)), pairs))
+    if units.max() < _LEAST_ROWS:  # too few are left to fill the folds
+        units = np.arange(len(pairs))
+    rows, turns = rng.permutation(len(units)), rng.permutation(units.max() + 1) % _FOLDS
+    return [rows[turns[units[rows]] == fold] for fold in range(_FOLDS)], int(units.max()) + 1
 
 
 def _scatter(x: Features, y: Features, rows: Array) -> Array:

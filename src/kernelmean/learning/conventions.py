@@ -15,11 +15,11 @@ Method = TypeVar("Method", bound=Callable[..., object])
 
 
 def accepts_capital_x(method: Method) -> Method:
-    """Let a method's argument `x` be passed as `X`."""
+    """Let a method's arguments `x` and `y` be passed as `X` and `Y`."""
 
     @functools.wraps(method)
     def either(*arguments: object, **named: object) -> object:
-        alias = {"x": named.pop("X")} if "X" in named else {}
+        alias = {name.lower(): named.pop(name) for name in ("X", "Y") if name in named}
         return method(*arguments, **alias, **named)
 
     return cast(Method, either)

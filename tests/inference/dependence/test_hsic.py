@@ -1,4 +1,5 @@
 import itertools
+import json
 import subprocess
 import sys
 
@@ -109,3 +110,9 @@ def test_scikit_learn_is_not_imported():
         "sys.exit('sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_result_as_plain_values():
+    result = km.independence_test([1, 2, 3, 4], [1, 4, 9, 16])
+    found = json.loads(json.dumps(result.to_dict()))
+    assert (found["type"], found["pvalue"]) == ("independence", result.pvalue)

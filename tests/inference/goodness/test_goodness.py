@@ -183,3 +183,8 @@ X = np.linspace(-1, 1, 40).reshape(20, 2)
 def test_bad_input_is_named(x, model, options, message):
     with pytest.raises(km.InputError, match=message):
         km.goodness_of_fit(x, model, **options)
+
+
+def test_rows_tied_at_an_extreme_are_reported(rng):
+    with pytest.warns(km.KernelMeanWarning, match="40 rows of x share the extreme value -999"):
+        km.goodness_of_fit(np.r_[rng.normal(size=200), [-999] * 40], lambda x: -x, rng=0)

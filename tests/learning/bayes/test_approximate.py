@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
@@ -35,6 +36,7 @@ def test_exact_matches_share_the_weight():
     assert_allclose(posterior.weights[0], (GRID > 0) / 50)
 
 
+@pytest.mark.filterwarnings("ignore:Left out 1 row of observed")
 def test_the_robust_form_ignores_bad_rows(rng):
     clean, kernel = normal(1, rng), kernels.Linear()
     dirty = np.append(clean, [100, 100, np.nan])
@@ -84,3 +86,12 @@ def test_data_that_no_simulation_resembles_are_flagged(rng):
 def test_a_bad_simulator_is_named(simulate, message):
     with pytest.raises(km.InputError, match=message):
         km.abc(GRID, simulate, GRID)
+
+
+def test_an_empty_column_is_a_failure_even_if_the_data_have_gaps(rng):
+    def simulate(mean, rng):
+        return pd.DataFrame({"v": rng.normal(mean, 1, 20) if mean > -1 else np.full(20, np.nan)})
+
+    observed = pd.DataFrame({"v": [*rng.normal(size=19), np.nan]})
+    with pytest.warns(km.KernelMeanWarning, match="returned a NaN"):
+        km.abc(observed, simulate, np.linspace(-1.2, 2, 115), rng=0)

@@ -121,3 +121,10 @@ def test_bad_simulations_are_refused(observations, message):
 def test_scikit_learn_accepts_it():
     named = {"check_fit_score_takes_y": "The second argument of fit is called observations."}
     check_estimator(KernelBayes(kernels.Linear()), expected_failed_checks=named)
+
+
+def test_a_scale_that_spans_orders_of_magnitude(rng):
+    scales = 10 ** rng.uniform(-2, 2, 600)
+    model, observed = km.KernelBayes().fit(scales, rng.gamma(50, scales / 50)), [0.02, 0.2, 20]
+    exact = np.outer(observed, [0.80, 1.28])  # the quantiles of an inverse gamma distribution
+    np.testing.assert_allclose(model.posterior(observed).interval(0.9), exact, rtol=0.25)

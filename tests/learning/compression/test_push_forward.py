@@ -124,7 +124,7 @@ def test_strings_tables_and_booleans():
         (lambda x, y: pl.DataFrame({"z": np.where(x == 6, np.nan, y)}), "NaN"),
         (lambda x, y: np.mean(x + y), "row for every combination"),
         (lambda x, y: None, "row for every combination"),
-        (lambda x, y: np.array([x, y, x]), "3 rows for 36 combinations"),
+        (lambda x, y: np.array([x, y, x]), "3 rows for 2 combinations"),
         (lambda x, y: (x, y), "tuple"),
         (DIE, "f must be a function"),
     ],
@@ -143,3 +143,14 @@ def test_bad_arguments_are_explained():
         km.push_forward(np.negative, normal(0, 1) - normal(1, 1), size=1)
     with pytest.raises(ValueError, match=r"np\.vectorize"):
         km.push_forward(max, DIE, DIE)
+
+
+@pytest.mark.parametrize("f", [np.add, lambda v, _: v / v.sum(), lambda v, _: v[::-1]])
+def test_a_function_that_mixes_rows_is_refused(f):
+    with pytest.raises(km.InputError, match="changed with the other rows"):
+        km.push_forward(f, km.embed([[1.0], [2.0], [4.0]]), km.embed([10.0, 20.0]))
+
+
+def test_small_integers_do_not_overflow():
+    large = km.embed(np.array([100_000], dtype=np.int32))
+    assert km.push_forward(np.multiply, large, large).points.tolist() == [10**10]

@@ -66,6 +66,19 @@ class IndependenceResult(Plottable):
     contamination: float = 0.0
     robustness: Array | None = None
 
+    def to_dict(self) -> dict[str, object]:
+        """Return the result, without its arrays, as plain values that JSON can hold."""
+        return {
+            "type": "independence",
+            "schema": 1,
+            "statistic": float(self.statistic),
+            "pvalue": float(self.pvalue),
+            "method": self.method,
+            "contamination": self.contamination,
+            "kernel": repr(self.kernel),
+            "output_kernel": repr(self.output_kernel),
+        }
+
     def __repr__(self) -> str:
         return (
             f"IndependenceResult(statistic={self.statistic:.4g}, pvalue={self.pvalue:.3g}, "

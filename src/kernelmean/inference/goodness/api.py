@@ -58,7 +58,7 @@ class GoodnessOfFit:
 
     def to_dict(self) -> dict[str, object]:
         """Return the result as plain values that JSON can hold."""
-        return {"type": "goodness_of_fit"} | asdict(self)
+        return {"type": "goodness_of_fit", "schema": 1} | asdict(self)
 
     def __repr__(self) -> str:
         return (
@@ -161,7 +161,9 @@ def _scored_items(
     usable = ~nonfinite_rows(scores)
     advice = "Check the function. If those rows are outside the model's support, it does not fit."
     bad = unexplained(~usable, contamination, "The score is NaN or infinite", advice)
-    return items_within_range(x[usable], scores[usable], bad), bad
+    items = items_within_range(x[usable], scores[usable], bad)
+    _warn_of_tied_extremes(x[usable], bad)
+    return items, bad
 
 
 def _level(alpha: float) -> float:
@@ -206,6 +208,18 @@ def _warn_of_impossible(x: Array, rows: Array) -> None:
         f"as {x[rows[0], 0]:g} at row {rows[0]} (counted from 0). If those are errors, allow for "
         "them with contamination."
     )
+
+
+def _warn_of_tied_extremes(x: Array, bad: int) -> None:
+    """The Stein test gives no weight to a column's extreme values, however many rows have one."""
+    for extremes in x.min(axis=0), x.max(axis=0):
+        counts = (x == extremes).sum(axis=0)
+        if counts[column := counts.argmax()] > bad + max(3, len(x) / 100):
+            warn(
+                f"{counts[column]:,} rows of x share the extreme value {extremes[column]:g} in "
+                f"column {column} (counted from 0), which no density allows. The test ignores "
+                "them, so the model may fit worse than it says. Check for a placeholder."
+            )
 
 
 def _warn_of_ties(x: Array) -> None:

@@ -74,6 +74,8 @@ def abc(
     data = as_sample(observed, "observed")
     if not robust:
         require_finite(data, "observed", "Remove or mend that row, or use robust=True.")
+    elif dropped := int(nonfinite_rows(data).sum()):
+        warn(f"Left out {counted(dropped, 'row')} of observed with a NaN or an infinity.")
 
     def trimmed(sample: Sample, name: str, kernel: Kernel | None) -> Sample:
         if not robust:
@@ -143,10 +145,11 @@ def _weights(squares: Array) -> Array:
 
 
 def _has_failed(sample: Sample, observed: Sample) -> bool:
-    """Whether a simulation is not finite, or has gaps in a column where the data have none."""
+    """Whether a simulation is not finite, or has missing cells that the data do not explain."""
     if isinstance(sample, Frame) and isinstance(observed, Frame):
         shared = sample.columns.keys() & observed.columns.keys()
-        if any(sample[name].missing.any() > observed[name].missing.any() for name in shared):
+        gaps = ((sample[name].missing, observed[name].missing) for name in shared)
+        if any(own.any() > known.any() or own.all() > known.all() for own, known in gaps):
             return True
     return bool(nonfinite_rows(sample).any())
 

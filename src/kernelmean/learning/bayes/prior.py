@@ -8,6 +8,7 @@ from kernelmean.core.errors import InputError, warn
 from kernelmean.core.types import Array, Data
 from kernelmean.data.ordered import effective_size
 from kernelmean.data.sample import Sample, stack
+from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.embedding import Embedding
 from kernelmean.embedding.nystrom import nystrom
 from kernelmean.embedding.outcomes import numbers
@@ -61,6 +62,11 @@ def _spread(matrix: Array) -> Array:
 
 def _covered_prior(prior: Data, space: Space, rng: np.random.Generator) -> tuple[Sample, Array]:
     """The prior's points that lie among the simulations, and their masses, which sum to 1."""
+    if isinstance(prior, Distributions) or hasattr(prior, "rvs"):
+        raise InputError(
+            "prior must be draws, or an Embedding. Take a row of a posterior, as in posterior[0], "
+            "or draw from a distribution, as in prior.rvs(1000)."
+        )
     points = space.read(prior.points if isinstance(prior, Embedding) else prior, "prior")
     masses = prior.weights if isinstance(prior, Embedding) else np.ones(len(points))
     if not masses.sum() > 0.1 * np.abs(masses).sum():

@@ -20,6 +20,7 @@ from kernelmean.kernels.vectors.kernels import Energy
 from kernelmean.learning.bayes.approximate import FEW_DRAWS
 from kernelmean.learning.bayes.prior import prior_weights
 from kernelmean.learning.bayes.space import Space
+from kernelmean.learning.bayes.warp import Warp
 from kernelmean.learning.bayes.weights import Smoother, sharpened
 from kernelmean.learning.estimator import PairedEstimator, RandomState
 from kernelmean.learning.ridge import KernelRidge
@@ -46,8 +47,8 @@ class KernelBayes(PairedEstimator):
 
     Args:
         kernel: The kernel on observations. By default it is the one for their type, and the
-            columns of an array are standardised. A bandwidth that is not given is chosen, with λ,
-            by leave-one-out cross-validation.
+            columns of an array are made about normal. A bandwidth that is not given is chosen, with
+            λ, by leave-one-out cross-validation.
         parameter_kernel: The kernel on parameters, by default the one for their type. Give
             `Delta()` if numbers name classes.
         random_state: The seed for drawing the landmarks.
@@ -173,11 +174,9 @@ class KernelBayes(PairedEstimator):
 
 
 def _standardised(parameters: Sample) -> Array | None:
-    """The parameters as a matrix whose columns have variance 1, or None if they are not numbers."""
-    if (values := outcomes.numbers(parameters)) is None:
-        return None
-    values = (values - values[0]).reshape(len(values), -1)
-    return values / np.where(values.any(axis=0), values.std(axis=0), 1.0)
+    """The parameters as a matrix of about standard normal columns, or None unless numeric."""
+    values = outcomes.numbers(parameters)
+    return None if values is None else Warp.of(values)(values)
 
 
 def _warn_of_weak_rows(far: Array, sizes: Array) -> None:
@@ -194,6 +193,6 @@ def _warn_of_weak_rows(far: Array, sizes: Array) -> None:
     if (few := (sizes < FEW_DRAWS) & ~far).any():
         warn(
             f"The posterior is unreliable for {where(few)}: the effective sample size is as low "
-            f"as {sizes[few].min():.1f}. Few simulations suit both the prior and the observation, "
-            "so simulate more of them."
+            f"as {max(sizes[few].min(), 1):.1f}. Few simulations suit both the prior and the "
+            "observation, so simulate more of them."
         )

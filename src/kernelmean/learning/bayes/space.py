@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelmean.core.types import Array, Data
-from kernelmean.data.sample import Sample, is_numeric, require_finite, stack
-from kernelmean.data.scaling import robust_scale
+from kernelmean.data.sample import Sample, array_of, is_numeric, require_finite, stack
 from kernelmean.embedding.outcomes import distinct, fitted_kernel
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.kernels.base import Kernel
+from kernelmean.learning.bayes.warp import Warp
 from kernelmean.learning.estimator import like_training
 from kernelmean.robust.centre import distances_between
 
@@ -25,39 +25,36 @@ class Space:
     """Simulated parameters, or simulated observations.
 
     Attributes:
-        rows: The rows, divided by any `scales`.
+        rows: The rows, after any `warp`.
         kernel: The fitted kernel on those rows.
-        scales: The robust standard deviation of each column of a matrix under the default kernel.
-            Parameters and summary statistics seldom share a unit.
+        warp: What standardises the columns of an array under the default kernel.
         markers: Up to 5,000 distinct rows, which mark out the region that is covered.
         reach: The largest distance in feature space from a marker to its nearest neighbour.
     """
 
     rows: Sample
     kernel: Kernel
-    scales: Array | None
+    warp: Warp | None
     markers: Sample
     reach: float
 
     @classmethod
     def of(cls, rows: Sample, kernel: Kernel | None, name: str, rng: np.random.Generator) -> Space:
         require_finite(rows, name)
-        scales = None
-        if kernel is None and is_numeric(rows) and rows.ndim == 2:
-            scales = np.array([robust_scale(column)[1] for column in rows.T])
-            rows = rows / scales
+        warp = None
+        if kernel is None and is_numeric(rows) and rows.ndim <= 2 and rows.dtype != bool:
+            warp = Warp.of(rows)
+            rows = warp(rows)
         kernel = fitted_kernel(kernel, rows, "x")
         items = distinct(rows)[0]
         markers = items[rng.permutation(len(items))[:_MARKERS]]
         gaps = _neighbour_distances(kernel, markers[:_PROBES], markers, min(1, len(markers) - 1))
-        return cls(rows, kernel, scales, markers, float(gaps.max()))
+        return cls(rows, kernel, warp, markers, float(gaps.max()))
 
     def read(self, data: Data, name: str) -> Sample:
-        """New data, checked against the rows and scaled as they are."""
+        """New data, checked against the rows and warped as they are."""
         sample = like_training(data, name, self.rows[:1], self.kernel)
-        if self.scales is None:
-            return sample
-        return np.reshape(np.asarray(sample), (len(sample), -1)) / self.scales
+        return sample if self.warp is None else self.warp(array_of(sample))
 
     def beyond(self, sample: Sample) -> Array:
         """Which items are at least as far from every marker as the most isolated marker is."""

@@ -136,7 +136,7 @@ def prototypes_of(
         if len(dropped := samples.unusable):
             warn(
                 f"Left out {counted(len(dropped), 'row')} with a NaN or an infinity, first at "
-                f"row {dropped[0] + 1:,} (counted from 1)."
+                f"row {dropped[0]:,} (counted from 0)."
             )
         most = candidate_count(samples, count)
         drawn = np.arange(size) if size <= most else rng.choice(size, most, replace=False)

@@ -30,7 +30,8 @@ _TRIAL_ROWS = 3
 _FITTED_ROWS = 10_000
 _CALLING = (
     "f gets each input as an array or a dataframe with a row for every combination, and must "
-    "return a value or a row for each. Wrap a function of single values in np.vectorize."
+    "return a value or a row for each. Wrap a function of single numbers in "
+    "np.vectorize(f, otypes=[float]), and work on vectors along axis=1."
 )
 
 
@@ -73,7 +74,7 @@ def push_forward(
     kernel, generator = None if kernel is None else as_kernel(kernel), checks.generator(rng)
     points, weights = zip(*(_input(own, i) for i, own in enumerate(embeddings, 1)), strict=True)
 
-    trial = _values(f, points, [spread_over(own, _TRIAL_ROWS) for own in weights])
+    trial = _trial(f, points, [spread_over(own, _TRIAL_ROWS) for own in weights])
     most = max(_MOST_CELLS // sum(map(_width, (*points, trial))), 1)
     picks, products = _combinations(weights, most, size, generator)
     values, products = _merged(_values(f, points, picks), products)
@@ -92,7 +93,10 @@ def _input(embedding: object, number: int) -> tuple[Sample, Array]:
             f"Input {number} must be an Embedding; got a {type(embedding).__name__}. Make one with "
             "km.embed, and give size, kernel and rng by name."
         )
-    return _merged(as_sample(embedding.points, f"input {number}"), embedding.weights)
+    points = as_sample(embedding.points, f"input {number}")
+    if is_numeric(points) and points.dtype.kind in "iu" and points.itemsize < 8:
+        points = points.astype(np.int64)  # in which sums and products overflow far later
+    return _merged(points, embedding.weights)
 
 
 def _merged(points: Sample, weights: Array) -> tuple[Sample, Array]:
@@ -120,6 +124,20 @@ def _combinations(
             "a function between -1 and 1. To avoid it, compress the inputs with size=."
         )
     return picks, products
+
+
+def _trial(f: Callable[..., Data], points: Sequence[Sample], picks: Sequence[Array]) -> Sample:
+    """The values of a few combinations, each of which must not depend on the others."""
+    values, fewer = _values(f, points, picks), _values(f, points, [own[:-1] for own in picks])
+    if is_numeric(values) and is_numeric(fewer):
+        first, slack = values[:-1].astype(float), 1e-5 * np.abs(fewer.astype(float)).max(initial=0)
+        if first.shape != fewer.shape or not np.allclose(first, fewer, atol=slack):
+            raise InputError(
+                "The value of f at one combination changed with the other rows. f must not be "
+                "random or mix rows, as a sum without axis=1 does, or adding a column of shape "
+                f"(n, 1) to one of shape (n,). {_CALLING}"
+            )
+    return values
 
 
 def _values(f: Callable[..., Data], points: Sequence[Sample], picks: Sequence[Array]) -> Sample:
