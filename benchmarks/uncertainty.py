@@ -1,6 +1,7 @@
 """How honest `propagate` is: counts, evaluation, confidence, sets, evidence and next labels."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,9 @@ from sklearn.linear_model import RidgeCV
 from speed_propagation import planted_problem
 
 import kernelmean as km
+from kernelmean.propagation.models import additive, precision
+from kernelmean.propagation.selection import fitting, planning
+from kernelmean.propagation.uncertainty import next_labels as chooser
 
 
 def catalogue(rng, books=2000, edges=("author", "genre")):
@@ -215,6 +219,67 @@ def next_labels(options):
     print_table(["Data", "At random, %", "label_next, %", "Gain"], map(row, names))
 
 
+def parts(options):
+    """The squared error or the log loss with and without each part, where that part matters."""
+    news, cora = (classes(options.data, name) for name in ("20news-w100", "cora-cocitation"))
+    words = with_words(options.data, "cora-coauthorship")
+
+    def ratings(rng, books, authors):
+        graph, truth, known = by_groups(rng, catalogue(rng, books), authors, 0.3 / authors)
+        counts = rng.multinomial(rng.choice([1, 2, 3, 2, 500], known.sum()), truth[known])
+        labels = km.Distributions.from_counts(counts, index=np.flatnonzero(known))
+        guess = km.propagate(graph, labels, rng=rng).distributions.probabilities()
+        return error(guess[~known], truth[~known])
+
+    def new_authors(rng):
+        """The author decides the class, and the genre says nothing."""
+        author, genre = np.arange(600) // 10, rng.integers(5, size=600)
+        table = pl.DataFrame({"author": author, "genre": genre})
+        graph, known = km.Hypergraph.from_table(table, table.columns), author < 30
+        truth = np.eye(3)[rng.integers(3, size=60)[author]]
+        labels = km.Distributions.from_counts(truth[known], index=np.flatnonzero(known))
+        guess = km.propagate(graph, labels, rng=rng).distributions.probabilities()
+        return error(guess[~known], truth[~known])
+
+    def log_loss(rng):
+        result, scored, truth = fitted(words, rng.integers(2**31))
+        given = (result.distributions.probabilities()[scored] * truth).sum(axis=1)
+        return -np.log(np.maximum(given, 1e-4)).mean()
+
+    def chosen(rng, task):
+        first = rng.permutation(len(task.truth))[:20].tolist()
+        more = km.propagate(task.graph, task.truth[first], rng=rng).label_next(50)
+        result = km.propagate(task.graph, task.truth[first + more], rng=rng)
+        rest = ~result.labelled
+        return error(result.distributions.probabilities()[rest], task.truth.probabilities()[rest])
+
+    measures = {
+        "10,000 books": lambda rng: ratings(rng, 10_000, 1),
+        "2,000 books": lambda rng: ratings(rng, 2000, 1),
+        "books of 30% of the authors": lambda rng: ratings(rng, 2000, 0.3),
+        "new authors, useless genres": new_authors,
+        "Cora with words, log loss": log_loss,
+        "Cora co-citation": lambda rng: chosen(rng, cora),
+        "20 Newsgroups": lambda rng: chosen(rng, news),
+    }
+    changes = [
+        ("the additive model", "10,000 books", additive, "objection", lambda graph: "left out"),
+        ("the quarter in τ₀²", "2,000 books", precision, "_UNEXPLAINED", 1.0),
+        ("calibrating on blocks", "books of 30% of the authors", planning, "_CLEAR", np.inf),
+        ("calibrating on blocks", "new authors, useless genres", planning, "_CLEAR", np.inf),
+        ("tempering", "Cora with words, log loss", fitting.Fitter, "_tempering", lambda *_: None),
+        ("the factor 5 in label_next", "Cora co-citation", chooser, "_DAMPING", 1.0),
+        ("its random ties", "20 Newsgroups", chooser, "_JITTER", 0.0),
+    ]
+
+    def row(part, problem, *change):
+        with patch.object(*change):
+            without = mean_over(options.seeds, measures[problem])
+        return part, problem, f"{mean_over(options.seeds, measures[problem]):.4f}", f"{without:.4f}"
+
+    print_table(["Part", "Problem", "With", "Without"], (row(*change) for change in changes))
+
+
 def _seconds():
     graph, labels, _ = planted_problem()
     seconds, result = best_time(lambda: km.propagate(graph, labels, rng=0), repeats=1)
@@ -236,17 +301,20 @@ def speed(options):
     print(f"Peak memory: {memory:.0f} MB")
 
 
-PARTS = {f.__name__: f for f in (few_ratings, evaluation, confidence, sets, next_labels, speed)}
+TABLES = {
+    table.__name__: table
+    for table in (few_ratings, evaluation, confidence, sets, next_labels, parts, speed)
+}
 
 
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--seeds", type=int, default=10)
-    arguments.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    arguments.add_argument("--only", nargs="+", choices=TABLES, default=TABLES)
     options = arguments.parse_args()
     for name in options.only:
-        print(PARTS[name].__doc__)
-        PARTS[name](options)
+        print(TABLES[name].__doc__)
+        TABLES[name](options)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ import pytest
 import kernelmean as km
 from kernelmean.propagation.graph.company import company, company_outside
 from kernelmean.propagation.graph.laplacian import Laplacian
-from kernelmean.propagation.selection.hiding import Hiding, plan_hiding
+from kernelmean.propagation.selection.hiding import Hiding
+from kernelmean.propagation.selection.planning import plan_hiding
 from tests.propagation.problems import catalogue, random_problem
 
 

@@ -17,8 +17,9 @@ from kernelmean.propagation.models.labelled_graph import FOLDS, PRIOR, LabelledG
 from kernelmean.propagation.models.precision import precisions
 from kernelmean.propagation.models.transductive import transductive, with_huber_weights
 from kernelmean.propagation.models.with_features import FeatureModels
-from kernelmean.propagation.selection.hiding import Hiding, plan_hiding
+from kernelmean.propagation.selection.hiding import Hiding
 from kernelmean.propagation.selection.mixture import Mixture, Predictor
+from kernelmean.propagation.selection.planning import plan_hiding
 from kernelmean.propagation.selection.stacking import Selector
 from kernelmean.propagation.selection.tempering import Tempering
 
