@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ class Evaluation:
     reweighted: bool = False
     unreachable_share: float = 0.0
     bias: str | None = None
-    _is_numeric: bool = False  # whether `absolute_error` is that of a mean
+    _is_numeric: bool | None = None  # whether `absolute_error` is that of a mean, if that is known
     _free_gain: float = 1e-6
 
     @classmethod
@@ -104,7 +104,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, object]:
         """Return the fields, `improvement` and `informative`, in a form that JSON can hold."""
-        fields = {name: own for name, own in vars(self).items() if not name.startswith("_")}
+        fields = {name: own for name, own in asdict(self).items() if not name.startswith("_")}
         plain = {name: list(own) if isinstance(own, tuple) else own for name, own in fields.items()}
         return plain | {"improvement": self.improvement, "informative": self.informative}
 
@@ -133,7 +133,7 @@ class Evaluation:
                 f"Accuracy is {self.accuracy:.1%}, against {self.baseline_accuracy:.1%} for the "
                 "commonest class."
             )
-        if self.absolute_error and not self._is_numeric:
+        if self.absolute_error and self._is_numeric is False:
             own, baseline = (f"{100 * shares[0]:.1f}" for shares in means)
             found.append(
                 f"On average {own} percentage points of probability are on the wrong outcomes, "
