@@ -50,6 +50,13 @@ def best_time(function, repeats=3, *, warm_up=None):
     return min(times), value
 
 
+def cpu_time(function, *arguments, **options):
+    """The processor seconds that one call takes, and its result."""
+    start = time.process_time()
+    value = function(*arguments, **options)
+    return time.process_time() - start, value
+
+
 def peak_memory(function, *arguments):
     """The peak resident megabytes of a new process that calls a top-level function; its value."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

@@ -1,22 +1,16 @@
 """Accuracy of marginal transfer, KernelBayes, abc and KernelCCA. Times are CPU seconds."""
 
-import time
 import warnings
 from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
-from harness import machine, parser, print_table
+from harness import cpu_time, machine, parser, print_table
 from scipy import stats
 from scipy.spatial.distance import pdist
 from sklearn.svm import SVC
 
 import kernelmean as km
-
-
-def timed(function, *arguments, **options):
-    start = time.process_time()
-    return function(*arguments, **options), time.process_time() - start
 
 
 def means(rows, digits=3):
@@ -36,7 +30,7 @@ def transfer(runs):
         rng = np.random.default_rng(seed)
         x, y = map(np.concatenate, zip(*(ellipse(rng) for _ in range(40)), strict=True))
         tasks, new = np.repeat(np.arange(40), 50), [ellipse(rng) for _ in range(50)]
-        ours, seconds = timed(km.MarginalTransferClassifier().fit, x, y, groups=tasks)
+        seconds, ours = cpu_time(km.MarginalTransferClassifier().fit, x, y, groups=tasks)
         models = ours, km.MarginalTransferClassifier().fit(x, y), SVC().fit(x, y)
         return *(np.mean([model.score(*task) for task in new]) for model in models), seconds
 
@@ -57,7 +51,7 @@ def bayes(runs):
     def run(seed, width, noise, centre, scale):
         rng = np.random.default_rng(seed)
         theta, errors, draws = rng.normal(size=(3, 1000, width))
-        model, seconds = timed(km.KernelBayes().fit, theta, theta + noise * errors)
+        seconds, model = cpu_time(km.KernelBayes().fit, theta, theta + noise * errors)
         observed = rng.normal(centre, np.hypot(scale, noise), (100, width))
         posterior = model.posterior(observed, None if scale == 1 else centre + scale * draws)
         variance = 1 / (scale**-2 + noise**-2)
@@ -81,7 +75,7 @@ def abc(runs):
         rng, truth = np.random.default_rng(seed), np.array([1.0, 2.0])
         observed, draws = normal(truth, rng), rng.uniform([-5, 0.2], [5, 5], (1000, 2))
         observed[:bad] = 100
-        posterior, seconds = timed(km.abc, observed, normal, draws, robust=robust, rng=rng)
+        seconds, posterior = cpu_time(km.abc, observed, normal, draws, robust=robust, rng=rng)
         return *np.abs(posterior.mean()[0] - truth), seconds
 
     def row(bad, robust):
@@ -137,7 +131,7 @@ def cca(runs):
         (x, y), new = views(rng, shape, 400), views(rng, shape, 2000)
         if distance:
             x[:20], y[:20] = rng.normal(distance, 1, (2, 20, 3))
-        transforms, seconds = zip(*(timed(fit, x, y) for fit in methods.values()), strict=True)
+        seconds, transforms = zip(*(cpu_time(fit, x, y) for fit in methods.values()), strict=True)
         scores = [transform(*((x, y) if shape == "none" else new)) for transform in transforms]
         return *(np.corrcoef(u[:, 0], v[:, 0])[0, 1] for u, v in scores), *seconds
 

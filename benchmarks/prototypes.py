@@ -5,11 +5,10 @@
 Times are CPU seconds. Memory is the peak of a new process, including its imports and its data.
 """
 
-import time
 import warnings
 
 import numpy as np
-from harness import machine, parser, peak_memory, print_table
+from harness import cpu_time, machine, parser, peak_memory, print_table
 from scipy import stats
 from sklearn.datasets import load_digits, make_blobs
 
@@ -17,12 +16,6 @@ import kernelmean as km
 from kernelmean.learning.compression.search import closest_subset
 
 BLOBS = make_blobs(1024, centers=10, random_state=0)[0]
-
-
-def cpu_time(function, *arguments, **options):
-    start = time.process_time()
-    value = function(*arguments, **options)
-    return time.process_time() - start, value
 
 
 def subset_mmd(gram, rows):

@@ -105,8 +105,7 @@ def propagate(
             warn("Every row has a label, so none is predicted. --evaluate hides labels in turn.")
         explanation = None if explain is None else result.explain(explain)
         to_label = None if label_next is None else tuple(result.label_next(label_next))
-        if coverage is not None and not inputs.measures:
-            result.sets(coverage)  # so that any warning is among the notes
+        sets = [] if coverage is None or inputs.measures else result.sets(coverage)
         settings = result.settings | ({"values": list(inputs.measures)} if inputs.measures else {})
         read = (path for path in (table, ratings, hypergraph) if path)
         result = replace(
@@ -117,7 +116,7 @@ def propagate(
             _places=inputs.places,
             _to_label=to_label,
         )
-        predictions = PredictionTable(result, inputs, coverage)
+        predictions = PredictionTable(result, inputs, coverage, sets)
         if report:
             result.to_html(report)
         if out:

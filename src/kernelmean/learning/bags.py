@@ -2,15 +2,13 @@
 
 from typing import Self
 
-import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data
-from kernelmean.data.sample import Sample, require_finite
+from kernelmean.data.sample import Sample
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.outcomes import as_outputs, numbers, output_kernel_for, paired
 from kernelmean.kernels.base import Composite, Kernel, as_kernel
@@ -19,6 +17,7 @@ from kernelmean.kernels.sets.bag_input import unbag
 from kernelmean.kernels.sets.bags import GaussianMeanMap, MeanMap
 from kernelmean.kernels.vectors.kernels import Linear, VectorKernel
 from kernelmean.learning.conventions import accepts_capital_x
+from kernelmean.learning.estimator import encoded_classes
 from kernelmean.learning.model import ConditionalModel, RandomState
 
 
@@ -143,10 +142,7 @@ class DistributionClassifier(ClassifierMixin, _BagRidge):
             This estimator.
         """
         self._check_training(x, y)
-        require_finite(as_outputs(y, "y"), "y")
-        labels = column_or_1d(y, warn=True)
-        check_classification_targets(labels)
-        classes, codes = np.unique(labels, return_inverse=True)
+        classes, codes = encoded_classes(y)
         self._fit_bags(x, codes, Delta())
         self.classes_ = classes
         return self

@@ -5,11 +5,12 @@ from typing import TypeAlias
 
 import numpy as np
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, listing
-from kernelmean.core.types import Data, Seed
+from kernelmean.core.types import Array, Data, Seed
 from kernelmean.data.sample import Sample, as_sample, is_numeric, require_finite
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding import outcomes
@@ -110,6 +111,14 @@ class RowEstimator(PairedEstimator):
 
     def _checked(self, data: Data, name: str) -> Sample:
         return like_training(data, name, self._example, self.kernel_)
+
+
+def encoded_classes(y: Data) -> tuple[Array, Array]:
+    """The sorted classes of a classifier's y, and each row's position among them."""
+    require_finite(outcomes.as_outputs(y, "y"), "y")
+    labels = column_or_1d(y, warn=True)
+    check_classification_targets(labels)
+    return np.unique(labels, return_inverse=True)
 
 
 def like_training(data: Data, name: str, known: Sample, kernel: Kernel) -> Sample:

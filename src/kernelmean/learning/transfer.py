@@ -18,8 +18,6 @@ from scipy import sparse
 from scipy.spatial.distance import cdist, pdist
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, warn
@@ -28,13 +26,13 @@ from kernelmean.data.equality import equality_codes
 from kernelmean.data.sample import Sample, require_finite
 from kernelmean.design.arguments import group_labels
 from kernelmean.embedding.nystrom import FeatureMap, Features, nystrom, orthonormal_basis
-from kernelmean.embedding.outcomes import as_outputs, fitted_kernel, numbers, paired
+from kernelmean.embedding.outcomes import fitted_kernel, numbers, paired
 from kernelmean.embedding.simplex import project_to_simplex
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.engine.sums import kernel_sums
 from kernelmean.kernels.base import Kernel, finite, positive_median
 from kernelmean.learning.conventions import accepts_capital_x
-from kernelmean.learning.estimator import RandomState, RowEstimator
+from kernelmean.learning.estimator import RandomState, RowEstimator, encoded_classes
 
 _FOLDS = 5
 _EMBEDDING_LANDMARKS = 200
@@ -212,10 +210,7 @@ class MarginalTransferClassifier(ClassifierMixin, _MarginalTransfer):
             This estimator.
         """
         self._check_training(x, y)
-        require_finite(as_outputs(y, "y"), "y")
-        labels = column_or_1d(y, warn=True)
-        check_classification_targets(labels)
-        classes, codes = np.unique(labels, return_inverse=True)
+        classes, codes = encoded_classes(y)
         self._fit(paired(self._plain(x), codes)[0], np.eye(len(classes))[codes], groups)
         self.classes_ = classes
         return self

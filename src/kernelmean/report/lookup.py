@@ -14,7 +14,7 @@ from kernelmean.core import phrases
 from kernelmean.core.types import Array
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.outcomes import scale_in_names
-from kernelmean.embedding.weight_rows import dense, runs
+from kernelmean.embedding.weight_rows import WeightRows, dense, runs
 from kernelmean.propagation.result import Propagation
 from kernelmean.propagation.uncertainty.attribution import MEAN
 from kernelmean.report.predictions import BARS, Axis
@@ -82,10 +82,9 @@ def _bins(values: Array) -> tuple[list[str], Array]:
 
 def _shares(distributions: Distributions, bins: sparse.csr_array) -> Iterator[sparse.csr_array]:
     """Yield runs of the distributions' shares of each bin, without those that round to 0."""
-    rows = distributions._rows
-    basis = rows.basis @ bins
+    rows = WeightRows(distributions._rows.basis @ bins, distributions._rows.mixing)
     for run in runs(len(rows), bins.shape[1]):
-        part = dense(basis[run] if rows.mixing is None else rows.mixing[run] @ basis)
+        part = dense(rows.matrix(run))
         yield sparse.csr_array(np.where(part >= 5e-4, part, 0))
 
 

@@ -24,11 +24,12 @@ Columns = dict[str, Sequence[object]]
 
 @dataclass(frozen=True)
 class PredictionTable:
-    """The table. With a `coverage`, it has an interval for numeric ratings, and else a set."""
+    """The table. With a `coverage`, it has an interval for numeric ratings, and else `sets`."""
 
     result: Propagation
     inputs: PropagationInputs
-    coverage: float | None = None
+    coverage: float | None
+    sets: list[set[Hashable]]
 
     def write(self, path: Path) -> None:
         """Write the table as CSV. Rows are computed in batches, to bound the memory used."""
@@ -53,20 +54,15 @@ class PredictionTable:
         if self.coverage is None:
             return found
         if not self.inputs.measures:
-            return found | {"set": [" | ".join(map(str, self.sets[node])) for node in nodes]}
+            order = {outcome: i for i, outcome in enumerate(self._outcomes)}
+            ordered = (sorted(self.sets[node], key=order.__getitem__) for node in nodes)
+            return found | {"set": [" | ".join(map(str, chosen)) for chosen in ordered]}
         ends = part.interval(self.coverage).reshape(len(part), 2, -1)
         for j, suffix in enumerate(self._suffixes):
             found[f"low{suffix}"], found[f"high{suffix}"] = (
                 _rounded(end, digits) for end in ends[:, :, j].T
             )
         return found
-
-    @cached_property
-    def sets(self) -> list[list[Hashable]]:
-        """Each node's set, in the order of the outcomes."""
-        assert self.coverage is not None
-        order = {outcome: i for i, outcome in enumerate(self._outcomes)}
-        return [sorted(own, key=order.__getitem__) for own in self.result.sets(self.coverage)]
 
     @cached_property
     def _outcomes(self) -> list[Hashable]:

@@ -29,12 +29,12 @@ def compressed(embedding: Embedding, size: int) -> Embedding:
     """
     require_few(size, "size", len(embedding.points))
     samples = Samples.of({"the embedding": embedding.points}, embedding.kernel)
-    parts = {sign: np.flatnonzero(sign * embedding.weights > 0) for sign in (1, -1)}
-    parts = {sign: rows for sign, rows in parts.items() if len(rows)}
+    signs = embedding.weights > 0, embedding.weights < 0
+    parts = [np.flatnonzero(own) for own in signs if own.any()]
     if size < len(parts):
         raise InputError("size must be 2 or more, to keep both the positive and negative weights.")
     weights, room = np.zeros(len(samples)), size
-    for done, rows in enumerate(sorted(parts.values(), key=len)):
+    for done, rows in enumerate(sorted(parts, key=len)):
         own, count = embedding.weights[rows], min(len(rows), room // (len(parts) - done))
         if count < len(rows):
             own = own.sum() * _few_shares(samples.take(rows), own / own.sum(), count)

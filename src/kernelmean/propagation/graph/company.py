@@ -19,7 +19,7 @@ _STAGES = 32
 
 def company(laplacian: Laplacian, rows: Array) -> Array:
     """The company of every node, when the labels are at `rows`."""
-    counts = _labels_in_edges(laplacian, rows)
+    counts = laplacian.count_in_edges(rows)
     totals = laplacian.incidence @ _of_edges(laplacian, counts)
     totals[rows] = (laplacian.incidence @ _of_edges(laplacian, np.maximum(counts - 1, 0)))[rows]
     return totals
@@ -29,7 +29,7 @@ def company_outside(laplacian: Laplacian, rows: Array, blocks: Array) -> Array:
     """The company that each label has from labels in other blocks."""
     cells = laplacian.by_node[rows].tocoo()
     pairs = dense_ranks(cells.col.astype(np.int64) * len(rows) + blocks[cells.row])
-    outside = _labels_in_edges(laplacian, rows)[cells.col] - np.bincount(pairs)[pairs]
+    outside = laplacian.count_in_edges(rows)[cells.col] - np.bincount(pairs)[pairs]
     return np.bincount(cells.row, _of_edges(laplacian, outside, cells.col), len(rows))
 
 
@@ -41,7 +41,7 @@ def growing_blocks(laplacian: Laplacian, rows: Array) -> list[Array]:
     Overlapping edges would chain into one block, so a block may hold only a fifth of all the labels
     beyond those of the edge that forms it, and must leave a fifth outside.
     """
-    counts, total = _labels_in_edges(laplacian, rows), len(rows)
+    counts, total = laplacian.count_in_edges(rows), len(rows)
     # Each edge's labelled share is shrunk, since a small edge is often full by chance.
     shares = (counts + 2 * total / laplacian.count) / (laplacian.sizes + 2)
     order = np.lexsort([-shares, _is_shared_alike(laplacian, counts)])
@@ -73,11 +73,6 @@ def _is_shared_alike(laplacian: Laplacian, counts: Array) -> Array:
     return (unlabelled > 0.9 * mean_company(counts, others))[kinds]
 
 
-def _labels_in_edges(laplacian: Laplacian, rows: Array) -> Array:
-    return laplacian.incidence.T @ np.bincount(rows, minlength=laplacian.count)
-
-
 def _of_edges(laplacian: Laplacian, labels: Array, edges: Array | slice = slice(None)) -> Array:
     """The company that these edges give, in units of their mean weight, with this many labels."""
-    weights = laplacian.weights / (laplacian.weights.mean() if len(laplacian.weights) else 1)
-    return weights[edges] * labels / (labels + 1)
+    return laplacian.weights[edges] / laplacian.mean_weight * labels / (labels + 1)

@@ -38,6 +38,10 @@ class Laplacian:
         return float(self.degrees[self.degrees > 0].mean()) if len(self.weights) else 1.0
 
     @property
+    def mean_weight(self) -> float:
+        return float(self.weights.mean()) if len(self.weights) else 1.0
+
+    @property
     def cost(self) -> int:
         """The work of one product with a vector."""
         return len(self.members) + self.count
@@ -53,6 +57,10 @@ class Laplacian:
         firsts = np.repeat(self.members[self.ends[:-1]], self.sizes)
         stars = sparse.csr_array((self.incidence.data, (firsts, self.members)), (self.count,) * 2)
         return connected_components(stars, directed=False)[1]
+
+    def count_in_edges(self, nodes: Array) -> Array:
+        """For each edge, how many of these nodes it holds."""
+        return self.incidence.T @ np.bincount(nodes, minlength=self.count)
 
     def reach(self, nodes: Array) -> Array:
         """For each node, how many of these nodes it has a path to."""

@@ -83,8 +83,7 @@ class _Comparison:
 
     def is_mostly_indirect(self) -> bool:
         """Whether most of the others have a path to a label, but share no edge with one."""
-        steps = self.laplacian.steps(self.rows)[self.others]
-        return bool(np.mean((steps > 1) & np.isfinite(steps)) > 0.5)
+        return bool(np.mean((self._paths > 1) & np.isfinite(self._paths)) > 0.5)
 
     def _reweighted(self, plan: Hiding, totals: Array, chance: float) -> Hiding:
         """The plan with weights, if the nodes' nearness to labels differs by more than `chance`."""
@@ -129,8 +128,7 @@ class _Comparison:
         The first gap is in the mean over the nodes' edges. The second is in the mean over the
         nodes, on a root scale so that a few nodes in very many edges do not decide it.
         """
-        weights = self.laplacian.weights
-        degrees = self.laplacian.degrees / (weights.mean() if len(weights) else 1)
+        degrees = self.laplacian.degrees / self.laplacian.mean_weight
         first, second = (
             np.array([totals[own].sum() / (degrees[own].sum() or 1), np.sqrt(totals[own]).mean()])
             for own in (labelled, unlabelled)
@@ -149,10 +147,14 @@ class _Comparison:
         return growing_blocks(self.laplacian, self.rows)
 
     @cached_property
+    def _paths(self) -> Array:
+        """The steps from each of the others to a label, or infinity."""
+        return self.laplacian.steps(self.rows)[self.others]
+
+    @cached_property
     def _steps(self) -> Array:
-        """The steps from each of the others to a label. No path counts as one more than any."""
-        steps = self.laplacian.steps(self.rows)[self.others]
-        return np.minimum(steps, steps[np.isfinite(steps)].max(initial=1) + 1)
+        """Those steps, where no path counts as one more than any."""
+        return np.minimum(self._paths, self._paths[np.isfinite(self._paths)].max(initial=1) + 1)
 
     def _hidden_steps(self, plan: Hiding) -> Array:
         """The same for each used label, when a fifth of the labels are hidden with it."""
@@ -179,8 +181,8 @@ def _matching_weights(hidden: Array, wanted: Array) -> Array:
     """Weights on the values `hidden` that give each of a few strata its share of those `wanted`."""
     levels = np.quantile(wanted, np.arange(1, _STRATA) / _STRATA, method="lower")
     cuts = np.unique(np.append(levels, 0)) + 1e-9
-    own = dense_ranks(cuts.searchsorted(hidden))
+    strata, own = np.unique(cuts.searchsorted(hidden), return_inverse=True)
     # A stratum that has no hidden node is merged with the next one that has.
-    tops = np.append(cuts, np.inf)[np.unique(cuts.searchsorted(hidden))]
+    tops = np.append(cuts, np.inf)[strata]
     shares = np.bincount(tops[:-1].searchsorted(wanted), minlength=len(tops)) / len(wanted)
     return (shares * len(hidden) / np.bincount(own))[own]

@@ -54,7 +54,7 @@ class Fitted:
 
     @cached_property
     def labels_in_edges(self) -> Array:
-        return (self.graph.laplacian.incidence.T @ self.labelled).astype(int)
+        return self.graph.laplacian.count_in_edges(self.graph.rows).astype(int)
 
     def sets(self, coverage: float) -> list[set[Hashable]]:
         if self.fitter.points is not None:
