@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 import kernelmean as km
 from kernelmean.core import blas
 from kernelmean.core.blas import blas_threads
-from kernelmean.engine.threads import run_tasks
+from kernelmean.core.threads import run_tasks
 
 
 class ThreadLocalLibrary(threading.local):

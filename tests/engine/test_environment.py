@@ -80,7 +80,7 @@ def test_an_interrupt_stops_the_work_on_one_long_item():
     code = """
         import os, signal, threading
         from kernelmean import kernels
-        from kernelmean.engine import threads
+        from kernelmean.core import threads
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         letters = [*map(chr, range(50, 250))]

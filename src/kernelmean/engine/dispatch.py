@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from kernelmean.core.config import settings, thread_count
 from kernelmean.core.errors import InputError
 from kernelmean.core.progress import progress
-from kernelmean.engine.threads import Result, Task, as_worker, run_tasks
+from kernelmean.core.threads import Result, Task, as_worker, run_tasks
 
 
 def task_budget() -> tuple[int, int]:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from kernelmean.core.errors import InputError
+from kernelmean.core.threads import check_stop
 from kernelmean.core.types import Array, Matrix
 from kernelmean.engine.dispatch import dispatch, task_budget
 from kernelmean.engine.items import Items, Tiler
-from kernelmean.engine.threads import check_stop
 from kernelmean.engine.weights import Blocks, Side, Weights, cut
 
 _CHUNK_CELLS = 2**20  # dense features made at once

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kernelmean.core.threads import as_worker
 from kernelmean.core.types import Array
 from kernelmean.data.partitioned import Partitioned, compute, constant, task
 from kernelmean.data.sample import Sample, stack
 from kernelmean.engine.dispatch import task_budget
 from kernelmean.engine.items import Items, Tiler
-from kernelmean.engine.threads import as_worker
 from kernelmean.engine.weights import Weights
 
 if TYPE_CHECKING:

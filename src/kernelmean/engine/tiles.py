@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kernelmean.core.threads import check_stop
 from kernelmean.core.types import Array
 from kernelmean.engine.dispatch import dispatch, task_budget
 from kernelmean.engine.items import TileSource
-from kernelmean.engine.threads import check_stop
 from kernelmean.engine.weights import Side, cut
 
 Cell = tuple[slice, slice]

@@ -12,6 +12,7 @@ import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError
+from kernelmean.core.threads import check_stop
 from kernelmean.core.types import Array, Data, Matrix, Tensor
 from kernelmean.data.partitioned import Partitioned
 from kernelmean.data.partitioned_tables import with_typed_tables
@@ -19,7 +20,6 @@ from kernelmean.data.sample import AnySample, Sample, as_sample, head, require_f
 from kernelmean.engine.explicit import features_of, inner_products
 from kernelmean.engine.items import Bundle, Items, Prepared, Read
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
-from kernelmean.engine.threads import check_stop
 from kernelmean.kernels.cost import CHEAP_STEPS, tile_side
 
 if TYPE_CHECKING:

@@ -22,9 +22,9 @@ from kernelmean.comparison.intervals.bounds import (
 from kernelmean.comparison.intervals.joint import table_cells
 from kernelmean.comparison.intervals.rows import WeightedRows
 from kernelmean.comparison.records import ColumnChange, FeatureChange, Interval, JointChange
+from kernelmean.core.threads import run_tasks
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column
-from kernelmean.engine.threads import run_tasks
 
 _BINS = 256  # of each sample
 

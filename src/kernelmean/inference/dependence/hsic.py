@@ -8,6 +8,7 @@ from kernelmean.core import checks
 from kernelmean.core.compiled.jit import jit_reduction
 from kernelmean.core.display import Plottable
 from kernelmean.core.errors import InputError, counted, warn
+from kernelmean.core.threads import run_tasks
 from kernelmean.core.types import Array, Data, Seed
 from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import Sample, as_sample, nonfinite_rows
@@ -16,7 +17,6 @@ from kernelmean.embedding.covariance import CrossCovariance, cross_covariance
 from kernelmean.embedding.nystrom import Features, centre, gram_matrix, nystrom, principal_axes
 from kernelmean.embedding.outcomes import require_same_length
 from kernelmean.embedding.weight_rows import runs
-from kernelmean.engine.threads import run_tasks
 from kernelmean.inference.dependence.robust import RobustTest, can_reject
 from kernelmean.inference.dependence.scores import Variable
 from kernelmean.inference.homogeneity.allowance import allowed, unexplained

@@ -7,10 +7,10 @@ import numpy as np
 
 from kernelmean.core.errors import InputError, counted
 from kernelmean.core.progress import progress
+from kernelmean.core.threads import check_stop
 from kernelmean.core.types import Array, Data
 from kernelmean.data.items.images import ImageFile, is_image
 from kernelmean.data.sample import from_tensor, is_tensor
-from kernelmean.engine.threads import check_stop
 
 Encoder: TypeAlias = Callable[[list[Any]], Data]
 

@@ -11,9 +11,9 @@ from scipy import sparse
 
 from kernelmean.core import checks
 from kernelmean.core.compiled.jit import jit, stopped
+from kernelmean.core.threads import interruptible, run_tasks
 from kernelmean.core.types import Array
 from kernelmean.data.items.graphs import Graphs
-from kernelmean.engine.threads import interruptible, run_tasks
 from kernelmean.kernels.graphs.base import GraphKernel
 from kernelmean.kernels.graphs.multisets import scramble
 from kernelmean.kernels.shared.counts import (

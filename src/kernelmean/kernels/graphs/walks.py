@@ -12,10 +12,10 @@ import numpy as np
 from kernelmean.core import checks
 from kernelmean.core.compiled.jit import jit_reduction, stopped
 from kernelmean.core.errors import InputError
+from kernelmean.core.threads import interruptible
 from kernelmean.core.types import Array, Matrix
 from kernelmean.data.items.graphs import Graphs
 from kernelmean.data.sample import Sample, array_of
-from kernelmean.engine.threads import interruptible
 from kernelmean.kernels.graphs.base import GraphKernel
 from kernelmean.kernels.shared.paired import tile_of_pairs
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, counted
+from kernelmean.core.threads import interruptible
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample, array_of, is_numeric
 from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Bundle, Ragged
-from kernelmean.engine.threads import interruptible
 from kernelmean.kernels.base import BandwidthKernel, Kernel, UnitKernel
 from kernelmean.kernels.series.alignments import RELIABLE, alignment_sums
 from kernelmean.kernels.series.features import series_dictionary

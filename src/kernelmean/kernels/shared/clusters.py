@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from kernelmean.core.threads import check_stop
 from kernelmean.core.types import Array
-from kernelmean.engine.threads import check_stop
 from kernelmean.kernels.shared.dictionary import FEWEST_ITEMS, Feature, most_features
 
 # The numbers of clusters, from broad themes to narrow ones. A theme that k-means cuts in two at one

@@ -7,9 +7,9 @@ from typing import TypeVar
 import numpy as np
 
 from kernelmean.core.compiled.lanes import LANES
+from kernelmean.core.threads import check_stop
 from kernelmean.core.types import Array
 from kernelmean.engine.items import Prepared, Ragged
-from kernelmean.engine.threads import check_stop
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.cost import CHEAP_STEPS
 

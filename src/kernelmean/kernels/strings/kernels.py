@@ -13,10 +13,10 @@ from scipy import sparse
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError
+from kernelmean.core.threads import interruptible
 from kernelmean.core.types import Array, Matrix, Sparse
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Bundle, Prepared, Ragged
-from kernelmean.engine.threads import interruptible
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.shared import counts
 from kernelmean.kernels.shared.counts import CountKernel, Counts, ProductKernel, count_matrix

@@ -8,11 +8,11 @@ import numpy as np
 
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError
+from kernelmean.core.threads import interruptible
 from kernelmean.core.types import Array
 from kernelmean.data.items.trees import Tree, preorder
 from kernelmean.data.sample import Sample
 from kernelmean.engine.items import Prepared, Ragged
-from kernelmean.engine.threads import interruptible
 from kernelmean.kernels.base import Kernel, UnitKernel
 from kernelmean.kernels.shared.counts import CountKernel, Counts, count_matrix, root_frequencies
 from kernelmean.kernels.shared.dictionary import Dictionary

@@ -11,8 +11,8 @@ import numpy as np
 
 from kernelmean.core.compiled.jit import jit
 from kernelmean.core.compiled.lanes import LANES, larger, load, prefetch, splat, store, zero_rows
+from kernelmean.core.threads import check_stop, run_tasks
 from kernelmean.core.types import Array
-from kernelmean.engine.threads import check_stop, run_tasks
 from kernelmean.propagation.graph.laplacian import Laplacian
 
 TOLERANCE = 1e-6  # the largest error in a probability

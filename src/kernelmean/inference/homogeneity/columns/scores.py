@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from kernelmean.core.threads import run_tasks
 from kernelmean.core.types import Array
 from kernelmean.data.binning import Intervals, category_cells, present
 from kernelmean.data.equality import counts_of_sorted
 from kernelmean.data.table.frame import Column, Frame
-from kernelmean.engine.threads import run_tasks
 
 _QUANTILES = ndtr(np.linspace(-3.5, 3.5, 48))  # finer in the tails
 _WAVES = 6

@@ -69,6 +69,19 @@ def run_tasks(
             advance()
 
 
+def map_tasks(
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    *,
+    description: str,
+    threaded: bool = True,
+) -> list[Result]:
+    """As `run_tasks`, but return all the results."""
+    results: list[Result] = []
+    run_tasks(work, tasks, results.append, description=description, threaded=threaded)
+    return results
+
+
 def _pooled(
     work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
 ) -> Iterator[Result]:
