@@ -11,8 +11,8 @@ from kernelmean import kernels
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.design.arguments import design_for
 from kernelmean.embedding.samples import Samples
-from kernelmean.inference.homogeneity.columns.evidence import ColumnTests, _bin_sums
-from kernelmean.inference.homogeneity.columns.raw import refined_pvalues, tail_pvalue
+from kernelmean.inference.homogeneity.columns.evidence import ColumnTests, bin_tables
+from kernelmean.inference.homogeneity.columns.raw import refined_pvalues, tail_pvalues
 from kernelmean.inference.resampling import benjamini_hochberg
 
 LEVELS = 1e-3, 1e-4, 1e-5
@@ -51,12 +51,12 @@ def smallest_of_thousands(tests, position):
     with the most evidence can have a p-value of 0.001 or less.
     """
     column, every = list(tests.scores.values())[position], tests.relabellings
-    sums = _bin_sums(column, every)
+    sums = bin_tables([column], every)[0] @ column.scores
     for rows in np.arange(len(every)).reshape(-1, 1000):
         rows = np.roll(rows, -tests.evidence[rows, position].argmax())
         own, evidence = replace(every, labels=every.labels[rows]), tests.evidence[rows, position]
         yield from refined_pvalues(
-            evidence[:, None], own, lambda _, own=own: tail_pvalue(column, sums, own)
+            evidence[:, None], own, lambda _, own=own: tail_pvalues([column], [sums], own)
         )
 
 

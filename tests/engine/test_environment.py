@@ -120,7 +120,7 @@ def test_it_runs_where_no_cache_can_be_written():
 
         os.makedirs = tempfile.TemporaryFile = refuse
         print(km.mmd([0, 0], [3, 3], km.kernels.Linear()))
-        from kernelmean.engine.weights import sum_rows
+        from kernelmean.engine.row_sums import sum_rows
         print(sum_rows.stats.cache_path)
     """
     assert output_of(code).split() == ["3.0", "None"]

@@ -5,8 +5,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from kernelmean.inference.linear_tail import linear_tail
+from kernelmean.inference.linear_tail import Tails, linear_tails
 from kernelmean.inference.resampling import centred_within
+
+
+def linear_tail(scores, chosen, strata):
+    return Tails(*(own.item() for own in linear_tails(scores[None], chosen, strata)))
+
 
 SCORES = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -55,3 +60,11 @@ def test_counts_have_the_hypergeometric_tail(hits):
 def test_a_total_at_its_mean_is_no_evidence(scores):
     tail = linear_tail(np.array(scores), np.arange(4) < 2, np.zeros(4, dtype=int))
     assert tail == pytest.approx((1, 0))
+
+
+def test_several_rows_of_scores_get_the_tails_that_each_has_alone(rng):
+    strata, chosen = np.repeat([0, 1, 2], [6, 6, 9]), np.arange(21) % 3 == 0
+    scores = rng.exponential(size=(5, 21)) + np.arange(5)[:, None] * chosen
+    scores = centred_within(scores.T, strata).T * (np.arange(5) != 2)[:, None]
+    alone = [linear_tail(own, chosen, strata) for own in scores]
+    assert np.transpose(linear_tails(scores, chosen, strata)) == pytest.approx(np.array(alone))

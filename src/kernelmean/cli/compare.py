@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,6 +14,9 @@ from kernelmean.cli.shared_flags import Text, output, test, what
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError
 from kernelmean.io.options import ReadOptions
+
+if TYPE_CHECKING:
+    from kernelmean.comparison.many.result import ManyComparison
 
 _study = partial(option, "The design of the study")
 _KERNELS = "Such as laplace or 'gaussian(bandwidth=2)'; by default adaptive."
@@ -79,13 +82,10 @@ def compare(
     from kernelmean.cli.comparison_output import show_comparison, write_outliers
     from kernelmean.cli.gate import Gate
     from kernelmean.cli.kernel_spec import parse_kernel
-    from kernelmean.cli.many_output import refuse_flags, show_many
     from kernelmean.comparison import api
     from kernelmean.comparison.inputs.arrangement import read_arranged
     from kernelmean.comparison.inputs.roles import Roles
     from kernelmean.comparison.inputs.sources import as_read
-    from kernelmean.comparison.many.api import compare_many
-    from kernelmean.comparison.many.result import ManyComparison
     from kernelmean.comparison.result import Comparison
 
     if sum(unit is not None for unit in (groups, paired, run_length)) > 1:
@@ -127,6 +127,9 @@ def compare(
     }
     result: Comparison | ManyComparison
     if len(sources) > 2:
+        from kernelmean.cli.many_output import refuse_flags, show_many
+        from kernelmean.comparison.many.api import compare_many
+
         refuse_flags(
             {
                 "--fail-on": fail_on,

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from kernelmean.cli.console import say
 from kernelmean.cli.options import names
 from kernelmean.comparison.api import SMALLEST_ALPHA
-from kernelmean.comparison.many.result import ManyComparison
 from kernelmean.comparison.records import FindingKind
 from kernelmean.comparison.result import Comparison
 from kernelmean.core.errors import InputError, listing, warn
+
+if TYPE_CHECKING:
+    from kernelmean.comparison.many.result import ManyComparison
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Gate:
         return cls(check, kinds, least_effect)
 
     def fails(self, result: Comparison | ManyComparison) -> bool:
-        if isinstance(result, ManyComparison):
+        if not isinstance(result, Comparison):
             return self.check and self._some_contrast_differs(result)
         return self._has_finding(result) or (self.check and self._differs(result))
 

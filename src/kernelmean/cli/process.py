@@ -4,6 +4,7 @@ The status is 1 for a failed check and nothing else, 2 for bad input, 3 for a bu
 Ctrl-C.
 """
 
+import gc
 import io
 import os
 import sys
@@ -18,15 +19,22 @@ from kernelmean.core.errors import InputError
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
+_NEW_OBJECTS = 200_000  # that are made between two runs of the garbage collector
+
 
 def run(command: Callable[[], None]) -> None:
     sys.stdout, sys.stderr = _guarded(sys.stdout), _guarded(sys.stderr)
     sys.unraisablehook = _stop_if_interrupted
+    # Imports make many objects and little garbage. Searching those, again and again and then at
+    # exit, would take a fifth of a small job's time.
+    gc.set_threshold(_NEW_OBJECTS)
     try:
         with exit_status():
             command()
     except typer.Exit as end:
         sys.exit(end.exit_code)
+    finally:
+        gc.freeze()
 
 
 class _Output(io.FileIO):

@@ -24,6 +24,7 @@ from kernelmean.comparison.records import ColumnChange, Interval, JointChange, R
 from kernelmean.comparison.result import Comparison
 from kernelmean.comparison.segments.api import changed_segments
 from kernelmean.comparison.verdict import Verdict
+from kernelmean.core.config import small_job
 from kernelmean.core.types import Array
 from kernelmean.inference.homogeneity.options import Options
 from kernelmean.robust.trimming import flagged_rows
@@ -65,6 +66,11 @@ class _Distances(NamedTuple):
 
 def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
     """The whole result but for its notes, which the caller collects."""
+    with small_job(study.is_small):
+        return _analyse(study, settings, streams)
+
+
+def _analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
     options, tested, design = settings.options, study.tested, study.design
     alpha, shares, titles = options.alpha, options.contamination, study.conditions.titles
     balancing = study.balancing  # it refuses covariates that separate the samples
@@ -173,9 +179,9 @@ def _columns(
     """Each column's record, and the effects of those that changed at the family-wise level."""
     evidence, alpha = verdict.columns, settings.options.alpha
     family_wise, raw = evidence.pvalues(), evidence.raw_pvalues
-    changes = column_changes(study, evidence.pvalues(settings.correction), alpha)
+    changes = column_changes(study, evidence.pvalues(settings.correction), alpha, raw)
     changed = {own.name: own.effect for own in changes if family_wise[own.name] <= alpha}
-    return tuple(replace(own, raw_pvalue=raw[own.name]) for own in changes), changed
+    return changes, changed
 
 
 def _distances(study: Study, alpha: float, streams: Streams) -> _Distances:

@@ -14,7 +14,7 @@ from kernelmean.inference.homogeneity.allowance import Allowance
 from kernelmean.inference.homogeneity.columns.bad_rows import BadUnits
 from kernelmean.inference.homogeneity.columns.evidence import ColumnTests, column_evidence
 from kernelmean.inference.homogeneity.columns.pairs import PairTests
-from kernelmean.inference.homogeneity.columns.scores import score_known
+from kernelmean.inference.homogeneity.columns.scores import ColumnScores, score_known
 from kernelmean.inference.homogeneity.conditional.columns import (
     ConditionalColumns,
     ConditionalPairs,
@@ -55,14 +55,18 @@ class PlainView:
     def known_cell_pvalues(self, columns: Sequence[NamedColumn], options: Options) -> Array:
         """Family-wise p-values for the cells that are not missing, which allow for bad rows."""
         known, rows = self.columns.scores if self.columns else {}, self.test.family.samples.rows
-        scores = [
-            known.get(name or "") or score_known(column.take(rows), options.rng)
-            for column, name in columns
-        ]
-        varying = [own for own in scores if own]
-        evidence, _ = column_evidence(varying, self.test.relabellings, self.bad_units)
+        tested: dict[int, str] = {}  # the columns whose permutations need not be scored again
+        others: dict[int, ColumnScores] = {}
+        for j, (column, name) in enumerate(columns):
+            if name in known and known[name].codes is None:
+                tested[j] = name
+            elif scores := known.get(name or "") or score_known(column.take(rows), options.rng):
+                others[j] = scores
+        parts = [column_evidence([*others.values()], self.test.relabellings, self.bad_units)[0]]
+        if self.columns:
+            parts.append(self.columns.allowing([*tested.values()], self.bad_units))
         pvalues = np.ones(len(columns))
-        pvalues[np.array([bool(own) for own in scores], dtype=bool)] = step_down_pvalues(evidence)
+        pvalues[[*others, *tested]] = step_down_pvalues(np.vstack([own.T for own in parts]).T)
         return pvalues
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -23,10 +23,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Settings:
+    """The options of `config`, and whether this is a `small_job`."""
+
     threads: int | None = None
     progress: bool = False
     device: str | None = None
     client: Client | None = None
+    small_job: bool = False
 
 
 _settings = ContextVar("kernelmean_settings", default=Settings())  # noqa: B039 (frozen)
@@ -49,6 +52,15 @@ def using(new: Settings) -> Iterator[None]:
         yield
     finally:
         _settings.reset(token)
+
+
+def small_job(is_small: bool) -> AbstractContextManager[None]:
+    """Within the block, a small job uses NumPy in place of the compiled kernel sums.
+
+    Those are several times as fast, but loading them takes half a second and compiling them takes
+    several. Only the size of a job may decide this, because the two routes round differently.
+    """
+    return using(replace(settings(), small_job=is_small))
 
 
 @contextmanager

@@ -11,7 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelmean.core.types import Array
+from kernelmean.data.blocks import SortedBlock, to_front
 from kernelmean.data.ordered import Ordered
+
+_LONG = 4096  # values, from which a compiled search is worth loading
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +45,37 @@ class Intervals:
 
     def cells(self, values: Array) -> Array:
         """The cell of each value. NaN sorts after infinity, and so falls into the last cell."""
-        return np.searchsorted(self.edges, values).astype(np.min_scalar_type(len(self.edges)))
+        kind = np.uint8 if len(self.edges) < 2**8 else np.min_scalar_type(len(self.edges))
+        if len(values) < _LONG or values.dtype != float:
+            return self.edges.searchsorted(values).astype(kind)
+        from kernelmean.data.search import count_below
+
+        cells = np.empty(len(values), kind)
+        edges, values = (np.require(own, float, ["C", "W"]) for own in (self.edges, values))
+        count_below(edges, values, cells)
+        return cells
 
     def counts(self, ordered: Array) -> Array:
         """The number of sorted values in each cell, the missing ones last."""
         return np.diff([0, *np.searchsorted(ordered, self.edges, side="right"), len(ordered)])
+
+
+def quantile_cells(block: SortedBlock, levels: Array, isolated: Array) -> tuple[Array, Array]:
+    """For each column, the edges of `Intervals.at_quantiles` and the count in each finite cell.
+
+    `isolated` has one value for each column, or NaN. A column's edges end with at least one
+    infinity, and any further ones only pad it with empty cells.
+    """
+    marks = block.at((levels * block.known).astype(int))
+    alone = np.hstack([np.where(marks[:, 1:] == marks[:, :-1], marks[:, 1:], np.nan), isolated])
+    with np.errstate(all="ignore"):
+        edges = np.hstack([marks, isolated, np.nextafter(alone, -np.inf), np.nan * isolated])
+    edges = np.sort(np.fmin(edges, np.inf), axis=1)  # a NaN becomes an infinity
+    is_new = np.ones(edges.shape, dtype=bool)
+    is_new[:, 1:] = edges[:, 1:] != edges[:, :-1]
+    is_new, edges = to_front(is_new, edges)
+    edges[~is_new] = np.inf
+    return edges, np.diff(block.count(edges, "up to"), axis=1, prepend=0)
 
 
 def present(ordered: Array) -> Array:

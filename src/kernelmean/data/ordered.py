@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelmean.core.types import Array
+from kernelmean.data.blocks import SortedBlock
 
 _TIED = 1e-7  # shares this close are equal, as sampling weights are rounded to single precision
 
@@ -39,6 +40,11 @@ class Ordered:
         return self[: np.searchsorted(self.values, np.nan)]
 
     @property
+    def block(self) -> SortedBlock:
+        """The values as a block of one column."""
+        return SortedBlock(self.values[None])
+
+    @property
     def effective_size(self) -> float:
         return len(self) if self.weights is None else effective_size(self.weights)
 
@@ -54,9 +60,9 @@ class Ordered:
 
         If a level falls exactly between two weighted values, its quantile is midway between them.
         """
-        # Values are halved first so that their sums and differences cannot overflow.
         if self.weights is None:
-            return 2 * np.quantile(self.values / 2, levels)
+            return self.block.quantiles(levels)[0]
+        # Values are halved first so that their sum cannot overflow.
         return self.at(np.subtract(levels, 2 * _TIED)) / 2 + self.at(np.array(levels)) / 2
 
 

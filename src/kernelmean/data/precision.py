@@ -7,13 +7,15 @@ merged. Both steps apply one function to all the values of a column, whichever s
 Deliberate rounding is the subject of `rounding.py`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.data import digits
+from kernelmean.data.binning import present
+from kernelmean.data.blocks import SortedBlock, map_columns
 from kernelmean.data.equality import counts_of_sorted, dense_ranks
 from kernelmean.data.rounding import Rounding, quantiles
 from kernelmean.data.sample import Sample, is_numeric, objects
@@ -46,7 +48,7 @@ def without_noise(values: Sample, sizes: Sequence[int]) -> Sample:
     if values.dtype.kind != "f":
         return values
     result = values
-    for j, own in _changed(values.reshape(len(values), -1).T, sizes):
+    for j, own in _changed(list(values.reshape(len(values), -1).T), sizes):
         result = values.copy() if result is values else result
         result.reshape(len(values), -1)[:, j] = own
     return result
@@ -81,34 +83,40 @@ def _like(item: object, values: Array) -> object:
     return build(map(_like, item, values))
 
 
-def _changed(columns: Iterable[Array], sizes: Sequence[int]) -> Iterator[tuple[int, Array]]:
+def _changed(columns: Sequence[Array], sizes: Sequence[int]) -> list[tuple[int, Array]]:
     """The position and the new values of each column that holds noise."""
-    for j, column in enumerate(columns):
-        given = column.astype(float)
-        largest = np.abs(given) == LARGEST  # it stands for an infinity, which has no precision
-        given[largest] = np.nan
-        parts = [np.sort(own[np.isfinite(own)]) for own in np.split(given, np.cumsum(sizes)[:-1])]
-        ordered = np.sort(np.concatenate(parts), kind="stable")  # which merges runs in linear time
-        with np.errstate(over="ignore", invalid="ignore"):
-            mended = _mended(given, parts, ordered) if _has_close_values(ordered) else given
-        if mended is not given and not np.array_equal(mended, given, equal_nan=True):
-            yield j, np.where(largest, column, mended)
+
+    def changed(positions: Sequence[int]) -> Iterator[tuple[int, Array]]:
+        block = np.array([columns[j] for j in positions], dtype=float)
+        # The largest float stands for an infinity, which has no precision.
+        block[~(np.abs(block) < LARGEST)] = np.nan
+        parts = [SortedBlock.of(own) for own in np.split(block, np.cumsum(sizes)[:-1], axis=1)]
+        # A stable sort merges sorted runs in linear time.
+        pooled = SortedBlock(np.sort(np.hstack([own.values for own in parts]), kind="stable"))
+        picks = [quantiles(part, _PICKS) for part in parts]
+        for i in np.flatnonzero(_has_close_values(pooled)).tolist():
+            given, samples = block[i], [present(own[i]) for own in picks]
+            mended = _mended(given, samples, present(pooled.values[i]))
+            if mended is not given and not np.array_equal(mended, given, equal_nan=True):
+                yield positions[i], np.where(np.isnan(given), columns[positions[i]], mended)
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        return map_columns(changed, range(len(columns)), sum(sizes))
 
 
-def _has_close_values(ordered: Array) -> bool:
+def _has_close_values(block: SortedBlock) -> Array:
     """A quick check that most columns fail. A few close values do not matter unless some repeat."""
-    gaps = np.diff(ordered)
-    ties = np.count_nonzero(gaps == 0)
-    close = np.count_nonzero(gaps <= 1e-6 * np.abs(ordered).max(initial=0) + 1e-10) - ties
-    return bool(close > (0 if ties else len(gaps) / 100))
+    gaps, size = np.diff(block.values), np.maximum(-block.values[:, :1], block.at(block.known - 1))
+    ties = np.count_nonzero(gaps == 0, axis=1)
+    close = np.count_nonzero(gaps <= 1e-6 * size + 1e-10, axis=1) - ties
+    return close > np.where(ties, 0, np.maximum(block.known[:, 0] - 1, 0) / 100)
 
 
-def _mended(column: Array, parts: list[Array], ordered: Array) -> Array:
+def _mended(column: Array, samples: list[Array], ordered: Array) -> Array:
     """Round a column to the coarsest grid that storage has left, and merge what is nearly equal.
 
-    `parts` holds the sorted finite values of each sample, and `ordered` those of the whole column.
+    `samples` holds some quantiles of each sample, and `ordered` the column's sorted finite values.
     """
-    samples = [quantiles(part, _PICKS) for part in parts]
     samples = [picks for picks in samples if len(picks)]
     size, spreads = _size_and_spreads(samples)
     coarsest = _FINE * (spreads.max() or size)
@@ -157,6 +165,9 @@ def _merged(
     column: Array, ordered: Array, of_value: float, of_spread: float, spread: float
 ) -> Array:
     """Give one value to each isolated chain of values that are within these errors of the next."""
+    widest = of_value * max(-ordered[0], ordered[-1]) + of_spread * spread
+    if 2 * np.count_nonzero(np.diff(ordered) <= widest) <= len(column) / 1000:  # quicker than below
+        return column
     values, counts = counts_of_sorted(ordered)
     gaps = np.diff(values)
     linked = gaps <= of_value * np.abs(values[1:]) + of_spread * spread

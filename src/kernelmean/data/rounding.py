@@ -10,7 +10,9 @@ from scipy.special import gammaln, logsumexp
 from kernelmean.core.errors import counted
 from kernelmean.core.types import Array
 from kernelmean.data import digits
-from kernelmean.data.scaling import LARGEST, robust_scale
+from kernelmean.data.binning import present
+from kernelmean.data.blocks import SortedBlock
+from kernelmean.data.scaling import robust_scale
 
 _PICKS = 1000  # the quantiles of a larger sample that stand for it
 _BAD = 0.05  # the share of a rounded sample that may be off its grid
@@ -39,7 +41,7 @@ class Rounding:
     def of(cls, sample: int, values: Array) -> Rounding | None:
         """The coarsest grid that holds all but a few of these non-zero values, if there is one."""
         lengths, places = digits.digits_and_places(values)
-        spared = min(max(int(_BAD * len(values)), 1), len(values) - 1)
+        spared = _spared(np.array(len(values)))
         length, place = int(np.sort(lengths)[-1 - spared]), int(np.sort(places)[spared])
         if length == digits.FULL:
             return None
@@ -82,30 +84,68 @@ def coarser_rounding(a: Array, b: Array) -> Rounding | None:
     values is not rounded. Nor is one that was shifted, or that changed its units. The
     grids that storage leaves are noise, and are not reported.
     """
+    return coarser_roundings(SortedBlock.of(a[None]), SortedBlock.of(b[None]))[0]
+
+
+def coarser_roundings(a: SortedBlock, b: SortedBlock) -> list[Rounding | None]:
+    """The `coarser_rounding` of each column."""
+    found: list[Rounding | None] = [None] * len(a.values)
+    if not (a.size and b.size):
+        return found
     picks = _picks(a), _picks(b)
-    if not (len(picks[0]) and len(picks[1])):
-        return None
-    for sample in 0, 1:
-        coarse, fine = picks[sample], picks[1 - sample]
-        rounding = Rounding.of(sample, coarse)
-        if rounding and not rounding.is_storage and _is_finer(fine, coarse, rounding):
-            return rounding if _is_fine_for(rounding, *((a, b), (b, a))[sample]) else None
-    return None
+    for j in np.flatnonzero(_may_differ(*picks)).tolist():
+        for sample in 0, 1:
+            coarse, fine = present(picks[sample][j]), present(picks[1 - sample][j])
+            rounding = Rounding.of(sample, coarse)
+            if rounding and not rounding.is_storage and _is_finer(fine, coarse, rounding):
+                values = [a.values[j], b.values[j]]
+                if _is_fine_for(rounding, values[sample], values[1 - sample]):
+                    found[j] = rounding
+                break
+    return found
 
 
-def quantiles(ordered: Array, count: int) -> Array:
-    """Up to `count` quantiles of sorted values. They skip zeros, which lie on every grid."""
-    values = ordered[(np.abs(ordered) < LARGEST) & (ordered != 0)]
-    count = min(count, len(values))
-    return values[(2 * np.arange(count) + 1) * len(values) // max(2 * count, 1)]
+def quantiles(block: SortedBlock, most: int) -> Array:
+    """Up to `most` quantiles of each column, and then NaN. They skip zeros, as on every grid."""
+    (start, stop), negative = block.finite, block.count(0.0, "below")
+    zeros = block.count(0.0, "up to") - negative
+    size, places = stop - start - zeros, np.arange(min(most, block.size))
+    count = np.minimum(size, most)
+    positions = start + (2 * places + 1) * size // np.maximum(2 * count, 1)
+    return np.where(places < count, block.at(positions + zeros * (positions >= negative)), np.nan)
 
 
-def _picks(values: Array) -> Array:
+def _picks(block: SortedBlock) -> Array:
     """The quantiles, as short decimals where only arithmetic or float32 has lengthened them."""
-    values = quantiles(np.sort(values.astype(float, copy=False)), _PICKS)
+    values = quantiles(block, _PICKS)
     short = digits.to_digits(values, 8)
-    values = np.where(np.isclose(values, short, rtol=1e-10, atol=0), short, values)
-    return np.where(digits.nearest_float32(values) == values, digits.to_float32(values), values)
+    values = np.where(np.abs(values - short) <= 1e-10 * np.abs(short), short, values)
+    single = digits.nearest_float32(values) == values
+    values[single] = digits.to_float32(values[single])
+    return values
+
+
+def _may_differ(first: Array, second: Array) -> Array:
+    """A quick check that most columns fail: do many picks go beyond the other sample's grid?"""
+    counts = [np.count_nonzero(~np.isnan(own), axis=1, keepdims=True) for own in (first, second)]
+    # In terms of digits and of decimals, larger is finer. The padding is coarser than any value.
+    fineness = []
+    for picks in first, second:
+        lengths, places = digits.digits_and_places(picks)
+        fineness.append(np.where(np.isnan(picks), -np.inf, [lengths, -places]))
+    found = np.zeros(counts[0].shape, dtype=bool)
+    for coarse, fine in (0, 1), (1, 0):
+        ordered, place = np.sort(fineness[coarse]), -1 - _spared(counts[coarse])
+        grid = np.take_along_axis(ordered, place[None], axis=2)
+        beyond = np.count_nonzero((fineness[fine] > grid).any(axis=0), axis=1, keepdims=True)
+        is_grid = (grid[0] > 0) & (grid[0] < digits.FULL)
+        found |= is_grid & (beyond > (1 - _MOST_ALIKE - _BAD) * counts[fine])
+    return found
+
+
+def _spared(count: Array) -> Array:
+    """How many of this many values may be off their sample's grid."""
+    return np.minimum(np.maximum((_BAD * count).astype(int), 1), np.maximum(count - 1, 0))
 
 
 def _is_finer(fine: Array, coarse: Array, rounding: Rounding) -> bool:

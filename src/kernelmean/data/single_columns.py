@@ -13,6 +13,7 @@ import numpy as np
 from kernelmean.core.types import Array, Data
 from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import objects
+from kernelmean.data.table.frame import Frame
 from kernelmean.data.table.identifiers import is_id_name
 
 if TYPE_CHECKING:
@@ -62,6 +63,8 @@ def _column(data: Data) -> nw.Series[IntoSeries] | Array | None:
         return objects(data)
     if isinstance(data, np.ndarray):
         return data if data.ndim == 1 else None
+    if not hasattr(data, "__len__") or isinstance(data, Frame):  # no need to load Narwhals
+        return None
     import narwhals as nw
 
     if nw.dependencies.is_pandas_index(data) and data.nlevels == 1:

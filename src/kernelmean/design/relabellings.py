@@ -74,7 +74,8 @@ class Relabellings:
 
     def totals(self, sums: Array, label: int = 0) -> Array:
         """For each relabelling, the total of `sums` (a row for each bin) over one sample's bins."""
-        return np.concatenate([part @ sums for part in self._membership(label)])
+        parts = [part @ sums for part in self._membership(label)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def squares(self, gram: Array, label: int = 0) -> Array:
         """For each relabelling, the squared norm of that total, given the bins' Gram matrix."""

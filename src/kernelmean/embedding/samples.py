@@ -28,7 +28,9 @@ from kernelmean.data.sample import (
 from kernelmean.data.single_columns import as_columns
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.embedding import Embedding
+from kernelmean.engine import explicit
 from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.remembered import MOST_ITEMS, Remembered, plain
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Weights
 from kernelmean.kernels.adapting import adapted
@@ -215,6 +217,15 @@ class Samples:
         kernel = self.kernel.rescaled(factor)
         return None if kernel is None else replace(self, kernel=kernel)
 
+    def remembering(self) -> Samples:
+        """The same rows, such that no value of a slow kernel between them is computed twice."""
+        kernel, items = self.kernel, self.items
+        if len(self) > MOST_ITEMS or isinstance(items, Partitioned | Remembered):
+            return self
+        if pair_cost(kernel, items) <= 1 or explicit.suits(kernel, items):
+            return self
+        return replace(self, items=Remembered(items, np.arange(len(self))))
+
     def _cut(self, rows: slice | Array) -> Samples:
         values = self.values[rows]
         return replace(
@@ -278,7 +289,7 @@ class Samples:
 
     def affordable_rows(self, gaussian_rows: int) -> int:
         """How many rows have a Gram matrix as costly as `gaussian_rows` under a Gaussian kernel."""
-        return int(gaussian_rows / math.sqrt(pair_cost(self.kernel, self.items)))
+        return int(gaussian_rows / math.sqrt(pair_cost(self.kernel, plain(self.items))))
 
 
 def columns_of(values: AnySample, kernel: Kernel, names: tuple[str, ...] | None) -> Frame | None:
@@ -293,8 +304,7 @@ def columns_of(values: AnySample, kernel: Kernel, names: tuple[str, ...] | None)
     read = kernel.coordinates(values[:1])
     if read is None or not np.array_equal(read.ravel(), values[:1].ravel(), equal_nan=True):
         return None
-    columns = Frame.of_matrix(values).columns
-    return Frame(dict(zip(names or columns, columns.values(), strict=True)))
+    return Frame.of_matrix(values, names)
 
 
 def _unread(kernel: Kernel, names: set[str]) -> set[str]:

@@ -7,6 +7,7 @@ from kernelmean.core.threads import check_stop
 from kernelmean.core.types import Array, Matrix
 from kernelmean.engine.dispatch import dispatch, task_budget
 from kernelmean.engine.items import Items, Tiler
+from kernelmean.engine.remembered import plain
 from kernelmean.engine.weights import Blocks, Side, Weights, cut
 
 _CHUNK_CELLS = 2**20  # dense features made at once
@@ -15,7 +16,7 @@ _HELD_CELLS = 2**24  # the largest dense AᵀΦ
 
 def suits(kernel: Tiler, items: Items, *weights: Weights) -> bool:
     """Whether the kernel has features, and their sums under these weights fit in memory."""
-    probe = kernel.features(items[:1]) if len(items) else None
+    probe = kernel.features(plain(items[:1])) if len(items) else None
     if probe is None:
         return False
     widths = [w.shape[1] for w in weights if isinstance(w, np.ndarray)]

@@ -1,4 +1,4 @@
-"""The engine's entry points, which choose between feature maps, tiles and partitions.
+"""The engine's entry points, which choose between feature maps, tiles, partitions and memory.
 
 All the items in one call must be selected from the result of one `Kernel.prepare`. A kernel value
 that overflows is returned as an infinity or a NaN, without a warning, for the caller to handle.
@@ -13,6 +13,7 @@ from kernelmean.data.partitioned import Partitioned
 from kernelmean.engine import explicit
 from kernelmean.engine.items import Items, Tiler
 from kernelmean.engine.partitions import partitioned_sums, prepared
+from kernelmean.engine.remembered import Remembered, plain
 from kernelmean.engine.tiles import Job
 from kernelmean.engine.weights import Side, Weights
 
@@ -30,6 +31,9 @@ def kernel_sums(
     with np.errstate(all="ignore"):
         if isinstance(x, Partitioned) and isinstance(y, Partitioned | None):
             return partitioned_sums(kernel_sums, kernel, x, y, left, right)
+        if isinstance(x, Remembered) and isinstance(y, Remembered | None):
+            other = (x, left) if y is None else (y, right)
+            return x.sums(kernel_sums, kernel, other[0], left, other[1])
         device, first = _device(kernel), Side(x, left)
         second = first if y is None else Side(y, right)
         reduces = left is not None and len(second.items)
@@ -47,6 +51,7 @@ def kernel_diagonal(kernel: Tiler, x: Items) -> Array:
     if isinstance(x, Partitioned):
         anchor = x.anchor
         return x.map(lambda piece: kernel_diagonal(kernel, prepared(kernel, piece, anchor)))
+    x = plain(x)
     with np.errstate(all="ignore"):
         parts = [kernel.tile_diagonal(x[rows]) for rows in Side(x, None).cuts(2**14)]
     return np.concatenate([np.empty(0), *parts])

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kernelmean.core.compiled.jit import jit
+from kernelmean.core.config import settings
 from kernelmean.core.types import Array, Matrix, Sparse
 from kernelmean.engine.items import Items
 
@@ -85,6 +85,10 @@ class Side:
             return matrix
         if self.labels is None:
             return self.weights[rows].T @ matrix
+        if settings().small_job:
+            return self._sparse(rows, self.span(rows)) @ matrix
+        from kernelmean.engine.row_sums import sum_rows
+
         matrix = np.ascontiguousarray(matrix, dtype=float)
         return sum_rows(matrix, self.labels[rows], self.weights[rows])
 
@@ -94,32 +98,19 @@ class Side:
 
     def reduce_sparse(self, matrix: Sparse) -> Matrix:
         """Compute Aᵀ · matrix, for a sparse matrix with a row for every item."""
-        from scipy import sparse
-
         if self.weights is None:
             return matrix
         if self.labels is None:
             return (matrix.T @ self.weights).T
-        where = (self.labels, np.arange(len(self.labels)))
-        return sparse.csr_array((self.weights, where), (self.width, len(self.labels))) @ matrix
+        return self._sparse(slice(None), slice(0, self.width)) @ matrix
 
+    def _sparse(self, rows: slice, span: slice) -> Sparse:
+        """A[rows, span]ᵀ, for `Blocks`."""
+        from scipy import sparse
 
-@jit
-def sum_rows(matrix: Array, labels: Array, weights: Array) -> Array:
-    """Add up the weighted rows that share each label. The labels must be sorted."""
-    out = np.zeros((labels[-1] - labels[0] + 1, matrix.shape[1]))
-    i = 0
-    while i < len(labels):
-        total = out[labels[i] - labels[0]]
-        if i + 3 < len(labels) and labels[i + 3] == labels[i]:  # four rows for each store
-            a, b, c, d = matrix[i], matrix[i + 1], matrix[i + 2], matrix[i + 3]
-            p, q, r, s = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
-            for j in range(len(total)):
-                total[j] = total[j] + p * a[j] + q * b[j] + r * c[j] + s * d[j]
-            i += 4
-        else:
-            a, p = matrix[i], weights[i]
-            for j in range(len(total)):
-                total[j] += p * a[j]
-            i += 1
-    return out
+        assert self.labels is not None
+        assert self.weights is not None
+        labels = self.labels[rows]
+        starts = np.searchsorted(labels, np.arange(span.start, span.stop + 1))
+        entries = self.weights[rows], np.arange(len(labels)), starts
+        return sparse.csr_array(entries, (span.stop - span.start, len(labels)))

@@ -11,97 +11,94 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import erfcx, exprel
 
-from kernelmean.core.compiled.jit import jit
 from kernelmean.core.types import Array
 
 _TIE = 1e-7  # totals that differ by this share of the range of the scores count as equal
 _STEPS = 60  # of Newton's method or bisection; about five are usual
 
 
-class Tail(NamedTuple):
-    """The chance of a total as far out as the observed one.
+class Tails(NamedTuple):
+    """For each of some totals, the chance of one as far out as was observed.
 
     Attributes:
         pvalue: Twice the one-sided probability.
         deviance: −2 ln of the Chernoff bound on that probability. For a normal total it is z².
     """
 
-    pvalue: float
-    deviance: float
+    pvalue: Array
+    deviance: Array
 
 
-def linear_tail(scores: Array, chosen: Array, strata: Array) -> Tail:
-    """The tail for the total of the `chosen` scores. The scores have mean 0 in each stratum.
+def linear_tails(scores: Array, chosen: Array, strata: Array) -> Tails:
+    """The tail for the total of the `chosen` scores of each row, which has mean 0 in each stratum.
 
     The one-sided probability is the Chernoff bound times a factor of at most 1. The factor is that
     of a normal distribution on a lattice whose step is the widest gap between the scores, so it
     errs on the safe side for scores with ties. For the most extreme labelling the bound is exact.
     """
-    if not scores.any():
-        return Tail(1.0, 0.0)
-    scores = scores / math.copysign(np.ptp(scores), scores[chosen].sum())
-    ordered = scores[np.lexsort([-scores, strata])]
-    sizes, picks = np.bincount(strata), np.bincount(strata, chosen).astype(np.int64)
+    tails, varies = Tails(np.ones(len(scores)), np.zeros(len(scores))), scores.any(axis=1)
+    scores = scores[varies]
+    scores = scores / np.copysign(np.ptp(scores, axis=1), scores[:, chosen].sum(axis=1))[:, None]
+    order = np.lexsort([-scores, np.broadcast_to(strata, scores.shape)])
+    ordered = np.take_along_axis(scores, order, axis=1)
+    sizes, picks = np.bincount(strata), np.bincount(strata, chosen).astype(int)
     starts = np.cumsum(sizes) - sizes
-    places = np.arange(len(scores)) - np.repeat(starts, sizes)
-    largest = ordered[places < np.repeat(picks, sizes)].sum()
-    shortfall = largest - scores[chosen].sum() + _TIE
-    tilt, log_mgf, variance = _saddlepoint(ordered, sizes, picks, shortfall)
-    log_bound = min(log_mgf + tilt * shortfall, 0.0)
-    gaps = np.maximum.reduceat(np.where(places, np.roll(ordered, 1) - ordered, 0), starts)
-    step = np.median(gaps[gaps >= min(_TIE, gaps.max())])
-    factor = erfcx(tilt * math.sqrt(variance / 2)) / 2 / exprel(-tilt * step)
-    return Tail(min(2 * math.exp(log_bound) * min(factor, 1.0), 1.0), -2 * log_bound)
+    places = np.arange(len(strata)) - np.repeat(starts, sizes)
+    largest = ordered[:, places < np.repeat(picks, sizes)].sum(axis=1)
+    shortfall = largest - scores[:, chosen].sum(axis=1) + _TIE
+    tilt, log_mgf, variance = _saddlepoints(ordered, sizes, picks, shortfall)
+    log_bound = np.minimum(log_mgf + tilt * shortfall, 0.0)
+    steps = np.where(places, np.roll(ordered, 1, axis=1) - ordered, 0)
+    gaps = np.maximum.reduceat(steps, starts, axis=1)
+    step = np.array([np.median(own[own >= min(_TIE, own.max())]) for own in gaps])
+    factor = erfcx(tilt * np.sqrt(variance / 2)) / 2 / exprel(-tilt * step)
+    tails.pvalue[varies] = np.minimum(2 * np.exp(log_bound) * np.minimum(factor, 1.0), 1.0)
+    tails.deviance[varies] = -2 * log_bound
+    return tails
 
 
-def _saddlepoint(
-    ordered: Array, sizes: Array, picks: Array, shortfall: float
-) -> tuple[float, float, float]:
-    """The tilt at which this is the mean shortfall, with the log MGF and the variance there."""
-    low, high, proposal = 0.0, math.inf, 0.0
+def _saddlepoints(ordered: Array, sizes: Array, picks: Array, shortfall: Array) -> Array:
+    """The tilts at which these are the mean shortfalls, with the log MGF and the variance there."""
+    found, rows = np.zeros((3, len(ordered))), np.arange(len(ordered))  # `rows` are still sought
+    low, high, tilt = np.zeros(len(rows)), np.full(len(rows), np.inf), np.zeros(len(rows))
     for _ in range(_STEPS):
-        tilt = proposal
-        log_mgf, mean, variance = _tilted(ordered, sizes, picks, tilt)
-        if (mean - shortfall) ** 2 <= 1e-4 * variance or (not tilt and mean <= shortfall):
+        if not len(rows):
             break
-        low, high = (tilt, high) if mean > shortfall else (low, tilt)
-        if variance > 0:  # Newton's step for the logarithm of the mean
-            proposal += math.log(mean / shortfall) * mean / variance
-        if not low < proposal < high:
-            proposal = min((low + high) / 2, 2 * low + 1)
-    return tilt, log_mgf, variance
+        log_mgf, mean, variance = _tilted(ordered[rows], sizes, picks, tilt)
+        found[:, rows], wanted = (tilt, log_mgf, variance), shortfall[rows]
+        goes_on = ((mean - wanted) ** 2 > 1e-4 * variance) & ((tilt > 0) | (mean > wanted))
+        low, high = np.where(mean > wanted, (tilt, high), (low, tilt))
+        with np.errstate(all="ignore"):  # Newton's step for the logarithm of the mean
+            tilt = tilt + np.log(mean / wanted) * mean / variance
+        bisected = np.minimum((low + high) / 2, 2 * low + 1)
+        tilt = np.where((low < tilt) & (tilt < high), tilt, bisected)
+        rows, low, high, tilt = (own[goes_on] for own in (rows, low, high, tilt))
+    return found
 
 
-@jit
-def _tilted(ordered: Array, sizes: Array, picks: Array, tilt: float) -> tuple[float, float, float]:
-    """ln E e^(−tilt·D), and the tilted mean and variance of D, the shortfall of the total.
+def _tilted(ordered: Array, sizes: Array, picks: Array, tilt: Array) -> Array:
+    """For each row, ln E e^(−tilt·D), and the tilted mean and variance of D, its total's shortfall.
 
     D is the largest possible total minus the total. The scores descend within each stratum. If the
     j-th pick comes after s scores were skipped, it adds ordered[j] − ordered[j + s] to D.
-    `moments[s]` holds the sums of Dᵖe^(−tilt·D), for p up to 2, over the ways to make the picks so
-    far with at most s skips.
+    `moments[p, ..., s]` holds the sum of Dᵖe^(−tilt·D) over the ways to make the picks so far with
+    at most s skips. Strata of one composition are computed together.
     """
-    decay = np.exp(tilt * np.minimum(ordered[1:] - ordered[:-1], 0.0))
-    log_mgf, mean, variance, start = 0.0, 0.0, 0.0, 0
-    for stratum in range(len(sizes)):
-        skips = sizes[stratum] - picks[stratum]
-        moments = np.zeros((skips + 1, 3))
-        moments[:, 0] = 1.0
-        for pick in range(picks[stratum]):
-            j, weight = start + pick, 1 / moments[skips, 0]  # rescaled, so that nothing overflows
-            log_mgf += math.log(moments[skips, 0] * (pick + 1) / (skips + pick + 1))
-            zeroth, first, second = 0.0, 0.0, 0.0
-            for s in range(skips + 1):
-                if s:
-                    weight *= decay[j + s - 1]
-                loss, a, b = ordered[j] - ordered[j + s], moments[s, 0], moments[s, 1]
-                zeroth += weight * a
-                first += weight * (b + loss * a)
-                second += weight * (moments[s, 2] + loss * (2 * b + loss * a))
-                moments[s, 0], moments[s, 1], moments[s, 2] = zeroth, first, second
-        zeroth, first, second = moments[skips]
-        log_mgf += math.log(zeroth)
-        mean += first / zeroth
-        variance += max(second / zeroth - (first / zeroth) ** 2, 0.0)
-        start += sizes[stratum]
-    return log_mgf, mean, variance
+    found, starts = np.zeros((3, len(ordered))), np.cumsum(sizes) - sizes
+    for size, count in sorted({*zip(sizes.tolist(), picks.tolist(), strict=True)}):
+        scores = ordered[:, starts[(sizes == size) & (picks == count), None] + np.arange(size)]
+        skips, log_mgf = size - count, -math.log(math.comb(size, count))
+        moments = np.zeros((3, *scores.shape[:2], skips + 1))
+        zeroth, first, second = moments
+        zeroth[:] = 1.0
+        for j in range(count):
+            loss = scores[..., j, None] - scores[..., j : j + skips + 1]
+            added = loss * zeroth
+            second += loss * (2 * first + added)
+            first += added
+            moments *= np.exp(-tilt[:, None, None] * loss) / zeroth[..., -1:]  # so none overflows
+            np.cumsum(moments, axis=-1, out=moments)
+            log_mgf = log_mgf + np.log(zeroth[..., -1])
+        mean, square = moments[1:, ..., -1] / zeroth[..., -1]
+        found += np.sum(np.broadcast_arrays(log_mgf, mean, (square - mean**2).clip(0)), axis=2)
+    return found

@@ -41,9 +41,9 @@ def step_down_pvalues(statistics: Array) -> Array:
     """
     order = np.argsort(statistics[0], kind="stable")
     largest, steps = np.full(len(statistics), -np.inf), []
-    for column in order:
-        largest = np.maximum(largest, statistics[:, column])
-        steps.append(permutation_pvalue(largest, statistics[0, column]))
+    for column in order.tolist():
+        np.maximum(largest, statistics[:, column], out=largest)
+        steps.append(np.count_nonzero(largest >= largest[0] - SCORE_ROUNDING) / len(largest))
     return np.maximum.accumulate(steps[::-1])[::-1][np.argsort(order)]
 
 
@@ -98,14 +98,17 @@ def combine(members: Sequence[Permuted], weights: Sequence[float]) -> Permuted:
 
 
 def log_mean_exp(values: Array, weights: Array | None = None) -> Array:
-    """The logarithm of the weighted mean of eᵛ along each row. By default the weights are equal."""
+    """The logarithm of the weighted mean of eᵛ along axis 1. By default the weights are equal."""
     top = values.max(axis=1)
-    return top + np.log(np.average(np.exp(values - top[:, None]), axis=1, weights=weights))
+    powers = values - top[:, None]
+    np.exp(powers, out=powers)
+    weights = np.ones(values.shape[1]) if weights is None else weights
+    return top + np.log(np.einsum("ij...,j->i...", powers, weights / np.sum(weights)))
 
 
 def normal_evidence(z: Array) -> Array:
     """About −ln P(|Z| > |z|), for a standard normal Z."""
-    return z * z / 2 + np.log1p(np.abs(z))
+    return z * z / 2 + np.log(1 + np.abs(z))
 
 
 def chi_squared_evidence(squares: Array, degrees: Array | float) -> Array:
@@ -113,7 +116,7 @@ def chi_squared_evidence(squares: Array, degrees: Array | float) -> Array:
     ratio = np.maximum(squares / degrees, 1e-9)
     deviance = np.maximum(degrees * (ratio - 1 - np.log(ratio)), 0)
     z = np.maximum(np.copysign(np.sqrt(deviance), ratio - 1) + np.sqrt(2 / degrees) / 3, 0)
-    return z * z / 2 + np.log1p(2 * z)
+    return z * z / 2 + np.log(1 + 2 * z)
 
 
 def z_scores(relabellings: Relabellings, sums: Array, label: int = 0) -> Array:
@@ -134,7 +137,9 @@ def z_scores(relabellings: Relabellings, sums: Array, label: int = 0) -> Array:
     squares = centred * centred
     varies = squares.sum(axis=0) > 1e-12 * np.einsum("ij,ij->j", moving, moving)
     scales = varies / np.sqrt(np.where(varies, second @ squares, 1.0))
-    z = relabellings.totals(np.pad(centred * scales, ((0, np.sum(~moves)), (0, 0))), label)
+    standardised = np.zeros(sums.shape)
+    standardised[: len(centred)] = centred * scales
+    z = relabellings.totals(standardised, label)
     if third.any():
         skewness = third @ (squares * centred) * scales**3
         skewed = np.abs(skewness) > 0.02
@@ -145,6 +150,8 @@ def z_scores(relabellings: Relabellings, sums: Array, label: int = 0) -> Array:
 
 def centred_within(values: Array, strata: Array) -> Array:
     """Subtract from each row of a matrix the mean of the rows in its stratum."""
+    if np.all(strata == strata[:1]):
+        return values - values.sum(axis=0) / max(len(values), 1)
     _, strata, sizes = np.unique(strata, return_inverse=True, return_counts=True)
     totals = np.add.reduceat(values[np.argsort(strata, kind="stable")], np.cumsum(sizes) - sizes)
     return values - (totals / sizes[:, None])[strata]

@@ -21,7 +21,7 @@ from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.nystrom import nystrom
 from kernelmean.embedding.samples import Samples
 from kernelmean.kernels.base import Kernel
-from kernelmean.kernels.vectors.distances import Profile
+from kernelmean.kernels.vectors.profiles import Profile
 from kernelmean.kernels.vectors.table import Table
 from kernelmean.learning.calibration import calibrated
 

@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from kernelmean.comparison.explain.histograms import binned, bulk_edges, number_histogram
+from kernelmean.comparison.explain.histograms import bulk_edges, number_histogram, ordered_histogram
 from kernelmean.comparison.records import Histogram
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
+from kernelmean.data.ordered import Ordered
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding import outcomes
 from kernelmean.embedding.distributions import Distributions
@@ -130,7 +131,8 @@ def _binned(values: Array, first: Array, second: Array) -> Histogram:
         texts = tuple(phrases.number(level, 10) for level in levels)
         return Histogram(texts, (np.bincount(codes, first), np.bincount(codes, second)))
     marks = np.quantile(values, np.linspace(0, 1, _BINS**2), method="nearest")
-    return binned(bulk_edges(marks, marks), [values, values], [first, second])  # √(marks) bins
+    edges = bulk_edges(*[Ordered(marks).block] * 2)  # √(marks) bins
+    return ordered_histogram(Ordered.of(values, first), Ordered.of(values, second), edges)
 
 
 def _spaced(distributions: Distributions, rows: Array) -> Distributions:

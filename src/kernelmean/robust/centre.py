@@ -4,6 +4,7 @@ import numpy as np
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
+from kernelmean.data.blocks import map_rows
 from kernelmean.data.table.frame import Frame
 from kernelmean.engine.items import Items
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
@@ -66,13 +67,16 @@ def robust_distances(frame: Frame) -> Array:
 
     Categories and missing cells add nothing.
     """
-    squares = np.zeros(len(frame))
-    for name in sorted(frame.columns):
-        if frame[name].kind != "category":
-            centre, scale = frame[name].centre_and_scale
-            with np.errstate(over="ignore"):
-                squares += np.fmax(((frame[name].values - centre) / scale) ** 2, 0.0)
-    return np.sqrt(np.minimum(squares, np.finfo(float).max))
+    if not (names := frame.numeric):
+        return np.zeros(len(frame))
+    centres, scales = frame.scales(names)
+
+    def distances(rows: slice) -> Array:
+        with np.errstate(over="ignore"):
+            squares = np.fmax(((frame.block(names, rows) - centres) / scales) ** 2, 0.0).sum(axis=0)
+        return np.sqrt(np.minimum(squares, np.finfo(float).max))
+
+    return np.concatenate(map_rows(distances, len(frame), len(names)))
 
 
 def usable_rows(diagonal: Array, kernel: Kernel) -> Array:

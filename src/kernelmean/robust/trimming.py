@@ -102,7 +102,7 @@ def recentred(sample: Samples) -> Samples:
 
     Under an unbounded kernel it is centred on itself, because the samples may lie far apart.
     """
-    if sample.kernel.bounds:
+    if sample.kernel.bounds or type(sample.kernel).prepare_centred is Kernel.prepare_centred:
         return sample
     return replace(sample, items=sample.kernel.prepare_centred(sample.values))
 

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from kernelmean.comparison.explain import shifts
+from kernelmean.comparison.explain import plain_shifts
 from kernelmean.comparison.explain.differences import difference_of
 from kernelmean.comparison.explain.pairwise import Sorted, smallest_with
 from kernelmean.comparison.explain.sides import Layout, Sides
+from kernelmean.data.blocks import SortedBlock
 from kernelmean.data.scaling import LARGEST
 from kernelmean.data.table.frame import Column, Notation
 from kernelmean.design.sampling import standardised
@@ -141,9 +142,9 @@ def test_differences_are_worded_in_the_units_of_the_column():
 
 def test_quantiles_stand_in_for_a_large_sample(monkeypatch):
     rng = np.random.default_rng(0)
-    sides = Sides(*(Column("number", rng.lognormal(size=size)) for size in (15_000, 80_000)))
-    thinned, ends = shifts.shift(sides, 0.05)
-    monkeypatch.setattr(shifts, "_QUANTILES", 10**6)
-    exact, (low, high) = shifts.shift(sides, 0.05)
+    x, y = (SortedBlock.of(rng.lognormal(size=(1, size))) for size in (15_000, 80_000))
+    [(thinned, ends)] = plain_shifts.plain_shifts(x, y, 0.05)
+    monkeypatch.setattr(plain_shifts, "_QUANTILES", 10**6)
+    [(exact, (low, high))] = plain_shifts.plain_shifts(x, y, 0.05)
     assert thinned != exact
     assert [thinned, *ends] == pytest.approx([exact, low, high], abs=(high - low) / 100)

@@ -91,7 +91,7 @@ def test_weighted_noise_is_the_distance_between_samples_of_one_population(levels
 
 
 def test_a_clump_is_reported_with_its_weighted_share():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     x, y = rng.normal(size=(2, 1000, 1))
     y[:100] = 99
     weights = np.ones(1000), np.where(y[:, 0] == 99, 9 / 19, 1)

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from kernelmean.comparison.intervals.joint import farthest_pair, table_cells
+from kernelmean.comparison.intervals.cells import table_cells
+from kernelmean.comparison.intervals.joint import farthest_pair
 from kernelmean.comparison.intervals.rows import WeightedRows
 from kernelmean.data.table.frame import Column
 from tests.pooling import study_of

@@ -3,7 +3,7 @@ from itertools import combinations, pairwise, product
 import numpy as np
 import pytest
 
-from kernelmean.comparison.intervals import scan
+from kernelmean.comparison.intervals.scan import CELLS, Scanner
 
 
 def allowed_sets(values, ordered):
@@ -22,46 +22,71 @@ def allowed_sets(values, ordered):
     )
 
 
+def scanner(weights, strata, rng, unit_weights=None):
+    count = strata.max() + 1
+    bins = (rng.integers(5, size=len(weights)) + 5 * (weights < 0)).astype(np.int16)
+    multipliers = rng.standard_normal((10, 20), dtype=np.float32)
+    units = np.zeros((count, 2)) if unit_weights is None else unit_weights
+    inflation = 1 + rng.random((count, 2))
+    return Scanner(np.arange(len(weights)), weights, strata, bins, multipliers, inflation, units)
+
+
+STARTS = [0, 30, 42, 60]
+
+
 @pytest.fixture
-def column(rng):
-    starts = np.array([0, 30, 42, 60])
-    values = np.where(rng.random(60) < 0.2, np.nan, rng.integers(6, size=60))
-    values = np.concatenate([np.sort(part) for part in np.split(values, starts[1:-1])])
-    return values, rng.normal(size=60), starts
+def block(rng):
+    """Columns with different shares of missing values, and a scanner for three strata."""
+    values = rng.integers(6, size=(4, 60)).astype(float)
+    values[rng.random((4, 60)) < [[0], [0.2], [0.7], [1]]] = np.nan
+    strata, sides = np.repeat(np.arange(3), np.diff(STARTS)), np.arange(60) % 3 == 0
+    weights = 0.5 + rng.random(60)
+    weights *= (1 - 2 * sides) / np.bincount(2 * strata + sides, weights)[2 * strata + sides]
+    return values, scanner(weights / 3, strata, rng)
 
 
 @pytest.mark.parametrize("ordered", [False, True])
-def test_the_distance_is_the_sum_over_strata_of_the_largest_gap(column, ordered):
-    values, weights, starts = column
-    expected = sum(
-        np.abs(allowed_sets(values[i:j], ordered) @ weights[i:j]).max() for i, j in pairwise(starts)
-    )
-    assert scan.distance(*column, ordered, 0.0) == pytest.approx(expected)
+def test_the_distance_is_the_sum_over_strata_of_the_largest_gap(block, ordered):
+    values, own = block
+    expected = [
+        sum(
+            np.abs(allowed_sets(column[i:j], ordered) @ own.weights[i:j]).max()
+            for i, j in pairwise(STARTS)
+        )
+        for column in values
+    ]
+    assert own.scan(values, ordered=ordered).distance == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("ordered", [False, True])
-def test_the_errors_equal_their_definition(column, rng, ordered):
-    values, weights, starts = column
-    bins, inflation = rng.integers(9, size=60).astype(np.int16), 1 + rng.random((3, 2))
-    multipliers, expected = rng.standard_normal((9, 20), dtype=np.float32), 0
-    for stratum, (i, j) in enumerate(pairwise(starts)):
-        sets, error = allowed_sets(values[i:j], ordered), 0
-        for label, own in enumerate([weights[i:j].clip(min=0), weights[i:j].clip(max=0)]):
-            deviations = sets - (sets @ own / own.sum())[:, None]
-            error += inflation[stratum, label] * (deviations * own) @ multipliers[bins[i:j]]
-        expected += np.abs(error).max(axis=0)
-    found = scan.errors(*column, ordered, 0.0, bins, multipliers, inflation)
-    assert found == pytest.approx(expected, rel=1e-4)
+def test_the_errors_equal_their_definition(block, ordered):
+    values, own = block
+    for column, found in zip(values, own.scan(values, ordered=ordered).errors, strict=True):
+        expected = 0
+        for stratum, (i, j) in enumerate(pairwise(STARTS)):
+            sets, error = allowed_sets(column[i:j], ordered), 0
+            weights, draws = own.weights[i:j], own.multipliers[own.bins[i:j]]
+            for label, side in enumerate([weights.clip(min=0), weights.clip(max=0)]):
+                deviations = sets - (sets @ side / side.sum())[:, None]
+                error += own.inflation[stratum, label] * (deviations * side) @ draws
+            expected += np.abs(error).max(axis=0)
+        assert found == pytest.approx(expected, rel=1e-4, abs=1e-6)
 
 
-def test_cells_merge_rare_values_but_not_common_or_missing_ones():
-    values, starts = np.array([1, 2, 3, 3, 3, 3, 3, 4, np.nan]), np.array([0, 9])
-    weights = np.array([1.0, -1, 1, 1, 1, 1, 1, -1, 1])
-    assert scan.distance(values, weights, starts, True, 0.3) == 6
-    assert scan.distance(values[:2], weights[:2], np.array([0, 2]), True, 1.0) == 0
+def test_cells_merge_rare_values_but_not_common_or_missing_ones(rng):
+    count = 8 * CELLS
+    weights = np.tile([1.0, -1.0], count // 2) * 2 / count
+    values = np.tile(np.arange(count, dtype=float), (3, 1))
+    values[1, 0:40:2], values[2, 0:4:2] = 100.5, np.nan
+    found = scanner(weights, np.zeros(count, int), rng).scan(values, ordered=True)
+    assert found.distance[0] == pytest.approx(2 / count)
+    assert found.coarse[0] == pytest.approx(0, abs=1e-12)
+    assert np.all(found.coarse[1:] >= np.array([20, 2]) * 2 / count - 1e-12)
+    assert np.all(found.coarse <= found.distance + 1e-12)
 
 
-def test_an_unseen_value_counts_for_at_most_one_unit():
-    values, weights = np.array([0.0, 0, 1, 2, 3]), np.array([0.7, -0.1, 0.3, -0.85, -0.05])
-    found = scan.unseen_share(values, weights, np.array([0, 5]), np.array([[0.5, 0.2]]))
-    assert found == pytest.approx(0.2 + 0.5 + 0.05)
+def test_an_unseen_value_counts_for_at_most_one_unit(rng):
+    values, weights = np.array([[0.0, 0, 1, 2, 3]]), np.array([0.7, -0.1, 0.3, -0.85, -0.05])
+    own = scanner(weights, np.zeros(5, int), rng, np.array([[0.5, 0.2]]))
+    found = own.scan(values, ordered=False)
+    assert 2 * (found.distance - found.coarse) == pytest.approx([0.2 + 0.5 + 0.05])

@@ -1,12 +1,14 @@
 """How alike the covariates are before and after weighting, with warnings if that is not enough."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kernelmean.comparison.explain.effects import Counts
-from kernelmean.comparison.inputs.balancing import Balancing
 from kernelmean.comparison.records import Record
 from kernelmean.core.errors import listing, warn
 from kernelmean.core.phrases import percent
@@ -14,6 +16,9 @@ from kernelmean.core.types import Array
 from kernelmean.data.ordered import effective_size
 from kernelmean.data.scaling import LARGEST
 from kernelmean.data.table.frame import Column, Frame
+
+if TYPE_CHECKING:
+    from kernelmean.comparison.inputs.balancing import Balancing
 
 BALANCED = 0.1  # the usual limit for a standardised mean difference
 _BY_CHANCE = 2.3  # the 0.999 quantile of Kuiper's distance, in units of √(1/n + 1/m)

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kernelmean.comparison.explain.differences import difference_of, unit_of
 from kernelmean.comparison.explain.directions import clearest_strata, strata_text
 from kernelmean.comparison.explain.effects import Counts
-from kernelmean.comparison.explain.histograms import category_histogram, number_histogram
+from kernelmean.comparison.explain.histograms import category_histogram, ordered_histogram
 from kernelmean.comparison.explain.sides import Layout, Sides
 from kernelmean.comparison.explain.strata import is_hidden_by_pooling
+from kernelmean.comparison.explain.unchanged import unchanged_numbers
 from kernelmean.comparison.inputs.item_columns import with_rare_cells_alike
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.records import CategoryChange, ColumnChange
@@ -30,21 +31,31 @@ _FEW_VALUES = 12
 
 
 def column_changes(
-    study: Study, pvalues: dict[str, float], alpha: float
+    study: Study, pvalues: dict[str, float], alpha: float, raw: dict[str, float] | None = None
 ) -> tuple[ColumnChange, ...]:
-    """Describe the columns that have these adjusted p-values, largest effect first."""
-    if study.cells is None:
+    """Describe the columns that have these adjusted and `raw` p-values, largest effect first."""
+    if (cells := study.cells) is None:
         return ()
-    changes = []
+    raw_pvalues = raw or dict.fromkeys(pvalues, 1.0)
+
+    def record(name: str, **figures: Any) -> ColumnChange:
+        return ColumnChange(
+            name=name, pvalue=pvalues[name], raw_pvalue=raw_pvalues[name], **figures
+        )
+
+    unchanged = [name for name, pvalue in pvalues.items() if pvalue > alpha]
+    changes = {own.name: own for own in unchanged_numbers(study, unchanged, record, alpha)}
     for name, pvalue in pvalues.items():
-        column = study.cells[name]
+        if name in changes:
+            continue
+        column = cells[name]
         change = measured_change(study, name, column, Sides.of(study, column), pvalue, alpha)
         if name in study.item_kinds:
             sides = Sides.of(study, with_rare_cells_alike(column))
             alike = column_change(study, name, sides, pvalue, changed=change.changed)
             change = replace(change, effect=alike.effect, paired_effect=alike.paired_effect)
-        changes.append(change)
-    return tuple(sorted(changes, key=lambda change: (-change.effect, change.pvalue, change.name)))
+        changes[name] = replace(change, raw_pvalue=raw_pvalues[name])
+    return tuple(sorted(changes.values(), key=lambda own: (-own.effect, own.pvalue, own.name)))
 
 
 def measured_change(
@@ -148,8 +159,7 @@ def _paired_effect(pairs: Sides) -> float:
 
 def _numbers(sides: Sides) -> tuple[dict, list[str]]:
     column, counts, (a, b) = sides.a, sides.counts, sides.ordered
-    histogram = number_histogram(a.values, b.values, (a.weights, b.weights))
-    details: dict[str, object] = {"histogram": histogram}
+    details: dict[str, object] = {"histogram": ordered_histogram(a, b)}
     a, b = a.present, b.present
     if not len(a) or not len(b):
         return details, []

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kernelmean.comparison.explain.plain_shifts import plain_shifts
 from kernelmean.comparison.explain.proportions import change_in_share
-from kernelmean.comparison.explain.shifts import shift
 from kernelmean.comparison.explain.sides import Sides
 from kernelmean.comparison.records import Interval
 from kernelmean.core import phrases
@@ -27,9 +27,12 @@ class Difference:
         """The difference in words, as in '+2.5 days (95% CI +1 to +4)'."""
         value, (low, high) = self.value / self.unit, (end / self.unit for end in self.interval)
         # The ends get enough digits to differ from each other, and the value gets as many.
-        digits = next((i for i in range(3, 15) if _signed(low, i) != _signed(high, i)), 3)
-        ends = f"{_signed(low, digits)} to {_signed(high, digits)}"
-        return f"{_signed(value, digits)}{self.suffix} ({100 * (1 - alpha):.10g}% CI {ends})"
+        for digits in *range(3, 15), 3:
+            first, last = _signed(low, digits), _signed(high, digits)
+            if first != last or low == high:
+                break
+        level = f"{100 * (1 - alpha):.10g}%"
+        return f"{_signed(value, digits)}{self.suffix} ({level} CI {first} to {last})"
 
 
 def difference_of(sides: Sides, alpha: float) -> Difference | None:
@@ -41,7 +44,7 @@ def difference_of(sides: Sides, alpha: float) -> Difference | None:
     if (column.kind == "category" and not values) or (known := sides.known()).is_empty:
         return None
     if not values:
-        return Difference(*shift(known, alpha), *unit_of(column))
+        return Difference(*_shift(known, alpha), *unit_of(column))
     a, b = (Column("number", 1.0 * (own == values[1])) for own in known.values)
     share, (low, high) = change_in_share(Sides(a, b, known.layout), alpha)
     if column.kind == "category" or (values == [0, 1] and not column.notation.clock):
@@ -49,6 +52,14 @@ def difference_of(sides: Sides, alpha: float) -> Difference | None:
         return Difference(share, (low, high), 0.01, f" percentage points of {name}")
     gap, (unit, suffix) = values[1] - values[0], unit_of(column)
     return Difference(gap * share, (gap * low, gap * high), unit, f"{suffix} in the mean")
+
+
+def _shift(known: Sides, alpha: float) -> tuple[float, Interval]:
+    if known.layout.is_plain:
+        return plain_shifts(known.ordered[0].block, known.ordered[1].block, alpha)[0]
+    from kernelmean.comparison.explain.shifts import shift  # it loads the compiler
+
+    return shift(known, alpha)
 
 
 def unit_of(column: Column) -> tuple[int, str]:

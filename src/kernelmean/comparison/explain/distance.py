@@ -16,6 +16,7 @@ from kernelmean.design.design import Design
 from kernelmean.design.permutations import subset
 from kernelmean.embedding.landmarks import Landmarks
 from kernelmean.embedding.samples import Samples
+from kernelmean.engine import explicit
 from kernelmean.engine.sums import kernel_sums
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import finite
@@ -43,7 +44,7 @@ def distances(
         # A sample's weight may lie wholly on far rows, and then none of them can be left out.
         trimmed &= np.array([not own.all() for own in samples.split(trimmed)])[samples.labels]
     weights = samples.mean_weights()
-    linear_time = samples.kernel.features(samples.items[:1]) is not None
+    linear_time = explicit.suits(samples.kernel, samples.items)
     if not linear_time and len(samples) > samples.affordable_rows(_EXACT_ROWS):
         features = _landmarks(samples, rng).features(Blocks(bins, count, weights))
         whole = float(np.linalg.norm((1 - 2 * labels) @ features))

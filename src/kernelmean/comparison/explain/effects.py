@@ -5,13 +5,17 @@ in both samples. For categories this is the total variation distance. For number
 distance: the largest difference between the samples in the share of rows within an interval.
 """
 
+import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import xlogy
 
+from kernelmean.comparison.explain.distances import distance, kuiper_distance
 from kernelmean.core.types import Array
 from kernelmean.data.binning import Intervals
+from kernelmean.data.blocks import SortedBlock
 from kernelmean.data.ordered import Ordered, effective_size
 from kernelmean.data.table.frame import Column
 
@@ -19,6 +23,8 @@ Both = tuple[Array, Array]  # an array for sample a, and one for sample b
 Weights = tuple[Array | None, Array | None]  # None if the rows count equally
 
 PERMUTATIONS = 40
+_CHANGED, _UNCHANGED = 0.5, 0.9  # the quantiles of the permuted distances that count as noise
+_LISTED_ROWS = 2**15  # the most rows whose permutations are kept
 _QUANTILES = 256
 # A clump is this many times as common in one sample, and this many standard errors from equal.
 _CLUMP_RATIO, _CLUMP_Z = 4, 3.5
@@ -59,7 +65,7 @@ class Counts:
     def of_ordered(cls, a: Ordered, b: Ordered) -> "Counts":
         """As `of_numbers`. With weights, the weighted quantiles are edges too."""
         known = [own for own in (a.present, b.present) if len(own)]
-        marks = [own.values[np.linspace(0, len(own) - 1, _QUANTILES).astype(int)] for own in known]
+        marks = [_marks(own.block)[0] for own in known]
         marks += [own.at(np.linspace(0, 1, _QUANTILES)) for own in known if own.weights is not None]
         edges = np.unique(np.concatenate([[], *marks]))
         intervals = Intervals.around(edges)
@@ -101,7 +107,7 @@ class Counts:
     def raw_distance(self) -> float:
         return float(self.distance(np.subtract(*self.shares)))
 
-    def noise(self, quantile: float = 0.9) -> float:
+    def noise(self, quantile: float = _UNCHANGED) -> float:
         """A quantile of the distance under permutation.
 
         With weights, each bin's permuted difference is scaled to the bin's effective sample size.
@@ -111,10 +117,12 @@ class Counts:
         # Sorted counts and a fixed seed keep the noise independent of category names and of `rng`.
         order = np.lexsort([self.a, pooled]) if self.edges is None else slice(None)
         pooled = pooled[order]
-        used, rng = np.flatnonzero(pooled), np.random.default_rng(0)
-        drawn = np.zeros((PERMUTATIONS, len(pooled)))
-        drawn[:, used] = rng.multivariate_hypergeometric(pooled[used], n, PERMUTATIONS)
-        differences = drawn / n - (pooled - drawn) / m
+        if self.edges is None:
+            drawn = _drawn(pooled, n)
+            differences = drawn / n - (pooled - drawn) / m
+        else:
+            gaps = _permuted_gaps(np.cumsum(np.append(0, pooled))[:, None], n, m)
+            differences = np.diff(gaps[:, 0].T) / (n * m)
         if self.squares is not None:
             variances = np.array([self.a.sum(), self.b.sum()]) ** -2 @ self.squares
             # The variance without weights. Its estimate keeps the total size of the differences in
@@ -136,11 +144,11 @@ class Counts:
         is exactly that if the other rows are alike.
         """
         if not changed or (bins := self.clump()) is None:
-            return self._corrected(0.5 if changed else 0.9)
+            return self._corrected(_CHANGED if changed else _UNCHANGED)
         share, rest = float(abs(np.subtract(*self.shares)[bins].sum())), self.without(bins)
-        if rest.a.any() and rest.b.any() and not rest._corrected(0.9):
+        if rest.a.any() and rest.b.any() and not rest._corrected(_UNCHANGED):
             return share
-        return max(share, self._corrected(0.5))
+        return max(share, self._corrected(_CHANGED))
 
     def without(self, bins: slice) -> "Counts":
         kept = np.ones(len(self.a), dtype=bool)
@@ -184,22 +192,65 @@ class Counts:
         return noise_corrected(self.raw_distance, self.noise(quantile))
 
     def distance(self, differences: Array) -> Array:
-        """The distance, from the differences in each bin's share along the last axis.
+        """The distance, from the differences in each bin's share along the last axis."""
+        return distance(differences.T, ordered=self.edges is not None)
 
-        For numbers, the missing values are added to the interval if that increases the distance.
-        """
-        if self.edges is None:
-            return np.abs(differences).sum(axis=-1) / 2
-        largest = []
-        for signed in (differences, -differences):
-            sums = np.cumsum(signed[..., :-1], axis=-1)
-            rise = (sums - np.minimum(np.minimum.accumulate(sums, axis=-1), 0)).max(axis=-1)
-            largest.append(rise + np.maximum(signed[..., -1], 0))
-        return np.maximum(*largest)
+
+def unchanged_effects(a: SortedBlock, b: SortedBlock) -> list[float]:
+    """`Counts.effect()` for each of a block of numbers, whose rows count equally."""
+    edges = np.sort(np.hstack([_marks(a), _marks(b)]), axis=1)
+    first, second = (_cumulative(own, edges).T for own in (a, b))
+    n, m = a.size, b.size
+    gaps, permuted = first * m - second * n, _permuted_gaps(first + second, n, m)
+    raw = kuiper_distance(gaps, -gaps[-1]) / (n * m)
+    noise = np.quantile(kuiper_distance(permuted, -permuted[-1]), _UNCHANGED, axis=1) / (n * m)
+    return list(map(noise_corrected, raw.tolist(), noise.tolist()))
+
+
+def _cumulative(block: SortedBlock, edges: Array) -> Array:
+    """The number of known values below each edge and then up to it, and last the number of all."""
+    both = np.dstack([block.count(edges, "below"), block.count(edges, "up to")])
+    counts = np.minimum(np.hstack([both.reshape(len(edges), -1), block.known]), block.known)
+    return np.maximum.accumulate(counts, axis=1)  # an edge that repeats adds nothing
+
+
+def _marks(block: SortedBlock) -> Array:
+    """Evenly spaced known values of each column, from its least to its greatest."""
+    count = min(_QUANTILES, block.size)
+    return block.at(np.arange(count) * (block.known - 1) // max(count - 1, 1))
+
+
+def _permuted_gaps(ends: Array, n: int, m: int) -> Array:
+    """Under random labels, nm times the difference between the samples' shares of the first rows.
+
+    `ends` has a column of increasing numbers of pooled rows for each column of data. The result has
+    a further axis for the permutations.
+    """
+    if n + m <= _LISTED_ROWS:
+        return _listed_gaps(n, m).take(ends, axis=0)
+    sizes = np.diff(ends, axis=0, prepend=0, append=n + m)
+    drawn = np.stack([_drawn(own, n)[:, :-1].T for own in sizes.T], axis=1)
+    return np.cumsum(drawn, axis=0) * (n + m) - n * ends[..., None]
+
+
+@lru_cache(maxsize=4)
+def _listed_gaps(n: int, m: int) -> Array:
+    """`_permuted_gaps` for every number of rows. All the columns of a table share these."""
+    steps = np.tile(np.repeat(np.array([m, -n], np.int32), [n, m]), (PERMUTATIONS, 1))
+    steps = np.random.default_rng(0).permuted(steps, axis=1)
+    return np.pad(np.cumsum(steps, axis=1, dtype=np.int32), ((0, 0), (1, 0))).T.copy()
+
+
+def _drawn(sizes: Array, n: int) -> Array:
+    """For each permutation, how many of n random rows fall in bins of these sizes."""
+    used, drawn = np.flatnonzero(sizes), np.zeros((PERMUTATIONS, len(sizes)), dtype=int)
+    rng = np.random.default_rng(0)
+    drawn[:, used] = rng.multivariate_hypergeometric(sizes[used], n, PERMUTATIONS)
+    return drawn
 
 
 def noise_corrected(raw: float, noise: float) -> float:
     """The effect, given a distance and a quantile of that distance under permutation."""
     if raw <= noise + 1e-12 or noise >= 1:
         return 0.0
-    return float(min(1.0, np.sqrt((raw**2 - noise**2) / (1 - noise**2))))
+    return float(min(1.0, math.sqrt((raw**2 - noise**2) / (1 - noise**2))))

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import rankdata
 
 from kernelmean.comparison.explain.columns import measured_change
+from kernelmean.comparison.explain.pairs import centred_ranks
 from kernelmean.comparison.explain.rows import typical_row
 from kernelmean.comparison.explain.sides import Sides, rows_and_layout
 from kernelmean.comparison.inputs.study import Study
@@ -80,7 +80,8 @@ class _Shifts:
     def scores(self, feature: Feature) -> Array:
         """The standardised ranks. Their product with `contrast` is about a z-score."""
         values = self.features.column(feature).values[self.rows]
-        ranks = values.astype(float) if feature.values.dtype == bool else rankdata(values)
+        is_flag = feature.values.dtype == bool
+        ranks = values.astype(float) if is_flag else centred_ranks(values, np.ones(len(values)))
         return (ranks - ranks.mean()) / (ranks.std() or 1.0)
 
     def direction(self, feature: Feature) -> int:

@@ -6,7 +6,8 @@ that normal data of any size rarely has a far row. Real columns often have heavy
 is an *outlier* only if it stands apart from the tail too.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -16,8 +17,10 @@ from scipy.special import stdtrit
 from kernelmean.comparison.records import Cell
 from kernelmean.core import phrases
 from kernelmean.core.types import Array
-from kernelmean.data.scaling import LARGEST, quartile_scale
-from kernelmean.data.table.frame import Column, Frame
+from kernelmean.data.binning import present
+from kernelmean.data.blocks import SortedBlock, map_columns, map_rows
+from kernelmean.data.scaling import LARGEST, as_sigma, quartile_rank, quartile_scale, robust_scales
+from kernelmean.data.table.frame import Frame
 
 _FALSE_ALARMS = 0.02  # expected outliers in a normal sample
 _LEAST_THRESHOLD = 5.0
@@ -35,7 +38,7 @@ _RARE_INFINITIES = 0.01
 _MOST_JOINT_COLUMNS = 200
 _SHRINKAGE = 0.05
 CELLS_SHOWN = 4
-_CHUNK_CELLS = 2**20
+_FITTED_CELLS = 2**20  # from which the covariance is estimated
 
 
 class Outlier(NamedTuple):
@@ -46,45 +49,52 @@ class Outlier(NamedTuple):
     cells: tuple[Cell, ...]
 
 
-@dataclass(frozen=True)
-class _Scale:
-    """A median, and a scale for each side of it, so that a skewed column's long tail is normal."""
+class _Scales(NamedTuple):
+    """Each column's median, and a scale for each side of it, so that a long tail is normal."""
 
-    centre: float
-    below: float
-    above: float
+    centre: Array
+    below: Array
+    above: Array
 
     @classmethod
-    def of(cls, column: Column) -> "_Scale":
-        (centre, scale), values = column.centre_and_scale, column.values
-        with np.errstate(over="ignore"):
-            below, above = centre - values[values < centre], values[values > centre] - centre
-        others = np.concatenate([-below, above])
+    def of(cls, block: SortedBlock, centre: Array, scale: Array) -> "_Scales":
+        """The scales of some columns, given their medians and robust scales."""
+        lower, upper = block.count(centre, "below"), block.count(centre, "up to")
+        others, scale = lower + block.known - upper, scale.copy()
         # If most rows hold one value, a wild value could set its own scale and go unnoticed.
-        if 0 < len(others) < len(values) / 2:
-            distinct = np.abs(np.unique(others))
-            scale = min(scale, quartile_scale(distinct))
-            if len(others) <= _RARE * len(values) and len(distinct) < _FEWEST_VALUES:
-                scale = min(scale, max(abs(centre), 1.0))
+        for j in np.flatnonzero((others > 0) & (others < block.size / 2)):
+            with np.errstate(over="ignore"):
+                distinct = np.unique(present(block.values[j]) - centre[j])
+            scale[j] = np.minimum(scale[j], quartile_scale(np.abs(distinct[distinct != 0])))
+            if others[j] <= _RARE * block.size and np.count_nonzero(distinct) < _FEWEST_VALUES:
+                scale[j] = np.minimum(scale[j], np.maximum(np.abs(centre[j]), 1.0))
 
-        def side_scale(distances: Array) -> float:
-            finite = distances[np.isfinite(distances)]
-            own = quartile_scale(finite) if len(finite) else scale
-            return min(max(own, scale), _MOST_SKEW * scale)
+        def side_scale(nearest: Array, count: Array, way: int) -> Array:
+            own = as_sigma(np.abs(block.at(nearest + way * quartile_rank(count)) - centre))
+            return np.minimum(np.maximum(np.where(count > 0, own, 0), scale), _MOST_SKEW * scale)
 
-        return cls(centre, side_scale(below), side_scale(above))
+        with np.errstate(over="ignore"):  # distances that overflow are left out
+            start = block.count(np.fmax(centre - LARGEST, -LARGEST), "below")
+            stop = block.count(np.fmin(centre + LARGEST, LARGEST), "up to")
+            sides = side_scale(lower - 1, lower - start, -1), side_scale(upper, stop - upper, 1)
+        return cls(centre, *sides)
 
-    def z(self, values: Array) -> Array:
+    def z(self, block: Array) -> Array:
         with np.errstate(over="ignore"):
-            z = (values - self.centre) / np.where(values < self.centre, self.below, self.above)
-        return z.clip(-1e150, 1e150)
+            steps = block - self.centre
+            z = np.minimum(steps, 0) / self.below
+            z += np.maximum(steps, 0, out=steps) / self.above
+        return z.clip(-1e150, 1e150, out=z)
 
-    def ends(self, values: Array, threshold: float) -> tuple[float, float]:
-        """The z-scores at which the lower and the upper tail of these values end."""
-        z = self.z(values)
-        if np.count_nonzero(z == 0) > len(z) / 2:
-            threshold *= _SPARSE_MARGIN
-        return -_tail_end(-z, threshold), _tail_end(z, threshold)
+    def ends(self, block: SortedBlock, threshold: float) -> Array:
+        """The z-scores at which the lower and the upper tail of each column end."""
+        extremes = self.z(block.at(np.hstack([0 * block.known, block.known - 1])))
+        ends = np.tile([-np.inf, np.inf], (len(extremes), 1))
+        for j in np.flatnonzero((np.abs(extremes) > threshold).any(axis=1)):
+            z = _Scales(*(own[j] for own in self)).z(block.values[j])
+            own = threshold * (_SPARSE_MARGIN if np.count_nonzero(z == 0) > len(z) / 2 else 1)
+            ends[j] = -_tail_end(-z, own), _tail_end(z, own)
+        return ends
 
 
 def table_outliers(frame: Frame) -> tuple[list[Outlier], set[int]]:
@@ -92,50 +102,63 @@ def table_outliers(frame: Frame) -> tuple[list[Outlier], set[int]]:
 
     Rows are judged on their numbers. A missing cell is never far.
     """
-    names = sorted(name for name, column in frame.columns.items() if column.kind != "category")
-    if not names:
+    if not (names := frame.numeric):
         return [], set()
-    frame = Frame({name: _without_common_infinities(frame[name]) for name in names})
-    scales = [_Scale.of(frame[name]) for name in names]
-
-    def standardised(rows: slice | Array) -> Array:
-        return np.column_stack(
-            [s.z(frame[n].values[rows]) for n, s in zip(names, scales, strict=True)]
-        )
-
-    threshold, step = _threshold(len(frame), len(names) + 1), _CHUNK_CELLS // len(names) + 1
-    joint = _joint_model(standardised(slice(None, None, len(frame) // step + 1)), threshold)
-    ends = np.array(
-        [s.ends(frame[n].values, threshold) for n, s in zip(names, scales, strict=True)]
-    )
+    threshold, step = _threshold(len(frame), len(names) + 1), _FITTED_CELLS // len(names) + 1
+    frame, scales, ends = _with_scales(frame, threshold)
+    fitted = scales.z(frame.block(names, slice(None, None, len(frame) // step + 1)))
+    joint = _joint_model(fitted.T, threshold)
 
     def scored(rows: slice | Array) -> tuple[Array, Array, Array]:
         """Each cell's |z|, whether it is beyond a tail, and its term in the squared distance."""
-        z = standardised(rows)
-        terms = 0 * z if joint is None else (z - joint[0]) * ((z - joint[0]) @ joint[1])
-        return np.nan_to_num(np.abs(z)), (z < ends[:, 0]) | (z > ends[:, 1]), terms
+        z = scales.z(frame.block(names, rows))
+        if joint is None:
+            terms = 0 * z
+        else:
+            terms = z - joint[0][:, None]
+            terms *= joint[1] @ terms
+        return np.fmax(np.abs(z), 0), (z < ends[:, :1]) | (z > ends[:, 1:]), terms
 
-    chunks = (scored(slice(start, start + step)) for start in range(0, len(frame), step))
-    each = ((z.max(axis=1), out.any(axis=1), terms.sum(axis=1)) for z, out, terms in chunks)
-    largest, apart, squares = map(np.concatenate, zip(*each, strict=True))
-    scores, alone = np.fmax(largest, _as_normal(squares, len(names))), largest > threshold
+    def by_row(rows: slice) -> tuple[Array, Array, Array]:
+        z, out, terms = scored(rows)
+        return z.max(axis=0), out.max(axis=0), _as_normal(terms.sum(axis=0), len(names))
+
+    each = map_rows(by_row, len(frame), len(names))
+    largest, apart, together = map(np.concatenate, zip(*each, strict=True))
+    scores, alone = np.fmax(largest, together), largest > threshold
     apart |= ~alone & (scores > _tail_end(scores[~alone], threshold))
     far = scores > threshold
     rows, found = np.flatnonzero(far if far.sum() <= _FEW else apart), []
-    for row, z, out, terms in zip(rows.tolist(), *scored(rows), strict=True):
+    for row, z, out, terms in zip(rows.tolist(), *(own.T for own in scored(rows)), strict=True):
         blame, least = (z, threshold) if alone[row] else (terms, terms.max() / 3)
-        worst = np.lexsort([-blame, ~out])[:CELLS_SHOWN]
-        cells = (cell_of(frame, names[j], row, scales[j].centre) for j in worst if blame[j] > least)
+        worst = [j for j in np.lexsort([-blame, ~out])[:CELLS_SHOWN] if blame[j] > least]
+        cells = (cell_of(frame, names[j], row, scales.centre[j].item()) for j in worst)
         found.append(Outlier(row, float(scores[row]), tuple(cells)))
     return found, set(np.flatnonzero(far).tolist()).difference(rows.tolist())
 
 
-def _without_common_infinities(column: Column) -> Column:
-    """Infinities that are compared as values are outliers only if they are rare."""
-    infinite = np.abs(column.values) == LARGEST
-    if infinite.sum() <= max(1, _RARE_INFINITIES * len(infinite)):
-        return column
-    return replace(column, values=np.where(infinite, np.nan, column.values))
+def _with_scales(frame: Frame, threshold: float) -> tuple[Frame, _Scales, Array]:
+    """The numbers as they are judged, their scales, and the ends of their tails.
+
+    Infinities that are compared as values are outliers only if they are rare, and otherwise count
+    as missing.
+    """
+    columns = dict(frame.columns)
+
+    def measured(names: Sequence[str]) -> Array:
+        block = frame.sorted_block(names)
+        centres, scales = frame.scales(names, block)
+        infinite = block.known - (block.finite[1] - block.finite[0])
+        for j in np.flatnonzero(infinite > max(1, _RARE_INFINITIES * len(frame))).tolist():
+            column = frame[names[j]]
+            values = np.where(np.abs(column.values) == LARGEST, np.nan, column.values)
+            columns[names[j]], block.values[j] = replace(column, values=values), np.sort(values)
+        block = SortedBlock(block.values)  # to count its values again
+        own = _Scales.of(block, centres, scales)
+        return np.hstack([*own, own.ends(block, threshold)])
+
+    found = np.array(map_columns(measured, frame.numeric, len(frame)))
+    return Frame(columns), _Scales(*found[:, :3].T[:, :, None]), found[:, 3:]
 
 
 def _tail_end(scores: Array, threshold: float) -> float:
@@ -153,7 +176,8 @@ def _tail_end(scores: Array, threshold: float) -> float:
 
 def distant_items(distances: Array) -> list[Outlier]:
     """The outlying items of one sample, from their distances to its centre in feature space."""
-    scores = _Scale.of(Column("number", distances)).z(distances)
+    block = SortedBlock.of(distances[None])
+    scores = _Scales.of(block, *robust_scales(block)).z(distances[None])[0]
     far = np.flatnonzero(scores > _threshold(len(distances), 1))
     return [Outlier(int(i), float(scores[i]), ()) for i in far]
 

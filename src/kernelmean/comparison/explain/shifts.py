@@ -1,69 +1,42 @@
-"""The Hodges–Lehmann shift between two samples of numbers, with its rank confidence interval.
+"""The Hodges–Lehmann shift between two samples that have weights, strata, groups or pairs.
 
-The shift is the weighted median of the differences y − x between all rows of one stratum. The
-interval holds the shifts that a rank test would not reject, so its ends are differences too.
+The shift is the weighted median of the differences y − x between all rows of one stratum. Its
+interval comes from a rank test, as in `plain_shifts.py`.
 """
 
 import math
-from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtri
 
 from kernelmean.comparison.explain.pairwise import Sorted, placements, smallest_with
+from kernelmean.comparison.explain.plain_shifts import ROUNDING, doubled
+from kernelmean.comparison.explain.rank_tails import EXACT_DIFFERENCES, signed_rank_tail
 from kernelmean.comparison.explain.sides import Sides
 from kernelmean.comparison.explain.variances import Rows, critical_value
 from kernelmean.comparison.records import Interval
 from kernelmean.core.types import Array
 from kernelmean.data.ordered import Ordered
-from kernelmean.data.scaling import LARGEST
-
-_EXACT_DIFFERENCES = 2500  # the most for which the exact distribution of a rank test is used
-_QUANTILES = 50  # times the square root of the number of rows
-_ROUNDING = 1e-13  # of a sum of weights, relative to their total
 
 
 def shift(sides: Sides, alpha: float) -> tuple[float, Interval]:
     """The shift from a to b and its interval, for a column without missing cells."""
     if sides.layout.paired:
         return _paired_shift(sides, alpha)
-    is_plain = sides.layout.weights[0] is None and sides.layout.units is None
-    if is_plain:  # the values are already sorted
-        a, b = (
-            Rows(own.values, np.ones(len(own)), np.zeros(len(own), int)) for own in sides.ordered
-        )
-    else:
-        a, b = Rows.of(sides, 0).sorted(), Rows.of(sides, 1).sorted()
+    a, b = Rows.of(sides, 0).sorted(), Rows.of(sides, 1).sorted()
     # Values are halved so that their differences cannot overflow.
     x, y = (Sorted(own.values / 2, own.weights, np.bincount(own.strata).cumsum()) for own in (a, b))
     # The differences in a stratum must weigh as much as the stratum. Weights of 1 stay exact.
     factors = b.totals.max() / b.totals
-    searched = x._replace(weights=a.weights * factors[a.strata]), y
-    differences = _Differences(*(map(_thinned, searched) if is_plain else searched))
-    median, (n, m) = differences.median(), (len(a.values), len(b.values))
-    if is_plain and n * m <= _EXACT_DIFFERENCES:
-        tail = _rank_sum_tail(min(n, m), max(n, m), alpha) / (n * m)
-    else:
-        shares = (
-            placements(x, y, median) / b.totals[a.strata],
-            placements(y, x, -median) / a.totals[b.strata],
-        )
-        count = int(np.bincount(a.strata) @ np.bincount(b.strata))
-        tail = 0.5 - _half_width(a, b, shares, alpha) - 0.5 / count
-    return _doubled(median), differences.interval(tail)
-
-
-def _thinned(sample: Sorted) -> Sorted:
-    """Evenly spaced quantiles of a large sample whose rows count equally.
-
-    They move the share of the differences below any value by a small part of its standard error.
-    """
-    size = len(sample.values)
-    count = int(_QUANTILES * math.sqrt(size))
-    if size <= 2 * count:
-        return sample
-    positions = ((np.arange(count) + 0.5) * size / count).astype(int)
-    return Sorted(sample.values[positions], np.ones(count), np.array([count]))
+    differences = _Differences(x._replace(weights=a.weights * factors[a.strata]), y)
+    median = differences.median()
+    shares = (
+        placements(x, y, median) / b.totals[a.strata],
+        placements(y, x, -median) / a.totals[b.strata],
+    )
+    count = int(np.bincount(a.strata) @ np.bincount(b.strata))
+    tail = 0.5 - _half_width(a, b, shares, alpha) - 0.5 / count
+    return doubled(median), differences.interval(tail)
 
 
 def _half_width(a: Rows, b: Rows, shares: tuple[Array, Array], alpha: float) -> float:
@@ -116,15 +89,15 @@ def _paired_shift(sides: Sides, alpha: float) -> tuple[float, Interval]:
     )
     differences, count = _Differences(x, y), n * (n + 1) // 2
     median = differences.median()
-    if steps.weights is None and count <= _EXACT_DIFFERENCES:
-        tail = _signed_rank_tail(n, alpha) / count
+    if steps.weights is None and count <= EXACT_DIFFERENCES:
+        tail = signed_rank_tail(n, alpha) / count
     else:
         shares = placements(x, y, median)[:n][::-1] / rows.totals[0]
         null = (2 * size + 1) / (6 * size * (size + 1))
         variance = 4 * rows.row_variance(shares - rows.mean(shares))
         critical = critical_value(alpha, [rows], [variance])
         tail = 0.5 - _wider(alpha, null, variance, critical) - 0.5 / count
-    return _doubled(median), differences.interval(tail)
+    return doubled(median), differences.interval(tail)
 
 
 class _Differences:
@@ -141,39 +114,11 @@ class _Differences:
 
     def interval(self, tail: float) -> Interval:
         """The doubled differences that have this share of the weight at or beyond each of them."""
-        if tail <= _ROUNDING:
+        if tail <= ROUNDING:
             return -math.inf, math.inf
         low, high = self._inside(tail)
-        return _doubled(low), _doubled(high)
+        return doubled(low), doubled(high)
 
     def _inside(self, tail: float) -> list[float]:
-        masses = self.total * np.array([tail - _ROUNDING, 1 - tail + _ROUNDING])
+        masses = self.total * np.array([tail - ROUNDING, 1 - tail + ROUNDING])
         return smallest_with(self.x, self.y, masses).tolist()
-
-
-def _doubled(half: float) -> float:
-    """The largest float stands for an infinity, and so does its difference from another value."""
-    return math.copysign(math.inf, half) if abs(half) >= LARGEST / 2 else 2 * half
-
-
-@lru_cache(maxsize=4096)
-def _rank_sum_tail(n: int, m: int, alpha: float) -> int:
-    """The largest k for which the Mann–Whitney statistic is below k with probability ≤ alpha/2."""
-    # The number of arrangements with each value is a coefficient of Π (1 − qᵐ⁺ⁱ) / (1 − qⁱ).
-    ways = np.zeros(n * m // 2 + 1, dtype=object)
-    ways[0] = 1
-    for i in range(1, n + 1):
-        ways[m + i :] = ways[m + i :] - ways[: -(m + i)]
-        for start in range(i):
-            ways[start::i] = np.cumsum(ways[start::i])
-    return int(np.sum(np.cumsum(ways) <= alpha / 2 * math.comb(n + m, n)))
-
-
-@lru_cache(maxsize=4096)
-def _signed_rank_tail(n: int, alpha: float) -> int:
-    """The same for Wilcoxon's signed-rank statistic, with the coefficients of Π (1 + qⁱ) / 2."""
-    chances = np.zeros(n * (n + 1) // 2 + 1)
-    chances[0] = 0.5**n
-    for i in range(1, n + 1):
-        chances[i:] = chances[i:] + chances[:-i]
-    return int(np.sum(np.cumsum(chances) <= alpha / 2))

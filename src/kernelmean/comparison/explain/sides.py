@@ -34,6 +34,11 @@ class Layout:
     units: Both | None = None
     paired: bool = False
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows are independent and count equally."""
+        return self.weights[0] is None and self.units is None and not self.paired
+
     def take(self, first: Array, second: Array) -> Layout:
         """The layout of some rows of each sample."""
 

@@ -4,7 +4,7 @@ An aspect is a column that is computed from the pooled rows. All of them go thro
 test. To test something new about a column, write a function here and call it from `aspects_of`.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -19,7 +19,8 @@ from kernelmean.comparison.records import Finding, FindingKind
 from kernelmean.core import phrases
 from kernelmean.core.errors import listing
 from kernelmean.core.types import Array
-from kernelmean.data.table.frame import Column
+from kernelmean.data.blocks import map_columns
+from kernelmean.data.table.frame import Column, Frame
 from kernelmean.data.table.identifiers import placeholder_dates
 
 _FAR = 10  # robust standard deviations from the median
@@ -51,15 +52,19 @@ def aspects_of(study: Study, bad_rows: tuple[int, int]) -> Iterator[Aspect]:
         yield _group_sizes(study)
     if study.pooled is None:
         return
+    numbers = study.pooled.numeric
+    found = map_columns(partial(_survey, study.pooled), numbers, len(study.pooled))
+    surveys = dict(zip(numbers, found, strict=True))
     for name, column in sorted(study.pooled.columns.items()):
-        reason, complete = study.left_out.get(name), not column.missing.any()
+        complete, far = surveys.get(name) or (not column.missing.any(), None)
+        reason = study.left_out.get(name)
         if not complete:
             yield Aspect(_flags(column.missing), partial(_missing, study, name, column))
         if reason is None:
             findings = partial(_values, study, name, column, bad_rows)
             yield Aspect(column, findings, name if complete else None)
             if column.kind != "category":
-                yield from (Aspect(own, findings) for own in _of_numbers(study, name, column))
+                yield from (Aspect(own, findings) for own in _of_numbers(study, name, column, far))
         elif reason == "dates":
             yield _placeholder_dates(study, name, column)
             yield _commonest_date(study, name, column)
@@ -67,12 +72,21 @@ def aspects_of(study: Study, bad_rows: tuple[int, int]) -> Iterator[Aspect]:
             yield _text_lengths(study, name, column)
 
 
-def _of_numbers(study: Study, name: str, column: Column) -> Iterator[Column]:
-    """What the ranks of a column hardly show: far values, rounding, and small changes in pairs."""
-    values, (centre, scale) = column.values, column.centre_and_scale
+def _survey(frame: Frame, names: Sequence[str]) -> Iterator[tuple[bool, Array | None]]:
+    """Whether each of these numbers is complete, and a mask of its far values if it has any."""
+    values, (centres, scales) = frame.block(names), frame.scales(names)
     with np.errstate(over="ignore", invalid="ignore"):
-        far = np.abs(values - centre) > _FAR * scale
-    if far.any():
+        far = np.abs(values - centres) > _FAR * scales
+    for own, is_far, has_gaps in zip(
+        far, far.max(axis=1), np.isnan(values).max(axis=1), strict=True
+    ):
+        yield not has_gaps, own if is_far else None
+
+
+def _of_numbers(study: Study, name: str, column: Column, far: Array | None) -> Iterator[Column]:
+    """What the ranks of a column hardly show: far values, rounding, and small changes in pairs."""
+    values = column.values
+    if far is not None:
         yield _flags(far, column.missing)
     if rounding := study.roundings.get(name):
         yield _flags(np.isclose(rounding.apply(values), values, 1e-15, 0), column.missing)

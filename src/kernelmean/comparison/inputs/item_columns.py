@@ -20,7 +20,6 @@ from kernelmean.inference.homogeneity.features import Features
 from kernelmean.kernels.default import default_kernel
 from kernelmean.kernels.shared.clusters import cluster_features
 from kernelmean.kernels.shared.dictionary import FEWEST_ITEMS, Dictionary, Feature
-from kernelmean.kernels.strings.features import string_dictionary
 
 
 def with_item_columns(family: Family, kinds: Mapping[str, str]) -> Family:
@@ -68,6 +67,8 @@ def _member(samples: Samples, name: str, items: Array) -> Samples:
 
 def _features(items: Array) -> Iterator[Feature]:
     if items.dtype == object:
+        from kernelmean.kernels.strings.features import string_dictionary  # it loads the compiler
+
         yield from string_dictionary(items).features
         return
     clusters = cluster_features(items, [""] * len(items)) if items.size else []

@@ -1,15 +1,21 @@
 """A warning for rows in time order, which are not independent."""
 
 import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from kernelmean.core.errors import warn
 from kernelmean.core.types import Array
+from kernelmean.data.blocks import SortedBlock, map_columns
 from kernelmean.data.equality import row_codes
+from kernelmean.data.scaling import robust_scales
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.design.design import Design
 from kernelmean.embedding.samples import Samples
+from kernelmean.inference.resampling import centred_within
 
 _STRONG = 0.25  # a lag-1 autocorrelation of this size inflates a variance by two thirds
 _CERTAIN = 4.5  # the standard errors by which an autocorrelation must exceed 0
@@ -28,13 +34,10 @@ def warn_of_order(samples: Samples, design: Design, run_length: int | None) -> N
         return
     paired, strata = design.paired, design.strata * design.stratified
     blocks = [_sorted_blocks(side, strata[top.rows]) for side, top in zip(sides, tops, strict=True)]
-    time, correlation, name = max(
-        (*_autocorrelation(series, own), name)
-        for name in sides[0].columns
-        for series, own in zip(
-            _series(sides[0][name], sides[1][name], paired), blocks, strict=False
-        )
-    )
+    found = [(0.0, 0.0, "")]
+    for series, own in zip(_series(sides[0], sides[1], paired), blocks, strict=False):
+        found += map_columns(partial(_autocorrelations, series, own), series.numeric, len(series))
+    time, correlation, name = max(found)
     length = math.ceil(float(f"{_TIMES * time:.2g}"))
     if length <= 2 * (run_length or 0):
         return
@@ -58,11 +61,21 @@ def _sorted_blocks(frame: Frame, strata: Array) -> Array:
     Rows of one block resemble each other because of the sorting, which is not a time order. So
     do the rows of one stratum.
     """
-    keys, blocks = [], np.zeros(len(frame), dtype=int)
-    for column in Column("category", strata), *frame.columns.values():
+    keys, blocks, most = [], np.zeros(len(frame), dtype=int), min(_MOST_BLOCKS, len(frame) / 10)
+
+    def changing_rarely(names: Sequence[str]) -> Iterable[str]:
+        with np.errstate(over="ignore", invalid="ignore"):
+            changes = np.count_nonzero(np.abs(np.diff(frame.block(names))) > 0, axis=1)
+        return compress(names, changes < most)
+
+    steady = {*map_columns(changing_rarely, frame.numeric, len(frame))}
+    columns = [
+        own for name, own in frame.columns.items() if own.kind == "category" or name in steady
+    ]
+    for column in Column("category", strata), *columns:
         rows = np.flatnonzero(~column.missing)
         starts = rows[1:][column.values[rows[1:]] != column.values[rows[:-1]]]
-        if 0 < len(starts) < min(_MOST_BLOCKS, len(frame) / 10):
+        if 0 < len(starts) < most:
             keys.append((rows, column.values[rows], starts))
     for rows, values, starts in sorted(keys, key=lambda key: len(key[2])):
         finer = np.cumsum(
@@ -74,36 +87,48 @@ def _sorted_blocks(frame: Frame, strata: Array) -> Array:
     return row_codes([blocks, strata], len(frame))
 
 
-def _series(first: Column, second: Column, paired: bool) -> list[Column]:
-    """The series to examine: each sample's column, or for pairs the differences."""
-    a, b = first.values, second.values
-    if first.kind == "category":
-        commonest = np.bincount(np.concatenate([a, b]) + 1).argmax() - 1
-        a, b = 1.0 * (a == commonest), 1.0 * (b == commonest)
-        first, second = Column("number", a), Column("number", b)
+def _series(first: Frame, second: Frame, paired: bool) -> list[Frame]:
+    """The numbers to examine: each sample's columns, or for pairs their differences."""
+    a, b = dict(first.columns), dict(second.columns)
+    for name in a.keys() - first.numeric:
+        commonest = np.bincount(np.concatenate([a[name].values, b[name].values]) + 1).argmax() - 1
+        for own in a, b:
+            own[name] = Column("number", 1.0 * (own[name].values == commonest))
+    if not paired:
+        return [Frame(a), Frame(b)]
     with np.errstate(over="ignore"):
-        return [Column("number", a - b)] if paired else [first, second]
+        return [Frame({name: Column("number", a[name].values - b[name].values) for name in a})]
 
 
-def _autocorrelation(column: Column, blocks: Array) -> tuple[float, float]:
-    """The correlation time and the largest autocorrelation within blocks, or zeros if weak."""
-    (centre, scale), values = column.centre_and_scale, column.values
-    with np.errstate(over="ignore", invalid="ignore"):
-        steps, z = np.diff(values), (values - centre) / scale
-    if not np.any(steps < 0) or not np.any(steps > 0):  # what the rows are sorted by
-        return 0.0, 0.0
-    z = np.where(np.abs(z) < 6, z.clip(-3, 3), 0.0)  # a burst of bad rows is not a time order
-    z -= (np.bincount(blocks, z) / np.bincount(blocks))[blocks]
-    total = z @ z
+def _autocorrelations(
+    frame: Frame, blocks: Array, names: Sequence[str]
+) -> Iterator[tuple[float, float, str]]:
+    """The correlation time and the largest autocorrelation of each column in which it is strong."""
+    z = _standardised(frame.block(names), blocks)
+    squares, error = z * z, _CERTAIN / math.sqrt(len(frame))
+    total = squares.sum(axis=1)
     # In a column that is mostly one value, few rows carry the correlation.
-    if total < 1e-9 or total**2 / np.sum(z**4) < 10:
-        return 0.0, 0.0
-    correlations = np.fft.irfft(np.abs(np.fft.rfft(z, 2 * len(z))) ** 2)[: len(z)] / total
-    near, error = correlations[1 : _LAGS + 1], _CERTAIN / math.sqrt(len(z))
-    time = 0.0
-    if near[0] > max(_STRONG, error):
-        time = correlations[: np.argmax(correlations < 0.05)].sum()
-    if near.sum() > max(4 * _STRONG, 1.5 * error * math.sqrt(_LAGS)):  # that sum is skewed
-        sums = np.add.reduceat(correlations[1:], np.arange(0, len(z) - 1, _LAGS))
-        time = max(time, 1 + sums[: np.argmax(sums < 0.1 * sums[0])].sum())
-    return (float(time), float(near.max())) if time else (0.0, 0.0)
+    varies = (total >= 1e-9) & (total**2 >= 10 * np.vecdot(squares, squares))
+    sums = np.cumsum(z, axis=1)
+    following = sums[:, np.minimum(np.arange(len(frame)) + _LAGS, len(frame) - 1)] - sums
+    is_near = np.vecdot(z[:, 1:], z[:, :-1]) > total * max(_STRONG, error)
+    # The sum of the first autocorrelations is skewed, so it needs a wider margin.
+    drifts = np.vecdot(z, following) > total * max(4 * _STRONG, 1.5 * error * math.sqrt(_LAGS))
+    for j in np.flatnonzero(varies & (is_near | drifts)).tolist():
+        spectrum = np.abs(np.fft.rfft(z[j], 2 * len(frame))) ** 2
+        correlations = np.fft.irfft(spectrum)[: len(frame)] / total[j]
+        time = correlations[: np.argmax(correlations < 0.05)].sum() if is_near[j] else 0.0
+        if drifts[j]:
+            runs = np.add.reduceat(correlations[1:], np.arange(0, len(frame) - 1, _LAGS))
+            time = max(time, 1 + runs[: np.argmax(runs < 0.1 * runs[0])].sum())
+        yield float(time), float(correlations[1 : _LAGS + 1].max()), names[j]
+
+
+def _standardised(values: Array, blocks: Array) -> Array:
+    """Bounded z-scores with mean 0 in each block. What the rows are sorted by gets zeros."""
+    centres, scales = robust_scales(SortedBlock.of(values))
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps, z = np.diff(values), (values - centres) / scales
+    z = np.where(np.abs(z) < 6, z.clip(-3, 3), 0.0)  # a burst of bad rows is not a time order
+    z[~(steps < 0).any(axis=1) | ~(steps > 0).any(axis=1)] = 0
+    return centred_within(z.T, blocks).T

@@ -6,18 +6,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kernelmean.comparison.inputs.balancing import Balancing
 from kernelmean.comparison.inputs.columns import Tables, select
 from kernelmean.comparison.inputs.item_columns import with_item_columns
 from kernelmean.comparison.inputs.roles import Conditions, Roles, apply_roles
 from kernelmean.comparison.inputs.sources import Source
+from kernelmean.core.config import small_job
 from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Array
+from kernelmean.data.blocks import map_columns
 from kernelmean.data.equality import row_codes
-from kernelmean.data.rounding import Rounding, coarser_rounding
+from kernelmean.data.rounding import Rounding, coarser_roundings
+from kernelmean.data.sample import is_numeric
 from kernelmean.data.table.frame import Column, Frame, stack_frames
 from kernelmean.data.table.identifiers import IDS
 from kernelmean.design.arguments import design_for
@@ -33,7 +36,11 @@ from kernelmean.io.contents import Wanted
 from kernelmean.kernels.base import Kernel
 from kernelmean.robust.trimming import recentred
 
+if TYPE_CHECKING:
+    from kernelmean.comparison.inputs.balancing import Balancing
+
 _LARGEST_VALUE = 1e280  # of k(x, x); beyond it, sums of kernel values can overflow
+_SMALL_ROWS = 600
 _ROUNDING_ROWS = 100_000  # the most rows of a sample from which its rounding is judged
 
 
@@ -51,6 +58,7 @@ class Study:
         unmerged_design: The same with a unit for every row.
         tables: All the wanted columns, or None unless the samples are tables.
         conditions: The strata, covariates, weights and counts.
+        is_small: Whether this is a `small_job`: a few hundred rows under the default kernel.
     """
 
     sources: Sequence[Source]
@@ -61,6 +69,7 @@ class Study:
     unmerged_design: Design
     tables: Tables | None
     conditions: Conditions
+    is_small: bool = False
 
     @classmethod
     def of(
@@ -85,7 +94,10 @@ class Study:
         values, first, names, tables = select(given, kernel, wanted, item_columns=True)
         tables = tables and _with_ids(tables, sources)
         sizes = {name: len(sample) for name, sample in given.items()}
-        samples = Samples.of_stacked(values, sizes, first, drop_nonfinite=True)
+        has_columns = isinstance(values, Frame) or (is_numeric(values) and values.ndim <= 2)
+        is_small = kernel is None and has_columns and len(values) <= _SMALL_ROWS
+        with small_job(is_small):
+            samples = Samples.of_stacked(values, sizes, first, drop_nonfinite=True)
         samples = sampling.weighted(replace(samples, column_names=names))
         family = Family.of(samples, kernel_list(kernel))
         family = with_item_columns(family, tables.item_kinds if tables else {})
@@ -100,6 +112,8 @@ class Study:
         )
         ties = chain(conditions.tie_breaks(), _tie_breaks(tables))
         usable, design = in_canonical_order(family.samples, design, ties=ties)
+        family = family.on_rows_of(usable).remembering()
+        usable = family.samples
         tested, unmerged = usable, design
         if (firsts := _first_copies(usable, design, conditions)) is not None:
             warn(
@@ -117,7 +131,7 @@ class Study:
         tested = design.intact(tested) if design.paired else tested
         cells = columns_of(values, usable.kernel, names)
         family = family.on_rows_of(tested)
-        return cls(sources, cells, usable, family, design, unmerged, tables, conditions)
+        return cls(sources, cells, usable, family, design, unmerged, tables, conditions, is_small)
 
     @property
     def tested(self) -> Samples:
@@ -146,6 +160,8 @@ class Study:
         """The weighting of the described rows that balances the covariates, if there are any."""
         if (covariates := self.conditions.covariates) is None:
             return None
+        from kernelmean.comparison.inputs.balancing import Balancing
+
         return Balancing.of(self.described, self.unmerged_design, covariates)
 
     @cached_property
@@ -207,14 +223,17 @@ class Study:
     @cached_property
     def roundings(self) -> dict[str, Rounding]:
         """The compared columns that are rounded more coarsely in one sample."""
+        if (cells := self.cells) is None:
+            return {}
         each = self.described.split(self.described.rows)  # in the canonical order
-        judged = [rows[:: len(rows) // _ROUNDING_ROWS + 1] for rows in each]
-        found = {
-            name: coarser_rounding(*(column.values[rows] for rows in judged))
-            for name, column in (self.cells.columns if self.cells else {}).items()
-            if column.kind == "number"
-        }
-        return {name: rounding for name, rounding in found.items() if rounding}
+        a, b = (np.sort(rows[:: len(rows) // _ROUNDING_ROWS + 1]) for rows in each)
+        names = [name for name, column in cells.columns.items() if column.kind == "number"]
+        found = map_columns(
+            lambda own: coarser_roundings(cells.sorted_block(own, a), cells.sorted_block(own, b)),
+            names,
+            len(a) + len(b),
+        )
+        return {name: own for name, own in zip(names, found, strict=True) if own}
 
     def given_positions(self, rows: Array) -> list[Array]:
         """The positions of some pooled rows in the samples as the user gave them."""

@@ -7,33 +7,34 @@ inequality its error is at most the norm of (P̂ − P) − (Q̂ − Q), which c
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.special import ndtr, ndtri, rel_entr
+from scipy.special import ndtr, ndtri
 
-from kernelmean.comparison.intervals import scan
 from kernelmean.comparison.intervals.rows import WeightedRows
+from kernelmean.comparison.intervals.scan import CELLS, Scanner
 from kernelmean.comparison.records import Interval
 from kernelmean.core.types import Array
 from kernelmean.design.bootstrap import Bootstrap
 
 REPLICATES = 399
 _FEWEST_BEYOND = 8  # replicates beyond a quantile; a more extreme one is extrapolated
-_CELLS = 128  # of a numeric column in each stratum, for the lower bound
+_SCANNED_CELLS = 2**12  # of the strata that are scanned together
 
 
-def upper_quantile(norms: Array, alpha: float) -> float:
-    """The 1 − alpha quantile of replicates of the norm of a Gaussian error.
+def upper_quantile(norms: Array, alpha: float) -> Array:
+    """The 1 − alpha quantile of replicates of the norm of a Gaussian error, along the last axis.
 
     No such norm has a heavier tail than the absolute value of one normal variable, so that is used
     to extrapolate.
     """
-    beyond = max(math.floor(alpha * (len(norms) + 1)), _FEWEST_BEYOND)
-    reached = beyond / (len(norms) + 1)
+    beyond = max(math.floor(alpha * (norms.shape[-1] + 1)), _FEWEST_BEYOND)
+    reached = beyond / (norms.shape[-1] + 1)
     factor = ndtri(min(alpha, reached) / 2) / ndtri(reached / 2)
-    return float(np.partition(norms, -beyond)[-beyond] * factor)
+    return np.partition(norms, -beyond)[..., -beyond].astype(float) * factor
 
 
 def kuiper_floor(distance: float, trials: float, alpha: float) -> float:
@@ -44,19 +45,25 @@ def kuiper_floor(distance: float, trials: float, alpha: float) -> float:
     The search over all intervals replaces log(1/α) by the c at which Kuiper's tail,
     2(2c − 1)exp(−c), is α/2. The other half of α is for the sets that add the missing values.
     """
-    critical = math.log(4 / alpha)
-    for _ in range(8):
-        critical = math.log(4 * (2 * critical - 1) / alpha)
-    seen = min((1 + distance) / 2, 1.0)
+    critical, seen = _kuiper_critical(alpha), min((1 + distance) / 2, 1.0)
 
     def is_ruled_out(mean: float) -> bool:
-        return bool(trials * (rel_entr(seen, mean) + rel_entr(1 - seen, 1 - mean)) > critical)
+        rest = (1 - seen) * math.log((1 - seen) / (1 - mean)) if seen < 1 else 0.0
+        return trials * (seen * math.log(seen / mean) + rest) > critical
 
     low, high = 0.5, seen
     for _ in range(24 if is_ruled_out(low) else 0):
         middle = (low + high) / 2
         low, high = (middle, high) if is_ruled_out(middle) else (low, middle)
     return 2 * low - 1
+
+
+@lru_cache
+def _kuiper_critical(alpha: float) -> float:
+    critical = math.log(4 / alpha)
+    for _ in range(8):
+        critical = math.log(4 * (2 * critical - 1) / alpha)
+    return critical
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +97,10 @@ class Bounds:
         from_bootstrap = self.coarse - self.rows.widened(factor * self.error, alpha)
         return max(from_bootstrap, kuiper_floor(self.coarse, self.trials, alpha))
 
-    @property
+    @cached_property
     def upper(self) -> float:
         """The upper end of the interval. It gets the part of alpha that the lower end leaves."""
-        used = min(ndtr(-self.error / self.rows.largest_error), self.alpha / 2)
+        used = min(float(ndtr(-self.error / self.rows.largest_error)), self.alpha / 2)
         return self.one_sided(self.alpha - used)
 
     def one_sided(self, alpha: float) -> float:
@@ -103,33 +110,53 @@ class Bounds:
 
 
 class Bounder:
-    """Computes the `Bounds` of any column on some rows, always with the same multipliers."""
+    """Computes the `Bounds` of any columns on some rows, always with the same multipliers.
 
-    def __init__(self, rows: WeightedRows, bootstrap: Bootstrap, alpha: float) -> None:
-        self.rows, self.alpha, self.multipliers = rows, alpha, bootstrap.multipliers
-        self.bins, self.inflation = bootstrap.bins[rows.rows], rows.inflation(bootstrap, alpha)
+    The errors are taken to be `widening` times what the bootstrap finds.
+    """
 
-    def bounds(self, values: Array, *, ordered: bool, widening: float = 1.0) -> Bounds:
-        """The bounds for numbers or, unless `ordered`, for category codes, listed by given row.
+    def __init__(
+        self, rows: WeightedRows, bootstrap: Bootstrap, alpha: float, widening: float = 1.0
+    ) -> None:
+        self.rows, self.alpha, self.widening = rows, alpha, widening
+        inflation, self._scanners = widening * rows.inflation(bootstrap, alpha), []
+        for strata in _similar_strata(np.diff(rows.starts)):
+            own = np.concatenate([np.arange(*rows.starts[i : i + 2]) for i in strata])
+            self._scanners.append(
+                Scanner(
+                    rows.rows[own],
+                    rows.weights[own],
+                    np.repeat(np.arange(len(strata)), np.diff(rows.starts)[strata]),
+                    bootstrap.bins[rows.rows[own]],
+                    bootstrap.multipliers,
+                    inflation[strata],
+                    rows.unit_weights[strata],
+                )
+            )
 
-        The error is taken to be `widening` times what the bootstrap finds.
-        """
-        rows = self.rows
-        values = values[rows.rows].astype(float, copy=False)
-        order = np.argsort(values)
-        if rows.strata[-1]:
-            order = order[np.argsort(rows.strata[order], kind="stable")]
-        column, share = (values[order], rows.weights[order], rows.starts), ordered / _CELLS
-        draws = self.bins[order], self.multipliers, widening * self.inflation
-        errors = scan.errors(*column, ordered, share, *draws)
-        distance = scan.distance(*column, ordered, 0.0)
-        if ordered:
-            coarse = scan.distance(*column, ordered, share)
-        else:
-            coarse = distance - scan.unseen_share(*column, rows.unit_weights) / 2
-        trials = 2 / rows.heaviest / widening**2 if ordered and not rows.strata[-1] else 0.0
-        error = upper_quantile(errors, self.alpha)
-        return Bounds(rows, self.alpha, distance, coarse, errors, error, trials)
+    def bounds(self, values: Array, *, ordered: bool) -> Bounds:
+        """The bounds for numbers or, unless `ordered`, for category codes, listed by given row."""
+        return self.of_block(values[None].astype(float, copy=False), ordered=ordered)[0]
+
+    def of_block(self, block: Array, *, ordered: bool) -> list[Bounds]:
+        """The same for each of a block of columns."""
+        rows, alpha = self.rows, self.alpha
+        parts = [scanner.scan(block, ordered=ordered) for scanner in self._scanners]
+        distances, coarse, errors = (np.sum(own, axis=0) for own in zip(*parts, strict=True))
+        trials = 2 / rows.heaviest / self.widening**2 if ordered and not rows.strata[-1] else 0.0
+        quantiles = upper_quantile(errors, alpha).tolist()
+        each = zip(distances.tolist(), coarse.tolist(), errors, quantiles, strict=True)
+        return [Bounds(rows, alpha, *own, trials) for own in each]
+
+
+def _similar_strata(sizes: Array) -> Iterator[Array]:
+    """Groups of strata that are scanned together. The first of a group is its largest."""
+    order = np.argsort(-sizes, kind="stable")
+    while len(order):
+        count = _SCANNED_CELLS // min(sizes[order[0]], 2 * CELLS)
+        group = order[:count][2 * sizes[order[:count]] >= sizes[order[0]]]
+        yield group
+        order = order[len(group) :]
 
 
 def lower_of_largest(candidates: Sequence[Bounds]) -> float:
@@ -145,11 +172,9 @@ def lower_of_largest(candidates: Sequence[Bounds]) -> float:
 def _simultaneous_lower(candidates: Sequence[Bounds]) -> float:
     if not candidates:
         return 0.0
-    alpha, worst = candidates[0].alpha, np.zeros(len(candidates[0].errors))
-    for own in candidates:
-        if own.error:
-            worst = np.maximum(worst, own.errors / own.error)
-    factor = upper_quantile(worst, alpha)
+    scales = np.array([own.error or math.inf for own in candidates], np.float32)
+    worst = (np.array([own.errors for own in candidates]) / scales[:, None]).max(axis=0)
+    factor = float(upper_quantile(worst, candidates[0].alpha))
     return max(own.lower_among(len(candidates), factor) for own in candidates)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,12 +20,12 @@ from kernelmean.comparison.intervals.bounds import (
     around,
     lower_of_largest,
 )
-from kernelmean.comparison.intervals.joint import table_cells
+from kernelmean.comparison.intervals.cells import table_cells
 from kernelmean.comparison.intervals.rows import WeightedRows
 from kernelmean.comparison.records import ColumnChange, FeatureChange, Interval, JointChange
-from kernelmean.core.threads import run_tasks
 from kernelmean.core.types import Array
-from kernelmean.data.table.frame import Column
+from kernelmean.data.blocks import map_columns
+from kernelmean.data.table.frame import Column, Frame
 
 _BINS = 256  # of each sample
 
@@ -46,10 +47,7 @@ class EffectIntervals:
         assert rows is not None
         self.rows, self._bootstrap = rows, self._design.bootstrap(samples, REPLICATES, rng, _BINS)
         self._bounder = Bounder(rows, self._bootstrap, alpha)
-        names, found = list(study.cells.columns if study.cells else ()), list[Bounds]()
-        threaded = len(samples) > 10_000
-        run_tasks(self._column, names, found.append, description="Intervals", threaded=threaded)
-        self.columns = dict(zip(names, found, strict=True))
+        self.columns = self._columns(study.cells, len(samples)) if study.cells else {}
         self._changed = {change.name: change.effect for change in changes if change.changed}
         self._tables = JointTables(study, self._changed, 0.0)
 
@@ -106,8 +104,17 @@ class EffectIntervals:
     def _joint(self, first: Array, second: Array) -> Bounds:
         return self._bounder.bounds(first * (second.max() + 1) + second, ordered=False)
 
-    def _column(self, name: str) -> Bounds:
-        return self._bounds(self.measured(name))
+    def _columns(self, cells: Frame, rows: int) -> dict[str, Bounds]:
+        def bounds(names: Sequence[str], ordered: bool) -> list[Bounds]:
+            block = np.array([self.measured(name).values for name in names], dtype=float)
+            return self._bounder.of_block(block, ordered=ordered)
+
+        found: dict[str, Bounds] = {}
+        categories = sorted(cells.columns.keys() - cells.numeric)
+        for names, ordered in (cells.numeric, True), (categories, False):
+            each = map_columns(partial(bounds, ordered=ordered), names, rows)
+            found.update(zip(names, each, strict=True))
+        return {name: found[name] for name in cells.columns}
 
     def _bounds(self, column: Column) -> Bounds:
         return self._bounder.bounds(column.values, ordered=column.kind != "category")
@@ -135,9 +142,8 @@ class EffectIntervals:
         if (rows := WeightedRows.of(scored, labels, self.study.weights, design)) is None:
             return None
         # Each half is scored by the other, so at worst both halves make the same error.
-        return Bounder(rows, self._bootstrap, self.alpha).bounds(
-            self._pooled(witness.rows, witness.values), ordered=True, widening=math.sqrt(2)
-        )
+        bounder = Bounder(rows, self._bootstrap, self.alpha, widening=math.sqrt(2))
+        return bounder.bounds(self._pooled(witness.rows, witness.values), ordered=True)
 
     def _pooled(self, rows: Sequence[Array], values: Sequence[Array]) -> Array:
         """Each sample's values at these given rows, as one array by given row."""

@@ -12,7 +12,6 @@ import numpy as np
 
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.intervals.effects import EffectIntervals
-from kernelmean.comparison.intervals.joint import farthest_pair
 from kernelmean.comparison.records import Interval, Record
 from kernelmean.core import phrases
 from kernelmean.core.errors import InputError, counted, listing
@@ -163,6 +162,8 @@ def _largest_bound(intervals: EffectIntervals) -> tuple[float, tuple[str, ...]]:
         (intervals.columns[name].one_sided(alpha), (name,)) for name in names
     ]
     if len(names) > 1:
+        from kernelmean.comparison.intervals.joint import farthest_pair  # it loads the compiler
+
         distance, i, j = farthest_pair(map(intervals.measured, names), intervals.rows)
         found.append((distance + intervals.rows.shortfall(alpha), (names[i], names[j])))
     return max(found, key=lambda own: own[0])

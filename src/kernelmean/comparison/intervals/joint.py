@@ -4,15 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from kernelmean.comparison.intervals.cells import table_cells
 from kernelmean.comparison.intervals.rows import WeightedRows
 from kernelmean.core.compiled.jit import jit
 from kernelmean.core.types import Array
-from kernelmean.data.binning import Intervals, category_cells
 from kernelmean.data.table.frame import Column
-
-# Finer tables hold more noise, and so need more rows. This does not depend on the number of rows,
-# so that more rows always test the same hypothesis.
-RANGES = 4
 
 
 def farthest_pair(columns: Iterable[Column], rows: WeightedRows) -> tuple[float, int, int]:
@@ -24,15 +20,6 @@ def farthest_pair(columns: Iterable[Column], rows: WeightedRows) -> tuple[float,
         if found.max() > best[0]:
             best = float(found.max()), i, i + 1 + int(found.argmax())
     return best
-
-
-def table_cells(column: Column) -> Array:
-    """Cut numbers at their quartiles. Keep the commonest categories, and merge the others."""
-    values = column.values
-    if column.kind == "category":
-        lots = np.arange(len(values))  # the canonical order of the rows is a random one
-        return category_cells(values, len(column.levels), lots, RANGES, 1)[values]
-    return Intervals.at_quantiles(np.sort(values), np.arange(1, RANGES) / RANGES).cells(values)
 
 
 @jit

@@ -48,7 +48,7 @@ class MMDInterval:
         deviations *= (self._rows.inflation(self._bootstrap, self.alpha)[0] * [1, -1])[labels]
         draws = deviations @ multipliers
         errors = np.sqrt(np.einsum("ir,ir->r", gram @ draws, draws).clip(min=0))
-        error = upper_quantile(errors, self.alpha)
+        error = float(upper_quantile(errors, self.alpha))
         # The estimate falls short by at most the error in the one direction of the true difference.
         shortfall = min(error, -ndtri(self.alpha / 2) * _largest_deviation(draws, gram))
         # This is how far apart two rows typically are in feature space if they share nothing.

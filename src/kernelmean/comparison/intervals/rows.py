@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -86,9 +87,9 @@ class WeightedRows:
         Poisson bound. Each further stratum may hide one unit's weight. `scale` is the most that
         the estimate changes for each share of a sample that is replaced.
         """
-        each = scale * self.unit_weights.max(axis=1)
-        half = math.log(1 / alpha) * each.max() / 2
-        return float(half + math.hypot(half, error) + each.sum() - each.max())
+        largest, others = self._heaviest_units
+        half = math.log(1 / alpha) * scale * largest / 2
+        return half + math.hypot(half, error) + scale * others
 
     def shortfall(self, alpha: float) -> float:
         """A bound at the level 1 − alpha on how far any distance falls below its true value.
@@ -97,4 +98,10 @@ class WeightedRows:
         observed distance is at least the observed difference for that set. So a one-sided normal
         bound for one difference is enough. It has a continuity correction.
         """
-        return float(-ndtri(alpha) * self.largest_error + self.unit_weights.max() / 2)
+        return float(-ndtri(alpha) * self.largest_error + self._heaviest_units[0] / 2)
+
+    @cached_property
+    def _heaviest_units(self) -> tuple[float, float]:
+        """The largest of the `unit_weights`, and the sum of the largest in every other stratum."""
+        each = self.unit_weights.max(axis=1)
+        return float(each.max()), float(each.sum() - each.max())

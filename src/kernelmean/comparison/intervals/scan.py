@@ -1,166 +1,180 @@
-"""Compiled passes over one sorted column: its distance, and bootstrap replicates of the error.
+"""The distance between the samples in a block of columns, and bootstrap replicates of its error.
 
-The rows come stratum by stratum, and `starts` says where each stratum starts and the last one ends.
-Within a stratum they are sorted by value, with NaN last. Weights are positive in sample a and
-negative in sample b, so the weights of a cell add up to the difference in its share.
-
-The distance in a stratum is the largest absolute total of any allowed set of cells. For categories
-every set is allowed. For numbers, a set is a run of cells, with or without the missing values, and
-Kadane's algorithm finds the best run in one pass. The distances of the strata are added.
+Weights are positive in sample a and negative in sample b, so the weights of a cell add up to the
+difference in its share. Each stratum has its own distance, and those are added. A *segment* is one
+stratum of one column, and all the segments of a block are scanned together.
 """
 
-from typing import cast
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from kernelmean.core.compiled.jit import inline, jit
+from kernelmean.comparison.explain.distances import distance
 from kernelmean.core.types import Array
+from kernelmean.data.equality import dense_ranks
 
-_ZERO = cast(float, np.float32(0))  # keeps the replicates in single precision, which is faster
+CELLS = 128  # of a numeric column in each stratum, for the lower bound
+_HELD_CELLS = 2**12  # whose replicates are held at once
 
 
-@jit
-def distance(values: Array, weights: Array, starts: Array, ordered: bool, share: float) -> float:
-    """The distance between the samples, in cells that hold about `share` of a stratum.
+class Scanned(NamedTuple):
+    """For each column, the `distance`, `coarse` and `errors` of its `Bounds`."""
 
-    With a `share` of 0, each distinct value has a cell and the distance is exact.
+    distance: Array
+    coarse: Array
+    errors: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Scanner:
+    """Some strata of similar size. The first four fields have an entry for each of their rows.
+
+    Attributes:
+        rows: The given rows, stratum by stratum.
+        weights: Their signed weights, which add up to 0 in each stratum.
+        strata: Their strata, numbered from 0.
+        bins: Their bins in the bootstrap. No bin has rows of both samples.
+        multipliers: A row for each bin, and a column for each replicate.
+        inflation: The factor on the errors, by stratum and sample.
+        unit_weights: The weight of a typical unit, by stratum and sample.
     """
-    total = 0.0
-    for stratum in range(len(starts) - 1):
-        start, stop = starts[stratum], starts[stratum + 1]
-        most = share * np.abs(weights[start:stop]).sum()
-        up = down = rise = fall = 0.0
-        while start < stop:
-            end = _cell_end(values, weights, start, stop, most)
-            in_run = ordered and not np.isnan(values[start])
-            gap = 0.0
-            for row in range(start, end):
-                gap += weights[row]
-            up, rise = _extended(up, rise, gap, in_run)
-            down, fall = _extended(down, fall, -gap, in_run)
-            start = end
-        total += max(rise, fall)
-    return total
+
+    rows: Array
+    weights: Array
+    strata: Array
+    bins: Array
+    multipliers: Array
+    inflation: Array
+    unit_weights: Array
+
+    def scan(self, block: Array, *, ordered: bool) -> Scanned:
+        """Scan numbers or, unless `ordered`, category codes. The block is listed by given row."""
+        longest = min(np.bincount(self.strata).max(), 2 * CELLS)
+        step = max(1, _HELD_CELLS // (longest * len(self.inflation)))
+        parts = [self._scan(block[i : i + step], ordered) for i in range(0, len(block), step)]
+        return Scanned(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _scan(self, block: Array, ordered: bool) -> Scanned:
+        values, count = block.take(self.rows, axis=1), len(self.inflation)
+        order = np.argsort(values)
+        if count > 1:
+            order = np.take_along_axis(order, np.argsort(self.strata[order], kind="stable"), 1)
+        segments = (count * np.arange(len(block))[:, None] + self.strata).ravel()
+        ties = _Cells.of_ties(np.take_along_axis(values, order, axis=1).ravel(), segments)
+        weights = self.weights.take(order).ravel()
+        cells = ties.merged(np.abs(weights)) if ordered else ties
+        sums = cells.totals(np.maximum(weights, 0)), cells.totals(np.minimum(weights, 0))
+        coarse = distance(sums[0] + sums[1], ordered=ordered)
+        if ordered:
+            exact = distance(ties.totals(weights), ordered=True)
+        else:
+            exact, coarse = coarse, coarse - self._unseen_share(*sums) / 2
+        errors = self._errors(cells, sums, weights, self.bins.take(order).ravel())
+        found = exact, coarse, distance(errors, ordered=ordered)
+        return Scanned(*(own.reshape(-1, count, *own.shape[1:]).sum(axis=1) for own in found))
+
+    def _unseen_share(self, a: Array, b: Array) -> Array:
+        """The share that one sample may have in the values that only the other sample shows.
+
+        For each such value, that is its share in the other sample, but at most one unit's weight.
+        """
+        of_a, of_b = np.resize(self.unit_weights, (a.shape[1], 2)).T
+        return np.sum((a == 0) * np.minimum(-b, of_a) + (b == 0) * np.minimum(a, of_b), axis=0)
+
+    def _errors(
+        self, cells: _Cells, sums: tuple[Array, Array], weights: Array, bins: Array
+    ) -> Array:
+        """Each replicate of (P̂ − P) − (Q̂ − Q), by cell and segment.
+
+        A sample's error in a cell is the sum of its rows' weights times their multipliers, less
+        the cell's weight times the sample's mean multiplier in that stratum.
+        """
+        count, (height, width) = len(self.multipliers), cells.shape
+        keys = np.repeat(cells.places, np.diff(cells.starts, append=len(weights))) * count + bins
+        codes = dense_ranks(keys)  # the rows that share a cell and a bin are added up first
+        distinct = np.empty(codes.max() + 1, dtype=int)
+        distinct[codes] = keys
+        places, own_bins, totals = distinct // count, distinct % count, np.bincount(codes, weights)
+        strata = np.arange(height * width) % len(self.inflation)
+        terms = [(totals * self.inflation[strata[places], 1 * (totals < 0)], places, own_bins)]
+        for side, own in enumerate(sums):
+            held = np.flatnonzero(own)
+            scaled = -own.ravel()[held] * self.inflation[strata[held], side]
+            terms.append((scaled, held, count + 2 * strata[held] + side))
+        entries, at, sources = map(np.concatenate, zip(*terms, strict=True))
+        errors = _product(entries, at, sources, height * width, self._draws)
+        return errors.reshape(height, width, -1)
+
+    @cached_property
+    def _draws(self) -> Array:
+        """The multipliers, and below them their weighted means by stratum and sample."""
+        sides, count = 2 * self.strata + (self.weights < 0), len(self.multipliers)
+        table = np.bincount(sides * count + self.bins, self.weights, self.inflation.size * count)
+        table = table.reshape(-1, count)
+        means = table / table.sum(axis=1, keepdims=True) @ self.multipliers
+        return np.vstack([self.multipliers, means], dtype=np.float32)
 
 
-@jit
-def errors(
-    values: Array,
-    weights: Array,
-    starts: Array,
-    ordered: bool,
-    share: float,
-    bins: Array,
-    multipliers: Array,
-    inflation: Array,
-) -> Array:
-    """Each replicate of the norm of (P̂ − P) − (Q̂ − Q), on the same cells as `distance`.
+def _product(entries: Array, rows: Array, columns: Array, height: int, matrix: Array) -> Array:
+    """Multiply the sparse matrix that has these entries by a dense one."""
+    from scipy import sparse
 
-    The errors are scaled by `inflation`, which has a row for each stratum and a column for each
-    sample.
-    """
-    count = multipliers.shape[1]
-    total, by_bin = np.zeros(count), np.zeros((2, len(multipliers)))
-    whole, cell = np.empty((2, count), np.float32), np.empty((2, count), np.float32)
-    state = np.empty((4, count), np.float32)
-    up, down, rise, fall = state[0], state[1], state[2], state[3]
-    for stratum in range(len(starts) - 1):
-        start, stop = starts[stratum], starts[stratum + 1]
-        size_a, size_b = _multiplied(whole, weights, bins, start, stop, multipliers, by_bin)
-        scale_a, scale_b = np.float32(inflation[stratum, 0]), np.float32(inflation[stratum, 1])
-        most = share * np.abs(weights[start:stop]).sum()
-        state[:] = 0
-        while start < stop:
-            end = _cell_end(values, weights, start, stop, most)
-            in_run = ordered and not np.isnan(values[start])
-            a, b = _multiplied(cell, weights, bins, start, end, multipliers, by_bin)
-            share_a, share_b = np.float32(a / size_a), np.float32(b / size_b)
-            for r in range(count):
-                error = scale_a * (cell[0, r] - share_a * whole[0, r])
-                error += scale_b * (cell[1, r] - share_b * whole[1, r])
-                up[r], rise[r] = _extended(up[r], rise[r], error, in_run)
-                down[r], fall[r] = _extended(down[r], fall[r], -error, in_run)
-            start = end
-        for r in range(count):
-            total[r] += max(rise[r], fall[r])
-    return total
+    shape = height, len(matrix)
+    return sparse.csr_array((entries.astype(matrix.dtype), (rows, columns)), shape) @ matrix
 
 
-@jit
-def unseen_share(values: Array, weights: Array, starts: Array, unit_weights: Array) -> float:
-    """The share that one sample may have in the values that only the other sample shows.
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """Runs of sorted rows. Each has its first row, its segment, and whether it is missing."""
 
-    For each such value, that is its share in the other sample, but at most the weight of one unit.
-    """
-    total = 0.0
-    for stratum in range(len(starts) - 1):
-        start, stop = starts[stratum], starts[stratum + 1]
-        while start < stop:
-            end, a, b = _tie_end(values, start, stop), 0.0, 0.0
-            for row in range(start, end):
-                a, b = a + max(weights[row], 0.0), b + max(-weights[row], 0.0)
-            if a == 0 or b == 0:
-                total += min(a + b, unit_weights[stratum, 0 if a == 0 else 1])
-            start = end
-    return total
+    starts: Array
+    segments: Array
+    missing: Array
 
+    @classmethod
+    def of_ties(cls, values: Array, segments: Array) -> _Cells:
+        """A cell for each distinct value of each segment, in which NaN comes last."""
+        missing = np.isnan(values)
+        is_first = (values[1:] != values[:-1]) & ~missing[:-1] | (segments[1:] != segments[:-1])
+        starts = np.flatnonzero(np.append(True, is_first))
+        return cls(starts, segments[starts], missing[starts])
 
-@inline
-def _extended(run: float, best: float, gap: float, in_run: bool) -> tuple[float, float]:
-    """After one more cell, the best total of a run that ends there, and the best total so far."""
-    run = max(run + gap, _ZERO)
-    return run, max(best, run) if in_run else best + max(gap, _ZERO)
+    def merged(self, weights: Array) -> _Cells:
+        """About `CELLS` cells of equal weight in each segment. One of half that stays alone."""
+        masses = self._sums(weights)
+        masses *= (CELLS / np.bincount(self.segments, masses))[self.segments]
+        levels = (np.cumsum(masses) - masses + 1e-6).astype(int)
+        kept = (masses > 0.5 + 1e-6) | self.missing
+        kept[1:] |= kept[:-1] | (levels[1:] != levels[:-1])
+        kept[self._firsts] = True
+        return _Cells(self.starts[kept], self.segments[kept], self.missing[kept])
 
+    def totals(self, weights: Array) -> Array:
+        """The weight of each cell, with a column for each segment and its missing cell last."""
+        table = np.zeros(self.shape)
+        table.ravel()[self.places] = self._sums(weights)
+        return table
 
-@inline
-def _tie_end(values: Array, start: int, stop: int) -> int:
-    """Where the rows that have the same value as row `start` end."""
-    if np.isnan(values[start]):
-        return stop
-    end = start + 1
-    while end < stop and values[end] == values[start]:
-        end += 1
-    return end
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        return int(np.diff(self._firsts, append=len(self.starts)).max()) + 1, len(self._firsts)
 
+    @cached_property
+    def places(self) -> Array:
+        """Where each cell is in the flattened `totals`."""
+        ranks = np.arange(len(self.starts)) - self._firsts[self.segments]
+        ranks[self.missing] = self.shape[0] - 1
+        return ranks * self.shape[1] + self.segments
 
-@inline
-def _cell_end(values: Array, weights: Array, start: int, stop: int, most: float) -> int:
-    """Where a cell ends that holds one value, and more for as long as it weighs at most `most`."""
-    end, weight = start, 0.0
-    while end < stop and weight <= most:
-        further = _tie_end(values, end, stop)
-        for row in range(end, further):
-            weight += abs(weights[row])
-        if end > start and (weight > most or np.isnan(values[end])):
-            break
-        end = further
-    return end
+    @cached_property
+    def _firsts(self) -> Array:
+        return np.searchsorted(self.segments, np.arange(self.segments[-1] + 1))
 
-
-@jit
-def _multiplied(
-    out: Array,
-    weights: Array,
-    bins: Array,
-    start: int,
-    stop: int,
-    multipliers: Array,
-    by_bin: Array,
-) -> tuple[float, float]:
-    """Set `out` to each sample's sum of weights times multipliers, and return the plain sums.
-
-    The rows of a bin are added up first, in `by_bin`, which is all zeros before and after.
-    """
-    out[:] = 0
-    a = b = 0.0
-    for row in range(start, stop):
-        by_bin[1 if weights[row] < 0 else 0, bins[row]] += weights[row]
-        a, b = a + max(weights[row], 0.0), b + min(weights[row], 0.0)
-    for row in range(start, stop):
-        side, own = 1 if weights[row] < 0 else 0, bins[row]
-        weight = np.float32(by_bin[side, own])
-        if weight != 0:
-            for r in range(out.shape[1]):
-                out[side, r] += weight * multipliers[own, r]
-        by_bin[side, own] = 0
-    return a, b
+    def _sums(self, weights: Array) -> Array:
+        if len(self.starts) == len(weights):
+            return weights.copy()
+        return np.add.reduceat(weights, self.starts)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from kernelmean.comparison.explain.effects import Counts
+from kernelmean.comparison.explain.distances import distance
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column
 from kernelmean.inference.homogeneity.many.counts import level_counts, number_counts
@@ -50,9 +50,7 @@ class Gaps:
         table = table.astype(np.float32)
         sizes = table.sum(axis=1, keepdims=True)
         shares = table / sizes
-        raw = Counts(table[0], table[1], table[0] if ordered else None).distance(
-            shares[first] - shares[second]
-        )
+        raw = distance((shares[first] - shares[second]).T, ordered=ordered)
         pooled = (table[first] + table[second]) / (sizes[first] + sizes[second])
         deviations = np.sqrt(pooled * (1 - pooled))
         return cls(

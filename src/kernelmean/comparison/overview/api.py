@@ -10,7 +10,6 @@ from kernelmean.comparison.explain.sides import rows_and_layout
 from kernelmean.comparison.inputs.study import Study
 from kernelmean.comparison.overview.passages import Passage
 from kernelmean.comparison.overview.records import CLUSTERS_KEPT, OUTLIERS_KEPT, Overview, Pool
-from kernelmean.comparison.overview.texts import word_examples
 from kernelmean.comparison.records import Row
 from kernelmean.core.types import Array
 from kernelmean.data.sample import array_of, objects
@@ -44,6 +43,8 @@ def _examples_in_table(
     examples: dict[int, Passage] = {}
     owners = (own.feature.owner for own in features if own.feature.kind in ("word", "phrase"))
     for name in dict.fromkeys(filter(None, owners)):
+        from kernelmean.comparison.overview.texts import word_examples  # it loads the compiler
+
         texts = objects(table[name].take(study.usable.rows).texts(""))
         examples |= word_examples(_pool(study, texts, features, ()), name)
     return examples

@@ -124,6 +124,7 @@ def _define(operation: Callable[..., object], instruction: Callable[..., ir.Valu
 _define(operator.add, ir.IRBuilder.fadd)
 _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
 
 
 def zero_rows(count: int) -> Array:

@@ -13,7 +13,8 @@ import numpy as np
 
 from kernelmean.core.errors import InputError, listing, warn
 from kernelmean.core.types import Array
-from kernelmean.data.scaling import robust_scale
+from kernelmean.data.blocks import SortedBlock, map_columns
+from kernelmean.data.scaling import robust_scale, robust_scales
 
 Kind = Literal["number", "category", "date"]
 Storage = Literal["numbers", "dates", "booleans", "text"]
@@ -89,7 +90,10 @@ class Column:
 
     def take(self, rows: slice | Array) -> Column:
         written = self.written and self.written.take(rows)
-        return replace(self, values=self.values[rows], written=written)
+        taken = object.__new__(Column)  # `replace` is several times slower, and tables can be wide
+        vars(taken).update(vars(self), values=self.values[rows], written=written)
+        vars(taken).pop("centre_and_scale", None)
+        return taken
 
     def renamed(self, names: Iterable[str | None]) -> Column:
         """Give each level a new name. Levels with one name merge, and None makes one missing."""
@@ -138,10 +142,11 @@ class Frame:
         return f"Frame({len(self):,} rows; columns {listing(self.columns)})"
 
     @classmethod
-    def of_matrix(cls, matrix: Array) -> Frame:
-        """The columns of a 1-D or 2-D array, named '0', '1', ..."""
+    def of_matrix(cls, matrix: Array, names: Iterable[str] | None = None) -> Frame:
+        """The columns of a 1-D or 2-D array, by default named '0', '1', ..."""
         matrix = np.asarray(matrix, dtype=float).reshape(len(matrix), -1)
-        return cls({str(j): Column("number", values) for j, values in enumerate(matrix.T)})
+        each = zip(names or map(str, range(matrix.shape[1])), matrix.T, strict=True)
+        return cls({name: Column("number", values) for name, values in each})
 
     def select(self, names: Iterable[str]) -> Frame:
         return Frame({name: self.columns[name] for name in names})
@@ -149,14 +154,41 @@ class Frame:
     def share_summaries(self, other: Frame) -> None:
         """Give a frame of the same rows in another order these medians and scales, to save time."""
         for name, column in self.columns.items():
-            if column.kind != "category":
+            if "centre_and_scale" in vars(column):
                 vars(other[name])["centre_and_scale"] = column.centre_and_scale
+
+    @cached_property
+    def numeric(self) -> list[str]:
+        """The names of the number and date columns, in order."""
+        return sorted(name for name, column in self.columns.items() if column.kind != "category")
+
+    def block(self, names: Sequence[str], rows: slice | Array = slice(None)) -> Array:
+        """A new matrix with a row for each of these columns, which holds its values in `rows`."""
+        return np.array([self.columns[name].values[rows] for name in names], dtype=float)
+
+    def sorted_block(self, names: Sequence[str], rows: slice | Array = slice(None)) -> SortedBlock:
+        block = self.block(names, rows)
+        block.sort(axis=1)
+        return SortedBlock(block)
+
+    def scales(self, names: Sequence[str], block: SortedBlock | None = None) -> tuple[Array, Array]:
+        """The `centre_and_scale` of these columns. A caller that has their `block` saves a sort."""
+
+        def compute(names: Sequence[str]) -> Iterable[list[float]]:
+            own = self.sorted_block(names) if block is None else block
+            return np.hstack(robust_scales(own)).tolist()
+
+        if not all("centre_and_scale" in vars(self.columns[name]) for name in names):
+            found = map_columns(compute, names, len(self)) if block is None else compute(names)
+            for name, own in zip(names, found, strict=True):
+                vars(self.columns[name])["centre_and_scale"] = tuple(own)
+        both = np.reshape([self.columns[name].centre_and_scale for name in names], (-1, 2))
+        return both[:, :1], both[:, 1:]
 
     def matrix(self) -> Array:
         """The number and date columns in order of name, with NaN for missing."""
-        names = sorted(name for name, column in self.columns.items() if column.kind != "category")
-        matrix = np.empty((len(self), len(names)))
-        for j, name in enumerate(names):
+        matrix = np.empty((len(self), len(self.numeric)))
+        for j, name in enumerate(self.numeric):
             matrix[:, j] = self.columns[name].values
         return matrix
 

@@ -5,7 +5,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,8 +20,7 @@ from kernelmean.inference.homogeneity.columns.pairs import pair_scores, pair_sum
 from kernelmean.inference.homogeneity.sketch import Noise, Sketch
 from kernelmean.inference.homogeneity.statistics import exact_statistic
 from kernelmean.inference.resampling import Permuted, combine, log_mean_exp, normal_evidence
-from kernelmean.kernels.base import Kernel, finite
-from kernelmean.kernels.cost import pair_cost
+from kernelmean.kernels.base import Kernel
 from kernelmean.robust.centre import robust_distances
 
 _LANDMARKS = (200, 400)  # the fewest and the most
@@ -30,7 +29,6 @@ _DRAWS_PER_LANDMARK = 10  # rows that are drawn to estimate the features' covari
 _FACTORS = (0.25, 0.1, 0.04)  # the narrower bandwidths, as multiples of the default
 _FEWEST_NEIGHBOURS = 0.05
 _RIDGE = 0.002
-_REMEMBERED_ROWS = 2048
 _PAIRED_SCORES = 32
 _DECORRELATED_COLUMNS = 200
 
@@ -69,10 +67,9 @@ def kernel_members(
     for default in defaults:
         smooth, narrow = _bandwidths(default, landmarks)
         for samples in smooth:
-            own = _remembered(samples) if exact else samples
-            sketch = Sketch.of(Landmarks(own, landmarks), relabellings)
+            sketch = Sketch.of(Landmarks(samples, landmarks), relabellings)
             if samples is default:
-                mmd = exact_statistic(own, relabellings) if whole else sketch.plain()
+                mmd = exact_statistic(samples, relabellings) if whole else sketch.plain()
                 yield Member("MMD", mmd, samples.kernel)
                 yield Member("spread", sketch.centrality(), samples.kernel)
             yield Member("whitened MMD", sketch.whitened(noise, _RIDGE), samples.kernel)
@@ -82,28 +79,6 @@ def kernel_members(
             else:
                 mmd = Sketch.of(Landmarks(narrow, landmarks), relabellings).plain()
             yield Member("narrow MMD", mmd, narrow.kernel)
-
-
-@dataclass(frozen=True, eq=False)
-class _Lookup(Kernel):
-    """Kernel values that are already known. Its items are row positions."""
-
-    gram: Array
-
-    def tile(self, a: Array, b: Array) -> Array:
-        return self.gram[np.ix_(a, b)]
-
-    def tile_diagonal(self, items: Array) -> Array:
-        return self.gram[items, items]
-
-
-def _remembered(samples: Samples) -> Samples:
-    """The same rows, with a slow kernel evaluated once for all the statistics that use it."""
-    count = len(samples)
-    if count > _REMEMBERED_ROWS or pair_cost(samples.kernel, samples.items) <= 1:
-        return samples
-    gram = finite(samples.sums(None), samples.kernel)
-    return replace(samples, kernel=_Lookup(gram), items=np.arange(count))
 
 
 def _bandwidths(samples: Samples, landmarks: Array) -> tuple[list[Samples], Samples | None]:
@@ -145,5 +120,5 @@ def column_members(tests: ColumnTests, rng: np.random.Generator) -> Iterator[Mem
         yield Member("Hotelling", Permuted(distances))
     sums = pair_sums(columns, relabellings, _PAIRED_SCORES, rng).sums
     if sums.size:
-        pairs = normal_evidence(np.hstack(list(pair_scores(sums, relabellings))))
+        pairs = normal_evidence(pair_scores(sums, relabellings))
         yield Member("any pair", Permuted(log_mean_exp(pairs)))

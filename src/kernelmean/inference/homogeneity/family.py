@@ -64,6 +64,10 @@ class Family:
         others = (other.at(samples.rows) for other in self.members[1:])
         return replace(self, members=[samples, *others])
 
+    def remembering(self) -> Family:
+        """The same family, in which no value of a slow kernel is computed twice."""
+        return replace(self, members=[member.remembering() for member in self.members])
+
 
 def kernel_list(kernel: Kernel | Sequence[Kernel] | None) -> list[Kernel] | None:
     """Check the `kernel` argument of a test, and return it as a list unless it is None."""

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from kernelmean.core.compiled.jit import exp, inline, jit, stopped
+from kernelmean.core.compiled.jit import decay, exp, inline, jit, stopped
 from kernelmean.core.compiled.lanes import LANES, interleave, load, splat, store
 from kernelmean.core.types import Array
 from kernelmean.engine.items import RaggedArrays
@@ -75,13 +75,12 @@ def alignment_sums(
 
 @jit
 def _row(row: Array, above: Array, exponents: Array) -> None:
-    for k in range(len(exponents)):
-        e = exp(-exponents[k])
-        exponents[k] = _W * e / (2 - e)
-    w, floor = splat(_W), splat(_FLOOR)
+    decay(exponents, 1.0)
+    w, two, floor = splat(_W), splat(2.0), splat(_FLOOR)
     cell = splat(0.0)
     for j in range(len(exponents) // LANES):
-        local = load(exponents, j)
+        e = load(exponents, j)
+        local = w * e / (two - e)
         cell = local * cell + (local * (load(above, j + 1) + w * load(above, j)) + floor)
         store(row, j + 1, cell)
 

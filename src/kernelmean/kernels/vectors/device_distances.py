@@ -4,7 +4,7 @@ import math
 
 from kernelmean.core.types import Tensor
 from kernelmean.engine.items import Bundle
-from kernelmean.kernels.vectors.distances import CANCELS, MISMATCH, Profile
+from kernelmean.kernels.vectors.profiles import CANCELS, MISMATCH, Profile
 
 
 def device_radial_tile(a: Bundle, b: Bundle, profile: Profile, bandwidth: float) -> Tensor:

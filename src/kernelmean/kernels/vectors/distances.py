@@ -1,41 +1,22 @@
-"""Compiled tiles of functions of Euclidean distance, and the median heuristic.
+"""Tiles of functions of Euclidean distance, and the median heuristic.
 
 Points with few columns ("narrow") are subtracted directly, which is exact. For "wide" points a
 matrix product is quicker, and the few entries that lose precision in it are recomputed directly.
 """
 
 import math
-from enum import IntEnum
 
 import numpy as np
 
-from kernelmean.core.compiled.jit import decay, exp, inline, jit, jit_reduction
-from kernelmean.core.compiled.lanes import LANES, load, splat, store_from, where_equal
+from kernelmean.core.config import settings
 from kernelmean.core.types import Array
+from kernelmean.data.scaling import LARGEST
 from kernelmean.engine.items import Bundle
-from kernelmean.engine.weights import sum_rows
 from kernelmean.kernels.base import positive_median
+from kernelmean.kernels.vectors.profiles import MISMATCH, Profile, Shape
 
-MISMATCH = 2.0  # the squared distance between categories: that of two standard normal draws
-_ROWS = 3  # rows of a tile that are held in registers at once; a fourth would not fit
-_CACHED = 16 * _ROWS, 32 * LANES  # a piece of a tile that is summed before it leaves the cache
 _WIDE = 32  # columns from which the matrix product is quicker
-CANCELS = 1e-3  # a squared distance below this share of the squared norms has lost digits
 _FIT_ROWS = 1000
-
-_Points = tuple[Array, ...]  # the parts of a bundle from `points`
-_Shape = tuple[float, float, int]
-
-
-class Profile(IntEnum):
-    """The functions of distance. s is the squared distance in bandwidths, and r = √s."""
-
-    DISTANCE = 1  # r
-    GAUSSIAN = 2  # exp(−s/2)
-    LAPLACE = 3  # exp(−r)
-    MATERN_3_2 = 4
-    MATERN_5_2 = 5
-    MULTIQUADRIC = 6  # 1/√(1 + s)
 
 
 def points(numbers: Array, codes: Array | None = None) -> Bundle:
@@ -52,10 +33,14 @@ def points(numbers: Array, codes: Array | None = None) -> Bundle:
 def radial_tile(a: Bundle, b: Bundle, profile: Profile, bandwidth: float) -> Array:
     """Apply the profile to ‖a − b‖²/bandwidth² for each pair of points."""
     shape = _shape(profile, bandwidth)
+    if settings().small_job and is_narrow(a) and profile in (Profile.GAUSSIAN, Profile.DISTANCE):
+        return _uncompiled_tile(a, b, shape)
+    from kernelmean.kernels.vectors import loops
+
     if not is_narrow(a):
-        return _wide_tile(a.parts[2] @ b.parts[2].T, a.parts, b.parts, shape)
-    rows, columns = _panels(a.parts, b.parts, shape[0])
-    flat = _narrow_tile(rows, columns, a.parts[0].shape[1], len(b), shape)
+        return loops.wide_tile(a.parts[2] @ b.parts[2].T, a.parts, b.parts, shape)
+    rows, columns = loops.panels(a.parts, b.parts, shape[0])
+    flat = loops.narrow_tile(rows, columns, a.parts[0].shape[1], len(b), shape)
     return flat[: len(a) * len(b)].reshape(len(a), len(b))
 
 
@@ -63,14 +48,30 @@ def radial_sums(
     profile: Profile, bandwidth: float, a: Bundle, b: Bundle, labels: Array, weights: Array
 ) -> Array:
     """Compute `sum_rows` of the `radial_tile` of narrow points, without storing the tile."""
-    return _narrow_sums(a.parts, b.parts, labels, weights, _shape(profile, bandwidth))
+    from kernelmean.kernels.vectors import loops
+
+    return loops.narrow_sums(a.parts, b.parts, labels, weights, _shape(profile, bandwidth))
+
+
+def _uncompiled_tile(a: Bundle, b: Bundle, shape: Shape) -> Array:
+    """The tiles of the default kernels in plain NumPy, for a `small_job`."""
+    (unit, scale, profile), squares = shape, np.zeros((len(a), len(b)))
+    with np.errstate(all="ignore"):
+        x, y = ((own.parts[0].T * unit).clip(-1e307, 1e307).copy() for own in (a, b))
+        for own, others in zip(x, y, strict=True):
+            gaps = np.subtract.outer(own, others)
+            squares += np.square(gaps, out=gaps)
+        for own, others in zip(a.parts[1].T.copy(), b.parts[1].T.copy(), strict=True):
+            squares += np.not_equal.outer(own, others) * min(MISMATCH * unit * unit, LARGEST)
+        squares *= scale
+        return np.sqrt(squares) if profile == Profile.DISTANCE else np.exp(-0.5 * squares)
 
 
 def is_narrow(items: Bundle) -> bool:
     return len(items.parts) == 2
 
 
-def _shape(profile: Profile, bandwidth: float) -> _Shape:
+def _shape(profile: Profile, bandwidth: float) -> Shape:
     """Return a unit for the numbers, a factor from their squares to s, and the profile's number.
 
     The unit is a power of two, so scaling by it is exact, and it keeps the squares in range.
@@ -98,124 +99,3 @@ def median_distance(items: Bundle, unit: float = 1.0) -> float:
     with np.errstate(all="ignore"):
         distances = radial_tile(items, items, Profile.DISTANCE, unit)
     return unit * positive_median(distances[np.tri(len(items), k=-1, dtype=bool)]) or 1.0
-
-
-@inline
-def _scaled(value: float, unit: float) -> float:
-    return min(max(value * unit, -1e307), 1e307)
-
-
-@jit
-def _packed(numbers: Array, codes: Array, unit: float, count: np.intp) -> Array:
-    """Lay out scaled numbers, then codes, as (panels, columns, `count` points), padded with 0."""
-    width = numbers.shape[1]
-    out = np.zeros((-(-len(numbers) // count), width + codes.shape[1], count))
-    for i in range(len(numbers)):
-        panel, place = divmod(i, count)
-        for k in range(width):
-            out[panel, k, place] = _scaled(numbers[i, k], unit)
-        for k in range(codes.shape[1]):
-            out[panel, width + k, place] = codes[i, k]
-    return out
-
-
-@jit
-def _panels(a: _Points, b: _Points, unit: float) -> tuple[Array, Array]:
-    return _packed(a[0], a[1], unit, np.intp(_ROWS)), _packed(b[0], b[1], unit, np.intp(LANES))
-
-
-@jit
-def _narrow_sums(a: _Points, b: _Points, labels: Array, weights: Array, shape: _Shape) -> Array:
-    x, y = a[0], b[0]
-    rows, columns = _panels(a, b, shape[0])
-    out, (height, width) = np.zeros((labels[-1] - labels[0] + 1, len(y))), _CACHED
-    for j in range(0, len(y), width):
-        others, length = columns[j // LANES : (j + width) // LANES], min(width, len(y) - j)
-        for i in range(0, len(x), height):
-            own, count = rows[i // _ROWS : (i + height) // _ROWS], min(height, len(x) - i)
-            flat = _narrow_tile(own, others, x.shape[1], length, shape)
-            tile = flat[: count * length].reshape(count, length)
-            sums = sum_rows(tile, labels[i : i + count], weights[i : i + count])
-            for k in range(len(sums)):
-                total = out[labels[i] - labels[0] + k, j : j + length]
-                for column in range(length):
-                    total[column] += sums[k, column]
-    return out
-
-
-@jit
-def _narrow_tile(x: Array, y: Array, numbers: int, length: int, shape: _Shape) -> Array:
-    """Compute a flattened tile with rows of `length`, in blocks that fit in registers."""
-    unit, scale, profile = shape
-    out, depth = np.empty(len(x) * _ROWS * length + LANES), x.shape[1]
-    step = splat(MISMATCH * unit * unit)
-    for i in range(len(x)):
-        start = i * _ROWS * length
-        for j in range(len(y) - 1, -1, -1):  # backwards, to overwrite what the last panel spills
-            a = b = c = splat(0.0)
-            for k in range(numbers):
-                others = load(y, j * depth + k)
-                p, q = others - splat(x[i, k, 0]), others - splat(x[i, k, 1])
-                r = others - splat(x[i, k, 2])
-                a, b, c = a + p * p, b + q * q, c + r * r
-            for k in range(numbers, depth):
-                others = load(y, j * depth + k)
-                a = a + (step - where_equal(others, splat(x[i, k, 0]), step))
-                b = b + (step - where_equal(others, splat(x[i, k, 1]), step))
-                c = c + (step - where_equal(others, splat(x[i, k, 2]), step))
-            store_from(out, start + j * LANES, a)
-            store_from(out, start + j * LANES + length, b)
-            store_from(out, start + j * LANES + 2 * length, c)
-        _apply_profile(out[start : start + _ROWS * length], scale, profile)
-    return out
-
-
-@jit
-def _wide_tile(out: Array, a: _Points, b: _Points, shape: _Shape) -> Array:
-    (x, x_codes, _, x_norms), (y, y_codes, _, y_norms) = a, b
-    unit, scale, profile = shape
-    code_columns = np.ascontiguousarray(y_codes.T)
-    for i in range(len(x)):
-        row, norm, doubtful = out[i], x_norms[i], 0
-        for j in range(len(row)):
-            square = norm + y_norms[j] - 2 * row[j]
-            sound = square > CANCELS * (norm + y_norms[j]) + 1e-280  # false after an overflow
-            row[j] = square * unit * unit if sound else -1.0
-            doubtful += not sound
-        if doubtful:
-            for j in range(len(row)):
-                if row[j] < 0:
-                    row[j] = _squared_distance(x[i], y[j], unit)
-        for k in range(x_codes.shape[1]):
-            code, others = x_codes[i, k], code_columns[k]
-            for j in range(len(row)):
-                row[j] += MISMATCH * unit * unit if others[j] != code else 0.0
-        _apply_profile(row, scale, profile)
-    return out
-
-
-@jit_reduction
-def _squared_distance(x: Array, y: Array, unit: float) -> float:
-    total = 0.0
-    for k in range(len(x)):
-        total += _scaled(x[k] - y[k], unit) ** 2
-    return total
-
-
-@jit
-def _apply_profile(row: Array, scale: float, profile: int) -> None:
-    """Replace squared distances, which `scale` takes to bandwidths, by the profile's values."""
-    if profile == Profile.GAUSSIAN:
-        decay(row, 0.5 * scale)
-    elif profile == Profile.DISTANCE:
-        for j in range(len(row)):
-            row[j] = np.sqrt(scale * row[j])
-    elif profile == Profile.MULTIQUADRIC:
-        for j in range(len(row)):
-            row[j] = 1 / np.sqrt(1 + scale * row[j])
-    else:  # the Matérn family, of which Laplace is the first
-        order = profile - Profile.LAPLACE.value
-        linear, quadratic = min(order, 1), (order == 2) / 3
-        for j in range(len(row)):
-            r = min(np.sqrt((2 * order + 1) * scale * row[j]), 1e3)
-            row[j] = (1 + r * (linear + r * quadratic)) * exp(-r)

@@ -17,6 +17,7 @@ from typing import Self
 import numpy as np
 
 from kernelmean.core import checks
+from kernelmean.core.config import settings
 from kernelmean.core.errors import InputError, counted
 from kernelmean.core.types import Array, Matrix, Tensor
 from kernelmean.data.sample import Sample, is_numeric
@@ -121,7 +122,11 @@ class Radial(UnitKernel, BandwidthKernel, VectorKernel):
         return radial_tile(a, b, self._profile, self.bandwidth or 1.0)
 
     def _row_summer(self, items: Bundle) -> Callable[..., Array] | None:
-        if type(self).tile is not Radial.tile or not distances.is_narrow(items):
+        if (
+            type(self).tile is not Radial.tile
+            or not distances.is_narrow(items)
+            or settings().small_job
+        ):
             return None
         return partial(distances.radial_sums, self._profile, self.bandwidth or 1.0)
 

@@ -84,7 +84,9 @@ class Table(Radial):
         assert isinstance(sample, Frame)
         argument = "kernel=kernels.Table(columns=...)"
         names = self.columns or measured_columns(sample, left_out(sample), argument)
-        scales = {n: sample[n].centre_and_scale for n in names if sample[n].kind != "category"}
+        numeric = [name for name in names if sample[name].kind != "category"]
+        both = map(tuple, np.hstack(sample.scales(numeric)).tolist())
+        scales = dict(zip(numeric, both, strict=True))
         kernel = replace(self, columns=names, _scales=scales)
         if self.bandwidth is not None:
             return kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.embedding.weight_rows import runs
-from kernelmean.engine.weights import sum_rows
+from kernelmean.engine.row_sums import sum_rows
 from kernelmean.monitoring.changes.features import View
 from kernelmean.monitoring.changes.noise import Noise, is_major
 

@@ -23,23 +23,24 @@ def cell_counts(cells: Array, count: int, relabellings: Relabellings) -> Array:
 def surviving_share(scores: Array, counts: Array, bad: BadUnits) -> Array:
     """For each column of `scores`, its z-score without the bad units, over that with them.
 
-    `scores` has a row for each cell. The sample with the higher mean loses its highest units, and
-    the other loses its lowest.
+    `scores` has a row for each cell, and `counts` is from `cell_counts`. Both may be stacks of such
+    matrices. The sample with the higher mean loses its highest units, and the other its lowest.
     """
-    before = _z(scores, *counts[:, :, None])
-    signed = scores * np.sign(before)
-    order = np.argsort(signed, axis=0)
-    below_a, below_b = np.cumsum(counts[:, order], axis=1)
-    kept = np.minimum(below_a, max(counts[0].sum() - bad[0], 0)), np.maximum(below_b - bad[1], 0)
-    a, b = np.diff(kept, axis=1, prepend=0)
-    after = _z(np.take_along_axis(signed, order, axis=0), a, b)
+    scores, counts = scores.mT, np.moveaxis(counts, -2, 0)[..., None, :]  # the cells come last
+    before = _z(scores, *counts)
+    signed = scores * np.sign(before)[..., None]
+    order = np.argsort(signed)
+    below_a, below_b = np.cumsum(np.take_along_axis(counts, order[None], axis=-1), axis=-1)
+    kept_a = np.minimum(below_a, np.maximum(below_a[..., -1:] - bad[0], 0))
+    a, b = np.diff([kept_a, np.maximum(below_b - bad[1], 0)], prepend=0)
+    after = _z(np.take_along_axis(signed, order, axis=-1), a, b)
     return np.clip(after / np.maximum(np.abs(before), 1e-9), 0, 1)
 
 
 def _z(scores: Array, a: Array, b: Array) -> Array:
     """The permutation z-score of a's total, if units with these counts were independent."""
-    n, m = a.sum(axis=0), b.sum(axis=0)
+    n, m, pooled = a.sum(axis=-1), b.sum(axis=-1), a + b
     total = np.maximum(n + m, 1)
-    centred = scores - ((a + b) * scores).sum(axis=0) / total
-    variance = n * m / total**2 * ((a + b) * centred**2).sum(axis=0)
-    return (a * centred).sum(axis=0) / np.sqrt(np.maximum(variance, 1e-12))
+    centred = scores - (np.vecdot(pooled, scores) / total)[..., None]
+    variance = n * m / total**2 * np.vecdot(pooled, centred**2)
+    return np.vecdot(a, centred) / np.sqrt(np.maximum(variance, 1e-12))

@@ -1,12 +1,15 @@
 """Which single columns differ between two samples."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
+from kernelmean.core.threads import map_tasks
 from kernelmean.core.types import Array
+from kernelmean.data.blocks import padded
 from kernelmean.data.table.frame import Frame
 from kernelmean.design.relabellings import Relabellings
 from kernelmean.inference.homogeneity.columns.bad_rows import (
@@ -14,7 +17,7 @@ from kernelmean.inference.homogeneity.columns.bad_rows import (
     cell_counts,
     surviving_share,
 )
-from kernelmean.inference.homogeneity.columns.raw import refined_pvalues, tail_pvalue
+from kernelmean.inference.homogeneity.columns.raw import refined_pvalues, tail_pvalues
 from kernelmean.inference.homogeneity.columns.scores import ColumnScores, score_columns
 from kernelmean.inference.resampling import (
     chi_squared_evidence,
@@ -24,7 +27,9 @@ from kernelmean.inference.resampling import (
     z_scores,
 )
 
-_BATCH = 2**15  # relabellings times columns that are scored at once
+# Limits on the columns that are scored at once: times their rows, and times their bins.
+_BATCH_CELLS, _BATCH_BINS = 2**17, 2**14
+_ROWS_PER_RELABELLING = 4  # a relabelling takes about as much memory as this many rows
 
 
 class ColumnTests:
@@ -49,11 +54,24 @@ class ColumnTests:
         """Each column's unadjusted p-value, which is not limited by the number of relabellings."""
         columns, relabellings = list(self.scores.values()), self.relabellings
 
-        def tail(j: int) -> float:
-            return tail_pvalue(columns[j], _bin_sums(columns[j], relabellings), relabellings)
+        def tails(positions: Sequence[int]) -> Array:
+            own = [columns[j] for j in positions]
+            sums = [bin_tables([column], relabellings)[0] @ column.scores for column in own]
+            return tail_pvalues(own, sums, relabellings)
 
-        raw = refined_pvalues(self.evidence, relabellings, tail)
+        raw = refined_pvalues(self.evidence, relabellings, tails)
         return self._by_name(np.minimum(raw, self._family_wise))
+
+    def allowing(self, names: Sequence[str], bad: BadUnits) -> Array:
+        """The `evidence` of these columns, in which what was observed allows for `bad` units.
+
+        Only the observed labels are scored again, so the columns must have no `codes`.
+        """
+        positions = {name: j for j, name in enumerate(self.scores)}
+        evidence = self.evidence.T[[positions[name] for name in names]].T
+        observed = replace(self.relabellings, labels=self.relabellings.labels[:1])
+        evidence[:1] = column_evidence([self.scores[name] for name in names], observed, bad)[0]
+        return evidence
 
     def observed(self) -> dict[str, float]:
         """The evidence against each column that is not constant."""
@@ -72,60 +90,84 @@ def column_evidence(
     columns: Sequence[ColumnScores], relabellings: Relabellings, bad: BadUnits = (0, 0)
 ) -> tuple[Array, Array]:
     """The `evidence` and `shifts` of `ColumnTests`. What was observed allows for `bad` units."""
-    step = max(1, _BATCH // len(relabellings))
-    evidence, shifts = np.empty((2, len(columns), len(relabellings))).swapaxes(1, 2)
-    for start in range(0, len(columns), step):
-        batch = columns[start : start + step]
-        sums = [_bin_sums(column, relabellings) for column in batch]
-        ends = np.cumsum([own.shape[1] for own in sums])
-        each = np.split(z_scores(relabellings, np.hstack(sums)), ends[:-1], axis=1)
-        for j, (column, z) in enumerate(zip(batch, each, strict=True), start):
-            evidence[:, j], shifts[:, j] = _evidence(column, z, relabellings, bad), z[:, 0]
-    return evidence, shifts
+    alike = defaultdict[tuple[bytes, int, bool], list[int]](list)
+    for j, column in enumerate(columns):
+        alike[column.weights.tobytes(), len(column.joint), column.codes is None].append(j)
+    rows = max(_ROWS_PER_RELABELLING * len(relabellings), len(relabellings.units))
+    step = max(1, min(_BATCH_CELLS // rows, _BATCH_BINS // relabellings.bins.count))
+    batches = [own[i : i + step] for own in alike.values() for i in range(0, len(own), step)]
+    evidence, shifts = np.empty((2, len(columns), len(relabellings)))
+
+    def fill(batch: list[int]) -> None:
+        found = _evidence([columns[j] for j in batch], relabellings, bad)
+        evidence[batch], shifts[batch] = found[0].T, found[1].T
+
+    map_tasks(fill, batches, description="Columns", threaded=len(columns) > step)
+    return evidence.T, shifts.T
 
 
-def _bin_sums(column: ColumnScores, relabellings: Relabellings) -> Array:
-    bins, cells = relabellings.bins, len(column.scores)
-    table = np.bincount(bins.labels * cells + column.cells, bins.weights, bins.count * cells)
-    return table.reshape(bins.count, cells) @ column.scores
+def bin_tables(columns: Sequence[ColumnScores], relabellings: Relabellings) -> Array:
+    """For each column, the units that each bin has in each cell. Short tables end in zeros."""
+    bins, cells = relabellings.bins, max(len(column.scores) for column in columns)
+    starts = bins.labels * cells
+    tables = [np.bincount(starts + own.cells, bins.weights, bins.count * cells) for own in columns]
+    return np.array(tables, dtype=float).reshape(len(columns), bins.count, cells)
 
 
-def _evidence(column: ColumnScores, z: Array, relabellings: Relabellings, bad: BadUnits) -> Array:
-    """Combine the tests of single scores, their joint test, and any test of all the levels."""
-    count = len(column.weights) - 1
-    excess = _excess_variance(column, relabellings) if column.known_only else 1.0
-    z = np.vstack([z[0] / np.sqrt(excess), z[1:]])
-    singles, squares = z[:, :count], z**2 @ column.joint
+def _evidence(
+    columns: Sequence[ColumnScores], relabellings: Relabellings, bad: BadUnits
+) -> tuple[Array, Array]:
+    """Combine the tests of single scores, their joint test, and any test of all the levels.
+
+    The columns have the same `weights` and number of scores. Also return their first z-scores.
+    """
+    weights, count = columns[0].weights, len(columns[0].weights) - 1
+    tables, scores = bin_tables(columns, relabellings), padded([own.scores for own in columns])
+    joint = np.array([own.joint for own in columns])
+    counts = np.eye(2)[relabellings.labels[0]].T @ tables
+    sums = (tables @ scores).transpose(1, 2, 0).reshape(relabellings.bins.count, -1)
+    z = z_scores(relabellings, sums).reshape(len(relabellings), -1, len(columns))
+    shifts, excess = z[:, 0].copy(), np.ones(len(columns))
+    for j, own in enumerate(columns):
+        if own.known_only:
+            excess[j] = _excess_variance(counts[j, :, : len(own.scores)])
+    z[0] /= np.sqrt(excess)
+    singles, squares = z[:, :count], np.einsum("rsc,rsc,sc->rc", z, z, joint.T.copy())
     if any(bad):
-        counts = cell_counts(column.cells, len(column.scores), relabellings)
-        deviations = np.sqrt(counts.sum(axis=0) @ column.scores**2).clip(1e-9)
+        deviations = np.sqrt(counts.sum(axis=1, keepdims=True) @ scores**2)[:, 0].clip(1e-9)
         # The joint statistic is the squared z-score of this combination of the scores.
-        best = column.scores @ (column.joint * z[0] / deviations)
-        kept = surviving_share(np.column_stack([column.scores[:, :count], best]), counts, bad)
+        best = scores @ (joint * z[0].T / deviations)[:, :, None]
+        kept = surviving_share(np.dstack([scores[:, :, :count], best]), counts, bad).T
         singles[0] *= kept[:-1]
         squares[0] *= kept[-1] ** 2
-    members = [normal_evidence(singles), chi_squared_evidence(squares, column.joint.sum())]
-    if column.codes is None:
-        return log_mean_exp(np.column_stack(members), column.weights)
-    members.append(_level_evidence(column.codes, relabellings, bad, excess))
-    return log_mean_exp(np.column_stack(members), np.append(column.weights, column.weights[-1]))
+    members = [normal_evidence(singles), chi_squared_evidence(squares, joint.sum(axis=1))[:, None]]
+    if columns[0].codes is not None:
+        each = zip(columns, excess, strict=True)
+        levels = [_level_evidence(own.codes, relabellings, bad, more) for own, more in each]
+        members, weights = (
+            [*members, np.transpose(levels)[:, None]],
+            np.append(weights, weights[-1]),
+        )
+    return log_mean_exp(np.concatenate(members, axis=1), weights), shifts
 
 
-def _excess_variance(column: ColumnScores, relabellings: Relabellings) -> float:
+def _excess_variance(counts: Array) -> float:
     """The variance of an observed total over that of a permuted one, if that is above 1.
 
     Relabelling spreads the missing cells evenly. If the larger sample has more of them, the known
     cells are in fact divided more equally than in any relabelling, and their totals vary more.
     """
-    counts = cell_counts(column.cells, len(column.scores), relabellings)
     known, every = counts[:, :-1].sum(axis=1), counts.sum(axis=1)
     return max(1.0, float(np.prod(known / max(known.sum(), 1e-9)) / np.prod(every / every.sum())))
 
 
 def _level_evidence(
-    codes: Array, relabellings: Relabellings, bad: BadUnits, excess_variance: float
+    codes: Array | None, relabellings: Relabellings, bad: BadUnits, excess_variance: float
 ) -> Array:
     """The evidence of Pearson's χ² over every level, which sees changes among the rare ones."""
+    from scipy import sparse
+
+    assert codes is not None
     bins, known = relabellings.bins, codes >= 0
     weights = np.ones(len(codes)) if bins.weights is None else bins.weights
     shape = bins.count, codes.max() + 1

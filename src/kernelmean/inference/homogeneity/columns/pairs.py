@@ -4,12 +4,14 @@ A relation is a correlation between normal scores of ranks, indicators of the co
 or indicators of missing values. A change in the columns themselves can show up here too.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from kernelmean.core.threads import map_tasks, run_tasks
 from kernelmean.core.types import Array
+from kernelmean.data.blocks import map_columns
 from kernelmean.design.design import Design
 from kernelmean.design.permutations import subset
 from kernelmean.design.relabellings import BINS, Relabellings
@@ -22,7 +24,10 @@ from kernelmean.inference.resampling import permutation_pvalue, z_scores
 _MOST_SCORES = 512  # whose pairs `PairTests` examines
 _MOST_PAIRS = 300  # of columns, that it gives p-values for
 _SCREENING_CELLS = 2**21  # rows times scores, for the pooled correlations
-_BLOCK = 2**20  # numbers held at once
+_THREADED_CELLS = 2**14  # numbers that a bin must involve for threads to pay
+_TILE = 512  # scores
+# Rounded at this length, two vectors have an exact product in single precision, in any order.
+_WHOLE = 4000
 
 
 class PairSums(NamedTuple):
@@ -54,9 +59,15 @@ class PairTests:
         self.relabellings = design.relabellings(samples, options.n_resamples, options.rng, bins)
         self.pairs = pair_sums(list(columns.values()), self.relabellings, _MOST_SCORES, options.rng)
         self.largest, self.observed = np.zeros(len(self.relabellings)), np.empty(0)
-        for scores in pair_scores(self.pairs.sums, self.relabellings):
-            self.largest = np.maximum(self.largest, scores.max(axis=1))
-            self.observed = np.append(self.observed, scores[0])
+
+        def extremes(pairs: Sequence[int]) -> list[tuple[Array, Array]]:
+            scores = pair_scores(self.pairs.sums[:, pairs[0] : pairs[-1] + 1], self.relabellings)
+            return [(scores.max(axis=1), scores[0].copy())]
+
+        count, rows = self.pairs.sums.shape[1], self.relabellings.bins.count
+        if found := map_columns(extremes, range(count), rows):
+            self.largest = np.max([largest for largest, _ in found], axis=0)
+            self.observed = np.concatenate([observed for _, observed in found])
         self.strongest: dict[tuple[str, str], int] = {}
         for position in np.argsort(-self.observed, kind="stable").tolist():
             i, j = self.pairs.columns[position]
@@ -102,44 +113,71 @@ def pair_sums(
     pairs = np.argwhere(owners[:, None] < owners)
     i, j = pairs.T
     halves = correlations[i, j] / 2
-    sums = np.zeros((relabellings.bins.count, len(i)), dtype=np.float32)
-    for own, gram in enumerate(_bin_grams([scores[k] for k in kept], relabellings)):
-        squares = gram.diagonal()
-        sums[own] = np.round(gram[i, j] - halves * (squares[i] + squares[j]), 7)
+    sums, flat = np.zeros((relabellings.bins.count, len(i)), dtype=np.float32), i * len(kept) + j
+    gram_of = _bin_grams([scores[k] for k in kept], relabellings)
+
+    def fill(own: int) -> None:
+        gram = gram_of(own)
+        squares = gram.diagonal().copy()
+        sums[own] = np.round(gram.take(flat) - halves * (squares[i] + squares[j]), 7)
+
+    is_long = len(kept) * max(len(kept), len(relabellings.units) // len(sums)) > _THREADED_CELLS
+    map_tasks(fill, range(len(relabellings.bin_strata)), description="Pairs", threaded=is_long)
     return PairSums(owners[pairs], places[pairs], correlations[i, j], sums)
 
 
-def pair_scores(sums: Array, relabellings: Relabellings) -> Iterator[Array]:
-    """The absolute z-scores of these sums on each relabelling, for a few pairs at a time."""
-    step = max(1, _BLOCK // len(relabellings))
-    for start in range(0, sums.shape[1], step):
-        yield np.abs(z_scores(relabellings, sums[:, start : start + step]))
+def pair_scores(sums: Array, relabellings: Relabellings) -> Array:
+    """The absolute z-scores of these sums on each relabelling."""
+    scores = z_scores(relabellings, sums)
+    return np.abs(scores, out=scores)
 
 
 def most_dependent(sample: Array, owners: Array, most: int) -> Array:
-    """The scores that are most strongly correlated with a score of another column."""
+    """The scores that are most strongly correlated with a score of another column.
+
+    `sample` has a row of unit length for each score, and `owners` are their sorted columns.
+    """
     if len(owners) <= most:
         return np.arange(len(owners))
-    strongest = np.empty(len(owners))
-    for start in range(0, len(owners), 256):
-        part = slice(start, start + 256)
-        others = owners[part, None] != owners
-        strongest[part] = (np.abs(sample[part] @ sample.T) * others).max(axis=1)
-    return np.sort(np.argsort(-strongest.round(9), kind="stable")[:most])
+    whole, strongest = np.rint(sample * _WHOLE).astype(np.float32), np.zeros(len(owners))
+
+    def with_later_ones(start: int) -> Array:
+        rows, found = slice(start, start + _TILE), np.zeros(len(owners), np.float32)
+        for first in range(start, len(owners), _TILE):
+            others = slice(first, first + _TILE)
+            tile = whole[rows] @ whole[others].T
+            np.abs(tile, out=tile)
+            if owners[rows][-1] >= owners[first]:
+                tile *= owners[rows, None] != owners[others]
+            found[rows] = np.maximum(found[rows], tile.max(axis=1))
+            found[others] = np.maximum(found[others], tile.max(axis=0))
+        return found
+
+    def collect(found: Array) -> None:
+        np.maximum(strongest, found, out=strongest)
+
+    run_tasks(with_later_ones, range(0, len(owners), _TILE), collect, description="Pairs")
+    return np.sort(np.argsort(-strongest, kind="stable")[:most])
 
 
-def _bin_grams(scores: list[tuple[Array, Array]], relabellings: Relabellings) -> Iterator[Array]:
-    """For each bin that moves, the sums of products of the scores, given as cells and tables."""
+def _bin_grams(
+    scores: list[tuple[Array, Array]], relabellings: Relabellings
+) -> Callable[[int], Array]:
+    """A function for one bin's sums of products of the scores, given as cells and tables."""
     bins = relabellings.bins
     order = np.argsort(bins.labels.astype(np.int16), kind="stable")
     ends = np.cumsum(np.bincount(bins.labels, minlength=bins.count))
     cells = np.array([own for own, _ in scores]).T.copy()
     values = np.concatenate([table for _, table in scores])
     starts = np.cumsum([0, *(len(table) for _, table in scores)])[:-1]
-    for rows in np.split(order, ends)[: relabellings.moves.sum()]:
-        gram = np.zeros((len(scores), len(scores)))
+    each = np.split(order, ends)
+
+    def gram_of(own: int) -> Array:
+        rows, gram = each[own], np.zeros((len(scores), len(scores)))
         for start in range(0, len(rows), 4096):
             part = rows[start : start + 4096]
-            block = values[cells[part] + starts]
+            block = values.take(cells.take(part, axis=0) + starts)
             gram += block.T @ (block if bins.weights is None else block * bins.weights[part, None])
-        yield gram
+        return gram
+
+    return gram_of

@@ -6,14 +6,16 @@ labels, units of measurement, wild values and the names of categories.
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from kernelmean.core.threads import run_tasks
 from kernelmean.core.types import Array
-from kernelmean.data.binning import Intervals, category_cells, present
+from kernelmean.data.binning import Intervals, category_cells, quantile_cells
+from kernelmean.data.blocks import SortedBlock, map_columns, to_front
 from kernelmean.data.equality import counts_of_sorted
 from kernelmean.data.table.frame import Column, Frame
 
@@ -51,23 +53,26 @@ class ColumnScores:
 
 
 def score_columns(frame: Frame, rng: np.random.Generator) -> dict[str, ColumnScores]:
-    """The cells of the columns that are not constant, in order of name."""
-    names = sorted(frame.columns)
-    categories = any(column.kind == "category" for column in frame.columns.values())
-    lots = rng.random(len(frame) * categories)
-    found: list[ColumnScores | None] = []
-
-    def cut(name: str) -> ColumnScores | None:
-        return _score(frame[name], lots)
-
-    run_tasks(cut, names, found.append, description="Columns", threaded=len(frame) > 10_000)
-    return {name: cells for name, cells in zip(names, found, strict=True) if cells}
+    """The scores of the columns that are not constant, in order of name."""
+    categories = sorted(frame.columns.keys() - frame.numeric)
+    lots = rng.random(len(frame) * bool(categories))
+    scores = map_columns(partial(_score_numbers, frame), frame.numeric, len(frame))
+    found = dict(zip(frame.numeric, scores, strict=True))
+    found |= {name: _score_categories(frame[name], lots) for name in categories}
+    return {name: own for name in sorted(found) if (own := found[name])}
 
 
 def score_known(column: Column, rng: np.random.Generator) -> ColumnScores | None:
     """Scores that compare only the cells that are not missing. A missing cell scores 0."""
     known = ~column.missing
-    if not known.any() or not (own := _score(column.take(known), rng.random(known.sum()))):
+    if not known.any():
+        return None
+    present, lots = column.take(known), rng.random(known.sum())
+    if column.kind == "category":
+        own = _score_categories(present, lots)
+    else:
+        [own] = _score_numbers(Frame({"": present}), [""])
+    if own is None:
         return None
     cells = np.full(len(known), len(own.scores), dtype=np.uint8)
     cells[known] = own.cells
@@ -76,54 +81,69 @@ def score_known(column: Column, rng: np.random.Generator) -> ColumnScores | None
     return replace(own, cells=cells, scores=scores, pairing=pairing, codes=codes, known_only=True)
 
 
-def _score(column: Column, lots: Array) -> ColumnScores | None:
-    return _score_categories(column, lots) if column.kind == "category" else _score_numbers(column)
+def _score_numbers(frame: Frame, names: Sequence[str]) -> Iterator[ColumnScores | None]:
+    """Score a block of columns. Each array below has a row of cells for each column."""
+    values = frame.block(names)
+    ordered = SortedBlock.of(values)
+    frame.scales(names, ordered)  # later steps need them, and would have to sort again
+    modes = _common_values(ordered)
+    tops, counts = quantile_cells(ordered, _QUANTILES, modes)
+    tops = np.hstack([tops, np.full(modes.shape, np.nan)])  # the cell of the missing values
+    counts = np.hstack([counts, ordered.size - ordered.known])
+    used, tops, counts = to_front(counts > 0, tops, counts)
+    shares, missing = counts / ordered.size, np.isnan(tops) & used
+    known = np.where(missing, 0, counts) / np.maximum(ordered.known, 1)
+    ranks = np.where(known > 0, np.cumsum(known, axis=1) - known / 2, 0.5)
 
-
-def _score_numbers(column: Column) -> ColumnScores | None:
-    values = np.ascontiguousarray(column.values)
-    ordered = np.sort(values)
-    mode = _common_value(present(ordered))
-    intervals = Intervals.at_quantiles(ordered, _QUANTILES, mode)
-    counts = intervals.counts(ordered)
-    tops, counts = np.append(intervals.edges, np.nan)[counts > 0], counts[counts > 0]
-    count = len(present(ordered))
-    if len(tops) == 1:
-        return None
-    missing = np.isnan(tops)
-    shares, known = counts / len(values), np.where(missing, 0, counts) / count
-    ranks = np.where(missing, 0.5, np.cumsum(known) - known / 2)
+    def mean(scores: Array, weights: Array = known) -> Array:
+        return np.vecdot(scores, weights)[..., None]
 
     def among_known(scores: Array) -> Array:
-        return np.where(missing, 0.0, scores - known @ scores)
+        return (scores - mean(scores)) * (known > 0)
 
     location = among_known(ndtri(ranks))
     squares = among_known(location**2)
-    spread = squares - location * (known @ (squares * location)) / (known @ location**2 or 1.0)
-    tails = [share for share in _TAILS if share * count >= _FEWEST_ROWS]
+    spread = squares - location * mean(squares * location) / mean(location**2).clip(1e-300)
     singles = [
         location,
-        spread * (np.count_nonzero(known) > 2),
-        missing - shares @ missing,
-        among_known(np.isin(tops, mode)),
-        *(among_known(side < share) for share in tails for side in (ranks, 1 - ranks)),
+        spread * (np.count_nonzero(known, axis=1, keepdims=True) > 2),
+        (missing - mean(missing, shares)) * used,
+        among_known(tops == modes),
     ]
-    singles = [scores for scores in singles if scores.any()]
-    waves = [among_known(np.cos(np.pi * j * ranks)) for j in range(1, _WAVES + 1)]
-    joint = _orthonormal(np.column_stack([location, spread, *waves, missing]), shares)
-    return ColumnScores(
-        Intervals(tops[:-1]).cells(values),
-        np.column_stack([*singles, joint]),
-        np.append(len(singles), np.ones(len(singles))),
-        np.repeat([0.0, 1.0], [len(singles), joint.shape[1]]),
-        _standardised(np.column_stack([location, missing]), shares),
-    )
+    for share in _TAILS:
+        if (enough := share * ordered.known >= _FEWEST_ROWS).any():
+            singles += [among_known(side < share) * enough for side in (ranks, 1 - ranks)]
+    waves = among_known(np.cos(np.pi * np.arange(1, _WAVES + 1)[:, None, None] * ranks))
+    joint = _orthonormal([location, spread, *waves, 1.0 * missing], shares)
+    scores = np.stack([*singles, *joint], axis=1)
+    pairing = _standardised(np.stack([location, missing], axis=1), shares[:, None])
+    tested, paired = (np.count_nonzero(own, axis=2) > 0 for own in (scores, pairing))
+    sizes = [own.sum(axis=1).tolist() for own in (used, tested[:, : len(singles)], tested)]
+    for j, (cells, alone, count) in enumerate(zip(*sizes, strict=True)):
+        if cells == 1:
+            yield None
+            continue
+        yield ColumnScores(
+            Intervals(tops[j, : cells - 1]).cells(values[j]),
+            scores[j, tested[j], :cells].T,
+            *_weights_of_number(alone, count - alone),
+            pairing[j, paired[j], :cells].T,
+        )
 
 
-def _common_value(ordered: Array) -> Array:
-    """The commonest of some sorted values, as an array that is empty if no value is common."""
-    values, counts = counts_of_sorted(ordered)
-    return values[counts == counts.max(initial=_FEWEST_ROWS)][:1]
+@cache
+def _weights_of_number(singles: int, joint: int) -> tuple[Array, Array]:
+    """The `weights` and `joint` of a number that has this many scores of each sort."""
+    return np.append(singles, np.ones(singles)), np.repeat([0.0, 1.0], [singles, joint])
+
+
+def _common_values(block: SortedBlock) -> Array:
+    """The commonest value of each column, or NaN if no value is common."""
+    found, reach = np.full((len(block.values), 1), np.nan), _FEWEST_ROWS - 1
+    for j in np.flatnonzero((block.values[:, reach:] == block.values[:, :-reach]).any(axis=1)):
+        values, counts = counts_of_sorted(block.values[j])
+        found[j] = values[counts.argmax()]
+    return found
 
 
 def _score_categories(column: Column, lots: Array) -> ColumnScores | None:
@@ -136,22 +156,24 @@ def _score_categories(column: Column, lots: Array) -> ColumnScores | None:
     pairing = indicators[:, : 1 if len(shares) == 2 else _PAIRED_LEVELS]
     weights = np.append(np.ones(len(shares)), len(shares))
     codes = column.values if len(shares) == _OWN_CELLS + _SHARED_CELLS else None
-    pairing = _standardised(pairing, shares)
+    pairing = _standardised(pairing.T, shares).T
     return ColumnScores(cells, indicators, weights, 1 - shares, pairing, codes)
 
 
 def _standardised(scores: Array, shares: Array) -> Array:
-    """The scores that vary, with mean 0 and variance 1."""
-    scores = scores - shares @ scores
-    deviations = np.sqrt(shares @ scores**2)
-    return scores[:, deviations > 1e-9] / deviations[deviations > 1e-9]
+    """Give each row of scores a mean of 0 and a variance of 1, or make it 0 if it is constant."""
+    scores = scores - np.vecdot(scores, shares)[..., None]
+    deviations = np.sqrt(np.vecdot(scores**2, shares))[..., None]
+    return scores * (deviations > 1e-9) / deviations.clip(1e-9)
 
 
-def _orthonormal(scores: Array, shares: Array) -> Array:
-    """Uncorrelated scores that span the given ones, by Gram–Schmidt."""
-    basis = np.ones((len(shares), 1))
-    for score in scores.T:
-        rest = score - basis @ (shares * score @ basis)
-        if (variance := shares @ rest**2) > 1e-6 * (shares @ score**2) + 1e-18:
-            basis = np.column_stack([basis, rest / np.sqrt(variance)])
-    return basis[:, 1:]
+def _orthonormal(scores: Sequence[Array], shares: Array) -> Array:
+    """Uncorrelated scores that span the given ones, by Gram–Schmidt. A redundant one becomes 0."""
+    basis = np.ones((len(scores) + 1, *shares.shape))
+    for done, score in enumerate(scores, 1):
+        overlaps = np.vecdot(basis[:done], shares * score)
+        rest = score - np.einsum("sc,sck->ck", overlaps, basis[:done])
+        variance = np.vecdot(shares, rest**2)
+        is_new = variance > 1e-6 * np.vecdot(shares, score**2) + 1e-18
+        basis[done] = rest * (is_new / np.sqrt(variance.clip(1e-18)))[:, None]
+    return basis[1:]

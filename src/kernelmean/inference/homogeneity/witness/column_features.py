@@ -4,14 +4,16 @@ Numbers enter through their ranks, so a column's units, skew and wild values do 
 column is cut into bins, and a feature of it is a table with a value for each bin.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from kernelmean.core.types import Array
-from kernelmean.data.binning import Intervals, category_cells
+from kernelmean.data.binning import Intervals, category_cells, quantile_cells
+from kernelmean.data.blocks import map_columns
 from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.design.units import Units
@@ -28,19 +30,23 @@ Feature = tuple[int, Array]  # a column, and a value for each of its bins
 
 @dataclass(frozen=True, eq=False)
 class _Binned:
-    """A column's bins, and its features as tables with a row for each bin.
+    """A column's bins, and its features.
 
     Attributes:
-        main: What a linear model would use: a number's normal score, and the indicators of
-            categories and of missing numbers.
-        others: For a number, the square of its normal score, then steps at some quantiles.
         values: The pooled column.
+        bins: Gives the bins of some of those values.
+        tables: A row for each bin, and a column for each feature. The main ones come first. A
+            number also has the square of its normal score, and then steps at some quantiles.
+        mains: The number of features that a linear model would use: a number's normal score, and
+            the indicators of categories and of missing numbers.
+        scales: The standard deviation of each feature on the first part.
     """
 
-    bins: Callable[[Array], Array]
-    main: Array
-    others: Array
     values: Array
+    bins: Callable[[Array], Array]
+    tables: Array
+    mains: int
+    scales: Array
 
 
 class _Reader:
@@ -55,14 +61,15 @@ class _Reader:
         if rows is not self._rows:
             self._rows, self._bins = rows, {}
         if column not in self._bins:
-            self._bins[column] = self.columns[column].bins(rows)
+            own = self.columns[column]
+            self._bins[column] = own.bins(own.values[rows])
         return self._bins[column]
 
     def of(self, features: list[Feature]) -> Features:
         def read(rows: Array) -> Array:
             matrix = np.empty((len(features), len(rows)), np.float32)
             for out, (column, table) in zip(matrix, features, strict=True):
-                out[:] = table[self.bins(column, rows)]
+                out[:] = table.take(self.bins(column, rows))
             return matrix.T
 
         return read
@@ -76,16 +83,16 @@ def column_bases(
     if not columns:
         return []
     reader = _Reader(columns)
-    mains = [(j, table) for j, column in enumerate(columns) for table in column.main.T]
-    numbers = [j for j, column in enumerate(columns) if column.others.size]
+    mains = [(j, own.tables[:, k]) for j, own in enumerate(columns) for k in range(own.mains)]
+    numbers = [j for j, own in enumerate(columns) if own.tables.shape[1] > own.mains]
     bases = [_singles(reader, rows, contrast)]
     if len(mains) > 1 and min(len(mains), len(rows)) <= _MOST_JOINT:
         bases.append(Basis("linear", reader.of(mains)))
     if len(columns) > 1 and len(mains) <= _MOST_JOINT:
         bases.append(_products(reader, mains, rows, contrast))
     if len(numbers) > 1:
-        levels = reader.of([(j, columns[j].main[:, 0]) for j in numbers])
-        spreads = reader.of([(j, columns[j].others[:, 0]) for j in numbers])
+        levels = reader.of([(j, columns[j].tables[:, 0]) for j in numbers])
+        spreads = reader.of([(j, columns[j].tables[:, columns[j].mains]) for j in numbers])
         bases.append(Basis("common shift", lambda at: levels(at).mean(axis=1, keepdims=True)))
         bases.append(Basis("common spread", lambda at: spreads(at).mean(axis=1, keepdims=True)))
     if first.paired and 0 < len(numbers) <= _MOST_JOINT:  # a pair can differ by less than a bin
@@ -105,21 +112,30 @@ def feature_bases(
 
 def _singles(reader: _Reader, rows: Array, contrast: Array) -> Basis:
     """The likeliest single features. Every column has the same total prior probability."""
-    features, shares, sums = [], [], []
-    for j, column in enumerate(reader.columns):
-        tables, bins = np.hstack([column.main, column.others]), reader.bins(j, rows)
-        share = np.full(tables.shape[1], 1 / tables.shape[1])
-        if column.others.size:
-            share *= 0.3
-            share[[0, column.main.shape[1]]] += 0.5, 0.2  # a change of location, and of spread
-        mass = np.bincount(bins, minlength=len(tables)) / len(bins)
-        scales = np.sqrt(mass @ (tables - mass @ tables) ** 2 + 1e-12)
-        features += [(j, table) for table in tables.T]
-        shares.append(share)
-        sums.append(np.bincount(bins, contrast, len(tables)) @ tables / scales)
-    priors = np.concatenate(shares) / len(reader.columns)
-    best = _shortlist(np.concatenate(sums) ** 2 / (2 * contrast @ contrast) + np.log(priors))
-    return Basis("one column", reader.of([features[i] for i in best]), priors[best])
+    columns = reader.columns
+    shapes = [(column.mains, column.tables.shape[1]) for column in columns]
+    priors = np.concatenate([_feature_priors(*shape) for shape in shapes]) / len(columns)
+    owners = np.repeat(np.arange(len(columns)), [count for _, count in shapes])
+    sums = np.concatenate(
+        [
+            np.bincount(reader.bins(j, rows), contrast, len(own.tables)) @ own.tables / own.scales
+            for j, own in enumerate(columns)
+        ]
+    )
+    best = _shortlist(sums**2 / (2 * contrast @ contrast) + np.log(priors))
+    places = best - np.searchsorted(owners, owners[best])
+    features = [(j, columns[j].tables[:, k]) for j, k in zip(owners[best], places, strict=True)]
+    return Basis("one column", reader.of(features), priors[best])
+
+
+@cache
+def _feature_priors(mains: int, count: int) -> Array:
+    """How a column shares its prior probability among its features."""
+    shares = np.full(count, 1 / count)
+    if count > mains:
+        shares *= 0.3
+        shares[[0, mains]] += 0.5, 0.2  # a change of location, and of spread
+    return shares
 
 
 def _products(reader: _Reader, mains: list[Feature], rows: Array, contrast: Array) -> Basis:
@@ -150,35 +166,37 @@ def _shortlist(merits: Array) -> Array:
 
 def _columns(frame: Frame, rows: Array, rng: np.random.Generator) -> list[_Binned]:
     """The columns that vary on these rows."""
-    lots = rng.random(len(rows) * any(c.kind == "category" for c in frame.columns.values()))
-    columns = (
-        _category(column, rows, lots) if column.kind == "category" else _number(column.values, rows)
-        for column in frame.columns.values()
-    )
-    return [column for column in columns if column.main.size]
+    lots = rng.random(len(rows) * (len(frame.numeric) < len(frame.columns)))
+    found = map_columns(partial(_bin_numbers, frame, rows), frame.numeric, len(rows))
+    numbers = dict(zip(frame.numeric, found, strict=True))
+    columns = (numbers.get(name) or _category(frame[name], rows, lots) for name in frame.columns)
+    return [column for column in columns if column.mains]
 
 
-def _number(values: Array, rows: Array) -> _Binned:
-    seen = np.sort(values[rows])
-    intervals = Intervals.at_quantiles(seen, _QUANTILES)
-    edges, counts = intervals.edges, intervals.counts(seen)[:-1]
-    ends, present = np.cumsum(counts), counts.sum()
-    main, others = [], []
-    if np.count_nonzero(counts) > 1:
-        level = ndtri(np.clip((ends - counts / 2) / present, 0.002, 0.998))
-        level -= counts @ level / present
-        cuts = np.unique(np.abs(ends[:, None] / present - _STEPS).argmin(axis=0))
-        main.append(np.append(level, 0))
-        others.append(np.append(level**2 - counts @ level**2 / present, 0))
-        others += [np.append(ends <= ends[cut], ends[cut] / present) for cut in cuts]
-    if 0 < present < len(seen):
-        main.append(2 * (np.append(np.zeros(len(edges)), 1) - 1 + present / len(seen)))
-    return _Binned(
-        lambda at: intervals.cells(values[at]),
-        np.reshape(main, (-1, len(edges) + 1)).T,
-        np.reshape(others, (-1, len(edges) + 1)).T,
-        values,
-    )
+def _bin_numbers(frame: Frame, rows: Array, names: Sequence[str]) -> Iterator[_Binned]:
+    """Bin a block of columns. Each array below has a row of bins for each column."""
+    seen = frame.sorted_block(names, rows)
+    edges, counts = quantile_cells(seen, _QUANTILES, np.full((len(names), 1), np.nan))
+    widths = 1 + np.count_nonzero(edges < np.inf, axis=1, keepdims=True)
+    # A further bin follows each column's own, for the missing values.
+    counts, present = np.pad(counts, ((0, 0), (0, 1))), np.maximum(seen.known, 1)
+    ends, missing = np.cumsum(counts, axis=1), np.arange(counts.shape[1]) == widths
+    level = ndtri(np.clip((ends - counts / 2) / present, 0.002, 0.998))
+    level -= np.vecdot(counts, level)[:, None] / present
+    square = level**2 - np.vecdot(counts, level**2)[:, None] / present
+    cuts = np.abs((ends / present)[:, None] - _STEPS[:, None]).argmin(axis=2)
+    below = np.take_along_axis(ends, cuts, axis=1)[:, :, None]
+    steps = np.where(missing[:, None], below / present[:, None], ends[:, None] <= below)
+    flags = 2 * (missing - 1 + seen.known / seen.size)
+    tables = np.hstack([np.stack([level * ~missing, flags, square * ~missing], axis=1), steps])
+    varies = np.count_nonzero(counts, axis=1, keepdims=True) > 1
+    has_gaps = (seen.known > 0) & (seen.known < seen.size)
+    used = np.hstack([varies, has_gaps, varies, varies & (np.diff(cuts, prepend=-1) > 0)])
+    scales = _deviations(tables, (counts + missing * (seen.size - seen.known))[:, None] / seen.size)
+    each = zip(names, widths[:, 0].tolist(), used[:, :2].sum(axis=1).tolist(), strict=True)
+    for j, (name, width, mains) in enumerate(each):
+        cells, own = Intervals(edges[j, :width]).cells, tables[j, used[j], : width + 1].T
+        yield _Binned(frame[name].values, cells, own, mains, scales[j, used[j]])
 
 
 def _category(column: Column, rows: Array, lots: Array) -> _Binned:
@@ -187,5 +205,11 @@ def _category(column: Column, rows: Array, lots: Array) -> _Binned:
     table = category_cells(codes[rows], len(column.levels), lots, _MOST_LEVELS, shared=1)
     shares = np.bincount(table[codes[rows]]) / len(rows)
     width = min(len(shares), _MOST_LEVELS) if len(shares) > 2 else len(shares) - 1
-    main = 2 * (np.eye(len(shares) + 1, width) - shares[:width])
-    return _Binned(lambda at: table[codes[at]], main, main[:, :0], codes)
+    tables = 2 * (np.eye(len(shares) + 1, width) - shares[:width])
+    return _Binned(codes, table.take, tables, width, _deviations(tables.T, np.append(shares, 0)))
+
+
+def _deviations(tables: Array, shares: Array) -> Array:
+    """The standard deviation of each feature, given its values in bins that hold these shares."""
+    centred = tables - np.vecdot(tables, shares)[..., None]
+    return np.sqrt(np.vecdot(centred**2, shares) + 1e-12)
