@@ -19,14 +19,13 @@ from kernelmean.data.table.frame import Frame
 from kernelmean.embedding import outcomes
 from kernelmean.embedding.embedding import Embedding
 from kernelmean.embedding.ids import Ids, as_ids, checked_index, split_index
+from kernelmean.embedding.quantiles import quantiles
 from kernelmean.embedding.weight_rows import WeightRows, bag_weights, dense, runs
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import Kernel, as_kernel, finite, joined
 from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.sets.bag_input import require_finite_points, unbag
-
-_TIE = 1e-12  # a cumulative probability this close to q has reached it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -254,17 +253,7 @@ class Distributions:
         values, levels = self._numbers("quantile"), np.asarray(q)
         if levels.dtype.kind not in "iuf" or not np.all((levels >= 0) & (levels <= 1)):
             raise InputError(f"q must be from 0 to 1 (write 5% as 0.05); got {q!r:.60}.")
-        coordinates = values.reshape(len(values), -1).T
-        out = np.empty((len(self), levels.size, len(coordinates)))
-        for rows, columns, part in self._rows.probabilities():
-            for axis, coordinate in enumerate(coordinates):
-                order = np.argsort(coordinate[columns], axis=1)
-                ordered = np.take_along_axis(coordinate[columns], order, axis=1)
-                below = np.cumsum(np.take_along_axis(part, order, axis=1), axis=1)
-                for k, level in enumerate(levels.flat):
-                    reached = (below > 0) & (below >= (level - _TIE) * below[:, -1:])
-                    first = reached.argmax(axis=1, keepdims=True)
-                    out[rows, k, axis] = np.take_along_axis(ordered, first, axis=1)[:, 0]
+        out = quantiles(self._rows, values.reshape(len(values), -1), levels.ravel())
         return out.reshape(len(self), *levels.shape, *values.shape[1:])
 
     def interval(self, coverage: float = 0.9) -> Array:

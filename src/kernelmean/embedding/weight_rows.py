@@ -90,9 +90,10 @@ def bag_weights(codes: Array, sizes: Array, width: int) -> Matrix:
     return matrix.toarray() if len(sizes) * width <= max(2**18, 16 * matrix.nnz) else matrix
 
 
-def is_proper(matrix: sparse.csr_array) -> bool:
+def is_proper(matrix: Matrix) -> bool:
     """Whether every row is a probability distribution."""
-    return bool(np.all(matrix.data >= 0) and np.abs(matrix.sum(axis=1) - 1).max() <= _ROUNDING)
+    entries = matrix if isinstance(matrix, np.ndarray) else matrix.data
+    return bool(entries.min(initial=0) >= 0 and np.abs(matrix.sum(axis=1) - 1).max() <= _ROUNDING)
 
 
 def _padded(matrix: sparse.csr_array) -> tuple[Array, Array]:

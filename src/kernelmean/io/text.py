@@ -5,9 +5,9 @@ import io
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO, TextIO, cast
 
 from kernelmean.core.errors import EmptyInput, InputError
 
@@ -36,25 +36,15 @@ class File:
                     buffer.write(chunk)
                 self.content, size = buffer.getvalue(), buffer.tell()
         if size > most:
-            raise InputError(f"{path} is over the limit of {most >> 20:,} MiB. Split or sample it.")
+            raise _too_large(path, most)
 
     def binary(self) -> BinaryIO:
         content = self.content
         return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
 
-    @contextmanager
-    def text(self, encoding: str | None) -> Iterator[TextIO]:
+    def text(self, encoding: str | None) -> AbstractContextManager[TextIO]:
         """Open the text, in which every kind of line end is a newline. It is UTF-8 by default."""
-        try:
-            with io.TextIOWrapper(self.binary(), _codec(encoding)) as stream:
-                yield stream
-        except UnicodeError as error:
-            start = max(getattr(error, "start", 0) - 20, 0)
-            near = getattr(error, "object", b"")[start : start + 30].decode("ascii", "replace")
-            raise InputError(
-                f"{self.label} is not {encoding or 'UTF-8'} text, near {near!r}. Name its "
-                "encoding, as in --encoding cp1252 or --encoding utf-16, or its --format."
-            ) from None
+        return _decoded(self.binary(), encoding, self.label)
 
 
 def extension(path: Path) -> str:
@@ -74,6 +64,22 @@ def read_text(
     return text
 
 
+@contextmanager
+def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
+    """Open the text as a stream that can seek. Only a pipe's bytes are held in memory."""
+    if str(path) == "-" or not path.is_file():
+        with File(path, MOST_TEXT_BYTES).text(encoding) as text:
+            yield text
+        return
+    with _opened(path) as stream:
+        stream.seek(MOST_TEXT_BYTES)  # a gzipped file is unpacked up to there, and nothing is kept
+        if stream.read(1):
+            raise _too_large(path, MOST_TEXT_BYTES)
+        stream.seek(0)
+        with _decoded(cast("BinaryIO", stream), encoding, str(path)) as text:
+            yield text
+
+
 def numbered_lines(text: str) -> list[tuple[int, str]]:
     """The lines that are not blank, each with its line number."""
     return [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
@@ -86,6 +92,24 @@ def first_lines(path: Path, encoding: str | None) -> list[str]:
     with _opened(path) as stream:
         text = stream.read(2**16).decode(_codec(encoding), "replace").replace("\ufeff", "")
     return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _too_large(path: Path, most: int) -> InputError:
+    return InputError(f"{path} is over the limit of {most >> 20:,} MiB. Split or sample it.")
+
+
+@contextmanager
+def _decoded(binary: BinaryIO, encoding: str | None, label: str) -> Iterator[TextIO]:
+    try:
+        with binary, io.TextIOWrapper(binary, _codec(encoding)) as stream:
+            yield stream
+    except UnicodeError as error:
+        start = max(getattr(error, "start", 0) - 20, 0)
+        near = getattr(error, "object", b"")[start : start + 30].decode("ascii", "replace")
+        raise InputError(
+            f"{label} is not {encoding or 'UTF-8'} text, near {near!r}. Name its "
+            "encoding, as in --encoding cp1252 or --encoding utf-16, or its --format."
+        ) from None
 
 
 def _codec(encoding: str | None) -> str:

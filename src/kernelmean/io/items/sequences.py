@@ -1,13 +1,18 @@
-"""Reads strings from FASTA and FASTQ files, and from files with a string on each line."""
+"""Reads strings from FASTA and FASTQ files, and from files with a string on each line.
+
+FASTA and FASTQ are parsed as they are read, so that only the sequences and their ids are held.
+"""
 
 import re
-from collections.abc import Iterable
-from io import StringIO
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
+from typing import TextIO
 
-from kernelmean.core.errors import InputError
+from kernelmean.core.errors import EmptyInput, InputError
 from kernelmean.io.items.collection import Collection
-from kernelmean.io.text import read_text
+from kernelmean.io.text import open_text, read_text
 
 FASTA_EXTENSIONS = (".fa", ".fasta", ".fna", ".faa", ".ffn", ".frn", ".fas", ".afa")
 
@@ -16,27 +21,31 @@ _FOREIGN = re.compile(r"[^A-Za-z*.?~\-\s]")  # neither a residue, a stop, a gap 
 
 def read_sequences(path: Path, encoding: str | None = None) -> Collection:
     """Read FASTA or FASTQ if the text has their marks, and a sequence on each line otherwise."""
-    text = read_text(path, encoding)
-    if re.match(r"\s*+@", text):
-        return _fastq(text, path)
-    if ">" in text:
-        return _fasta(text, path)
-    return Collection(_stripped(text if _FOREIGN.search(text) else text.upper()))
+    with open_text(path, encoding) as stream:
+        if _Lines(stream, path).first.startswith("@"):
+            return _fastq(stream, path)
+        if any(">" in line for line in _Lines(stream, path)):
+            return _fasta(stream, path)
+        strings = list(filter(None, map(str.strip, _Lines(stream, path))))
+    return Collection(strings if any(map(_FOREIGN.search, strings)) else [*map(str.upper, strings)])
 
 
 def read_fasta(path: Path, encoding: str | None = None) -> Collection:
     """Read sequences in upper case, each named by the first word of its title."""
-    return _fasta(read_text(path, encoding), path)
+    with open_text(path, encoding) as stream:
+        return _fasta(stream, path)
 
 
 def read_fastq(path: Path, encoding: str | None = None) -> Collection:
     """Read sequences as `read_fasta` does. Their qualities are not used."""
-    return _fastq(read_text(path, encoding), path)
+    with open_text(path, encoding) as stream:
+        return _fastq(stream, path)
 
 
 def read_strings(path: Path, encoding: str | None = None) -> Collection:
     """Read the lines that are not blank, stripped of spaces. DNA is put in upper case."""
-    return Collection(case_folded(_stripped(read_text(path, encoding))))
+    lines = read_text(path, encoding).split("\n")
+    return Collection(case_folded(filter(None, map(str.strip, lines))))
 
 
 def case_folded(strings: Iterable[str]) -> list[str]:
@@ -52,69 +61,105 @@ def is_dna(strings: Iterable[str]) -> bool:
     return not _FOREIGN.search(letters) and bases >= 0.9 * len(letters)
 
 
-def _stripped(text: str) -> list[str]:
-    return list(filter(None, map(str.strip, text.split("\n"))))
+class _Lines:
+    """The lines of a stream from the first that is not blank, as a file that Biopython can read.
+
+    Lines that start with one of the `comments` are left out.
+
+    Attributes:
+        first: The first line, without its leading blanks.
+        number: The number of the line that was read last, counted from 1.
+    """
+
+    def __init__(self, stream: TextIO, path: Path, comments: tuple[str, ...] = ()) -> None:
+        self.number, self._has_comments = 0, False
+        stream.seek(0)
+        rest = self._kept(stream, comments)
+        self.first = next(filter(None, map(str.lstrip, rest)), "")
+        if not self.first and self._has_comments:
+            raise InputError(f"{path} holds only comments. Check the file.")
+        if not self.first:
+            raise EmptyInput(f"{path} is empty. Check the file.")
+        self._lines = chain([self.first], rest)
+
+    def __iter__(self) -> Iterator[str]:
+        return self._lines
+
+    def __next__(self) -> str:
+        return next(self._lines)
+
+    def readline(self) -> str:
+        return next(self._lines, "")
+
+    def read(self, _: int) -> str:
+        """Biopython reads 0 characters, to see whether a file is text."""
+        return ""
+
+    def _kept(self, stream: TextIO, comments: tuple[str, ...]) -> Iterator[str]:
+        for number, line in enumerate(stream, 1):
+            self.number = number
+            line = line.removeprefix("\ufeff")  # joined files keep their byte-order marks
+            if line.startswith(comments):
+                self._has_comments = True
+            elif line:
+                yield line
 
 
-def _fasta(text: str, path: Path) -> Collection:
+def _fasta(stream: TextIO, path: Path) -> Collection:
     from Bio.SeqIO.FastaIO import SimpleFastaParser
 
-    file = _records(text, path, "FASTA", ">")
-    titles, sequences = zip(*SimpleFastaParser(file), strict=True)
-    if any(map(_FOREIGN.search, sequences)):
-        for number, line in enumerate(file.getvalue().split("\n"), 1):
-            if not line.startswith(">"):
-                _require_residues(line, f"{path}, line {number}")
-    return _collection(titles, sequences)
+    lines = _Lines(stream, path, comments=(";", "#"))
+    _require_mark(lines, path, "FASTA", ">")
+
+    def checked(line: str) -> str:
+        if line[0] == ">":
+            return line
+        if found := _FOREIGN.search(line):
+            raise InputError(
+                f"{path}, line {lines.number}: {found[0]!r} cannot be part of a sequence. Remove "
+                "it, or if this is a title, start the line with '>'."
+            )
+        return line.upper()
+
+    ids, sequences = [], []
+    for title, sequence in SimpleFastaParser(map(checked, lines)):
+        ids.append(_first_word(title))
+        sequences.append("".join(sequence.split()))
+    return Collection(sequences, ids)
 
 
-def _fastq(text: str, path: Path) -> Collection:
+def _fastq(stream: TextIO, path: Path) -> Collection:
     from Bio.SeqIO.QualityIO import FastqGeneralIterator
 
-    file = _records(text, path, "FASTQ", "@")
-    titles, sequences, start = [], [], file.tell()
+    lines = _Lines(stream, path)
+    _require_mark(lines, path, "FASTQ", "@")
+    ids, sequences, start = [], [], lines.number
     try:
-        for title, sequence, _ in FastqGeneralIterator(file):
+        for title, sequence in map(itemgetter(0, 1), FastqGeneralIterator(lines)):
             if found := _FOREIGN.search(sequence):
                 raise ValueError(f"{found[0]!r} cannot be part of a sequence")
-            titles.append(title)
+            ids.append(_first_word(title))
             sequences.append(sequence)
-            start = file.tell() - 1  # the parser has read the next record's title
+            start = lines.number  # the parser has read the next record's title
+    except UnicodeError:
+        raise  # `open_text` explains it
     except ValueError as error:
-        line = file.getvalue().count("\n", 0, start) + 1
         raise InputError(
-            f"{path}, line {line}: the FASTQ record that starts here is malformed or cut short "
+            f"{path}, line {start}: the FASTQ record that starts here is malformed or cut short "
             f"({str(error).rstrip('.')!s:.200})."
         ) from None
-    return _collection(titles, sequences)
+    for i, sequence in enumerate(sequences):  # in place, once the qualities have been released
+        sequences[i] = "".join(sequence.split()).upper()
+    return Collection(sequences, ids)
 
 
-def _records(text: str, path: Path, kind: str, mark: str) -> StringIO:
-    """The text as a stream that is positioned at its first record."""
-    if mark == ">":
-        text = re.sub(r"\n[;#].*", "\n", "\n" + text)[1:]  # comments
-    start = len(text) - len(text.lstrip())
-    if start == len(text):
-        raise InputError(f"{path} holds only comments. Check the file.")
-    if text[start] != mark:
-        line = text.count("\n", 0, start) + 1
+def _require_mark(lines: _Lines, path: Path, kind: str, mark: str) -> None:
+    if lines.first[0] != mark:
         raise InputError(
-            f"{path}, line {line}: a {kind} record starts with {mark!r}, not {text[start]!r}. "
-            "Mend the file, or name another --kind."
-        )
-    file = StringIO(text)
-    file.seek(start)
-    return file
-
-
-def _require_residues(line: str, where: str) -> None:
-    if found := _FOREIGN.search(line):
-        raise InputError(
-            f"{where}: {found[0]!r} cannot be part of a sequence. Remove it, or if this is a "
-            "title, start the line with '>'."
+            f"{path}, line {lines.number}: a {kind} record starts with {mark!r}, not "
+            f"{lines.first[0]!r}. Mend the file, or name another --kind."
         )
 
 
-def _collection(titles: Iterable[str], sequences: Iterable[str]) -> Collection:
-    ids = [(title.split(maxsplit=1) or [""])[0] for title in titles]
-    return Collection(["".join(sequence.split()).upper() for sequence in sequences], ids)
+def _first_word(title: str) -> str:
+    return (title.split(maxsplit=1) or [""])[0]
