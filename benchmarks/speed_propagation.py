@@ -1,4 +1,9 @@
-"""Speed and memory of `propagate` on a planted hypergraph, and on walmart-trips."""
+"""Speed and memory of `propagate` on a planted hypergraph, as a command, and on walmart-trips."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 from harness import Row, best_time, machine, parser, peak_memory, print_table
@@ -92,7 +97,46 @@ def defaults(data, nodes=NODES):
     return Row(work, "our plain solve", ours, theirs, 1 / 20, note)
 
 
-ROWS = [small_edges, large_edges, defaults]
+def write_ratings(folder, items):
+    """Books with an author and a genre. Three in ten have ten ratings, as stars and unrounded."""
+    import polars as pl
+
+    rng = np.random.default_rng(0)
+    authors, genres = rng.integers(items // 5, size=items), rng.integers(40, size=items)
+    quality = rng.normal(0, 0.7, items // 5)[authors] + rng.normal(0, 0.4, 40)[genres]
+    rated = np.repeat(np.flatnonzero(rng.random(items) < 0.3), 10)
+    scores = rng.normal(3 + quality[rated], 0.7)
+    books = {"id": np.arange(items), "author": authors, "genre": genres}
+    ratings = {"id": rated, "stars": scores.round().clip(1, 5), "unrounded": scores}
+    pl.DataFrame(books).write_csv(folder / "books.csv")
+    pl.DataFrame(ratings).write_csv(folder / "ratings.csv")
+
+
+def _with_and_without_out(values, items):
+    """The whole command, in a process of its own."""
+    words = f"books.csv --id id --edges author,genre --ratings ratings.csv --values {values}"
+    command = [sys.executable, "-m", "kernelmean", "propagate", *words.split()]
+    with tempfile.TemporaryDirectory() as folder:
+        write_ratings(Path(folder), items)
+
+        def run(*more):
+            subprocess.run([*command, *more], cwd=folder, check=True, capture_output=True)
+
+        ours, theirs = best_time(lambda: run("--out", "out.csv"))[0], best_time(run)[0]
+    work = f"`propagate --ratings --out`, {items:,} items, {values}"
+    note = f"{ours / theirs:.2f} times as long"
+    return Row(work, "the same without `--out`", ours, theirs, 1 / 1.5, note)
+
+
+def out_stars(data, nodes=NODES):
+    return _with_and_without_out("stars", nodes // 10)
+
+
+def out_unrounded(data, nodes=NODES):
+    return _with_and_without_out("unrounded", nodes // 10)
+
+
+ROWS = [small_edges, large_edges, defaults, out_stars, out_unrounded]
 
 
 def walmart(data):

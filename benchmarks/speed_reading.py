@@ -88,7 +88,9 @@ def main():
     options = arguments.parse_args()
     print(machine(), end="\n\n")
     rows = (function(options.data, options.letters) for function in ROWS)
-    print_table(["Work", "Bytes a letter", "Note"], ((r.work, f"{r.ours:.1f}", r.note) for r in rows))
+    print_table(
+        ["Work", "Bytes a letter", "Note"], ((r.work, f"{r.ours:.1f}", r.note) for r in rows)
+    )
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from scipy import sparse
 
 import kernelmean as km
 from kernelmean import Distributions, kernels
-from kernelmean.embedding import weight_rows
+from kernelmean.embedding import quantiles, weight_rows
 from kernelmean.embedding.simplex import project_to_simplex
 
 
@@ -165,3 +165,18 @@ WORDS = Distributions.from_classes(["a", "b"])
 def test_bad_input_is_named(call, message):
     with pytest.raises(km.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("cells", [2**21, 64])
+@pytest.mark.parametrize("decimals", [0, 6])
+def test_the_quantiles_of_a_mixture_are_those_of_its_pooled_bags(rng, monkeypatch, cells, decimals):
+    monkeypatch.setattr(weight_rows, "CHUNK_CELLS", cells)
+    monkeypatch.setattr(quantiles, "CHUNK_CELLS", cells)
+    bags = rng.normal(size=(12, 10, 2)).round(decimals)
+    own = Distributions.from_samples(bags)
+    own = Distributions.from_weights(sparse.csr_array(own.weights), own.support, own.kernel)
+    copies = rng.multinomial(4, np.full(12, 1 / 12), size=30)
+    levels = [0, 0.125, 0.25, 0.33, 0.5, 0.99, 1]
+    pooled = (np.repeat(bags, row, axis=0).reshape(-1, 2) for row in copies)
+    expected = [np.quantile(rows, levels, axis=0, method="inverted_cdf") for rows in pooled]
+    assert_array_equal(own.mixed(copies / 4).quantile(levels), expected)

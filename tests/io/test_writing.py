@@ -12,7 +12,7 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     path = tmp_path / "out.csv"
     risky = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", " =1", "-1+1", "-1,A1"]
     safe = [-1.5, np.float64(-2), "-3e2", "-1,5", "+5%", None, np.nan, "a,\nb", "é"]
-    write_csv(path, risky, [risky, safe])
+    assert write_csv(path, risky, [risky, safe]) == 2 * len(risky)
     with path.open(newline="", encoding="utf-8") as file:
         header, first, second = csv.reader(file)
     assert header == first == ["'" + cell for cell in risky]

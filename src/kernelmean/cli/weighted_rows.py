@@ -1,6 +1,6 @@
 """Writes the output of `kernelmean reweight`: the rows of the source, each with its weight."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +10,7 @@ from kernelmean.core.types import Array
 from kernelmean.data.table.cells import as_text
 from kernelmean.io.contents import Contents
 from kernelmean.io.items.collection import Collection
-from kernelmean.io.writing import is_formula, write_csv
+from kernelmean.io.writing import write_csv
 
 
 def source_columns(file: Contents) -> Mapping[str, pl.Series]:
@@ -29,16 +29,9 @@ def source_columns(file: Contents) -> Mapping[str, pl.Series]:
 
 def write_weighted(path: Path, columns: Mapping[str, pl.Series], name: str, weights: Array) -> None:
     """Write the columns and then the weights as CSV, and warn if any cell had to be changed."""
-    formulas = sum(map(is_formula, columns))
-
-    def rows() -> Iterator[tuple[object, ...]]:
-        nonlocal formulas
-        table = pl.DataFrame({str(j): own for j, own in enumerate(columns.values())})
-        for row, weight in zip(table.iter_rows(), weights.tolist(), strict=True):
-            formulas += sum(is_formula(cell) for cell in row if isinstance(cell, str))
-            yield *row, weight
-
-    write_csv(path, [*columns, name], rows())
+    table = pl.DataFrame({str(j): own for j, own in enumerate(columns.values())})
+    rows = ((*row, weight) for row, weight in zip(table.iter_rows(), weights.tolist(), strict=True))
+    formulas = write_csv(path, [*columns, name], rows)
     texts = (own.head(1000) for own in columns.values() if own.dtype == pl.String)
     if any(own.str.contains(r"^-?\d+,\d+$").any() for own in texts):
         warn(

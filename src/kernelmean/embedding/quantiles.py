@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import sparse
 
-from kernelmean.core.types import Array
+from kernelmean.core.types import Array, Matrix
 from kernelmean.embedding.weight_rows import CHUNK_CELLS, WeightRows, is_proper, runs
 
 _TIE = 1e-12  # a cumulative probability this close to q has reached it
@@ -14,8 +14,7 @@ _TIE = 1e-12  # a cumulative probability this close to q has reached it
 def quantiles(weights: WeightRows, values: Array, levels: Array) -> Array:
     """The quantiles of each column of `values`. The axes are rows, levels and those columns."""
     mixing, basis = weights.mixing, weights.basis
-    is_mixture = isinstance(mixing, np.ndarray) and sparse.issparse(basis)
-    if is_mixture and is_proper(mixing) and is_proper(basis):
+    if isinstance(mixing, np.ndarray) and is_proper(mixing) and is_proper(basis):
         return np.dstack([_of_mixtures(mixing, basis, own, levels) for own in values.T])
     out = np.empty((len(weights), len(levels), values.shape[1]))
     for rows, columns, part in weights.probabilities():
@@ -29,13 +28,13 @@ def quantiles(weights: WeightRows, values: Array, levels: Array) -> Array:
     return out
 
 
-def _of_mixtures(mixing: Array, basis: sparse.csr_array, values: Array, levels: Array) -> Array:
+def _of_mixtures(mixing: Array, basis: Matrix, values: Array, levels: Array) -> Array:
     """The quantiles of the rows of `mixing @ basis`, without forming that product.
 
     The n entries of `basis` are sorted by their outcome and cut into about √n blocks. A search
     finds the block that holds a quantile, and then the entry in that block.
     """
-    cells, components = basis.tocoo(), basis.shape[0]
+    cells, components = sparse.coo_array(basis), basis.shape[0]
     order = np.argsort(values[cells.col])
     count = max(1, min(math.isqrt(cells.nnz), CHUNK_CELLS // components))
     owners, masses, outcomes = (

@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Literal, TextIO, cast
 
@@ -20,6 +21,7 @@ from kernelmean.core.errors import InputError
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
 _NUMBER = re.compile(r"[-+][.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+|%)?")  # also -1.234,5 and +5%
+_FLOATS = float, np.floating
 _ENDINGS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
@@ -68,26 +70,53 @@ def write_bytes(path: Path, content: bytes) -> None:
         cast("TextIO", file).buffer.write(content)
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
     """Write a table as `write_text` does. None and NaN become empty cells.
 
-    Text that a spreadsheet would run as a formula gets an apostrophe in front.
+    Text that a spreadsheet would run as a formula gets an apostrophe in front. The number of such
+    cells is returned.
     """
+    cells = _Cells()
+    _write_rows(path, (map(cells.safe, row) for row in chain([header], rows)))
+    return cells.formulas
+
+
+class Numerals(list[str]):
+    """A column of numbers that are already formatted, and need no check for formulas."""
+
+
+def write_columns(
+    path: Path, header: Sequence[str], batches: Iterable[Iterable[Iterable[object]]]
+) -> None:
+    """As `write_csv`, for batches of rows that are each given as their columns."""
+    safe = _Cells().safe
+
+    def rows() -> Iterator[Iterable[object]]:
+        yield map(safe, header)
+        for batch in batches:
+            columns = (own if isinstance(own, Numerals) else map(safe, own) for own in batch)
+            yield from zip(*columns, strict=True)
+
+    _write_rows(path, rows())
+
+
+def _write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
     with _atomic(path) as file:
-        writer = csv.writer(file)
-        writer.writerow(map(_cell, header))
-        writer.writerows(map(_cell, row) for row in rows)
+        csv.writer(file).writerows(rows)
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, float | np.floating):
-        return value if value == value else None
-    return f"'{value}" if isinstance(value, str) and is_formula(value) else value
+class _Cells:
+    """Prepares cells for a CSV file, and counts those that a spreadsheet would run."""
 
+    formulas = 0
 
-def is_formula(text: str) -> bool:
-    """Whether a spreadsheet would run this cell."""
-    return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
+    def safe(self, value: object) -> object:
+        if not isinstance(value, str):
+            return None if isinstance(value, _FLOATS) and value != value else value
+        if not _FORMULA.match(value) or _NUMBER.fullmatch(value):
+            return value
+        self.formulas += 1
+        return f"'{value}"
 
 
 @contextmanager

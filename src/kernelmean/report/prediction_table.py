@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from kernelmean.data.sample import array_of
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.outcomes import scale_in_names
 from kernelmean.embedding.weight_rows import runs
-from kernelmean.io.writing import write_csv
+from kernelmean.io.writing import Numerals, write_columns
 from kernelmean.propagation.files import PropagationInputs
 from kernelmean.propagation.result import Propagation
 
@@ -36,14 +37,13 @@ class PredictionTable:
         result, nodes, id_name = self.result, np.arange(self.result.node_count), self.inputs.id
         header = ["labelled", "reachable", *self.columns(nodes[:1])]
 
-        def rows() -> Iterator[Sequence[object]]:
+        def batches() -> Iterator[list[Sequence[object]]]:
             for run in runs(len(nodes), 8 * len(header)):
                 masks = result.labelled, result.reachable
-                flags = (np.where(mask[run], "true", "false") for mask in masks)
-                columns = self.columns(nodes[run]).values()
-                yield from zip(result.distributions.index[run], *flags, *columns, strict=True)
+                flags = (np.where(mask[run], "true", "false").tolist() for mask in masks)
+                yield [result.distributions.index[run], *flags, *self.columns(nodes[run]).values()]
 
-        write_csv(path, [f"{id_name}_id" if id_name in header else id_name, *header], rows())
+        write_columns(path, [f"{id_name}_id" if id_name in header else id_name, *header], batches())
 
     def columns(self, nodes: Array, digits: int = 12, most: int | None = None) -> Columns:
         """The columns of these nodes, with at `most` so many for the distribution itself."""
@@ -83,7 +83,7 @@ class PredictionTable:
     def _of_ratings(self, part: Distributions, digits: int) -> Columns:
         """The mean as the 'prediction', quantiles, and the probabilities if they are few."""
         means = [_rounded(mean, digits) for mean in part.mean().reshape(len(part), -1).T]
-        joined = [" ".join(map(str, row)) for row in zip(*means, strict=True)]
+        joined = [" ".join(row) for row in zip(*means, strict=True)]
         columns: Columns = {"prediction": means[0] if len(means) == 1 else joined}
         columns |= {f"mean{end}": mean for end, mean in zip(self._suffixes, means, strict=True)}
         levels = part.quantile(np.array(_QUANTILES) / 100).reshape(len(part), len(_QUANTILES), -1)
@@ -101,5 +101,11 @@ def _probabilities(part: Distributions, names: Sequence[object], digits: int) ->
     return {f"p_{name}": _rounded(share, digits) for name, share in shares}
 
 
-def _rounded(values: Array, digits: int) -> list[float]:
-    return [float(f"{value:.{digits}g}") for value in values.tolist()]
+def _rounded(values: Array, digits: int) -> Numerals:
+    """The values to so many significant digits, each written as Python writes a float."""
+    texts = Numerals(map(float.__format__, values.tolist(), repeat(f".{digits}")))
+    sizes = np.abs(values)
+    # That format takes an exponent sooner than `repr` does, and gives tiny values spurious digits.
+    for i in np.flatnonzero((sizes >= 10 ** (digits - 2)) | ((sizes > 0) & (sizes < 1e-300))):
+        texts[i] = repr(float(texts[i]))
+    return texts

@@ -1,5 +1,6 @@
 import gzip
 import textwrap
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -89,3 +90,30 @@ def test_real_files(data, name, count):
     found = read_fasta(data / "sequences" / name)
     assert len(found.items) == len(set(found.ids)) == count
     assert all(sequence.isalpha() and sequence.isupper() for sequence in found.items)
+
+
+@pytest.mark.parametrize("name", ["file", "file.gz"])
+@pytest.mark.parametrize(
+    ("read", "record"), [(read_fasta, ">a\n{0}\n"), (read_fastq, "@a\n{0}\n+\n{0}\n")]
+)
+def test_a_file_is_not_held_whole(write, monkeypatch, name, read, record):
+    assert read(write(("\ufeff" + record.format("ac")) * 2, name)).items == ["AC", "AC"]
+    path = write(record.format("acgt" * 2500) * 100, name)
+    tracemalloc.start()
+    found = read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * sum(map(len, found.items))
+    monkeypatch.setattr("kernelmean.io.text.MOST_TEXT_BYTES", 10_000)
+    with pytest.raises(InputError, match="over the limit"):
+        read(path)
+
+
+def test_a_fault_late_in_a_stream_is_explained(tmp_path):
+    good = b"@a\nAC\n+\nII\n" * 2000
+    (tmp_path / "bytes").write_bytes(good + b"@\xff\nAC\n+\nII\n")
+    with pytest.raises(InputError, match="not UTF-8 text"):
+        read_fastq(tmp_path / "bytes")
+    (tmp_path / "cut.gz").write_bytes(gzip.compress(good)[:-12])
+    with pytest.raises(InputError, match="Cannot read"):
+        read_fastq(tmp_path / "cut.gz")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, cast
 
 from kernelmean.core.errors import EmptyInput, InputError
 from kernelmean.io.items.collection import Collection
@@ -135,7 +135,7 @@ def _fastq(stream: TextIO, path: Path) -> Collection:
     _require_mark(lines, path, "FASTQ", "@")
     ids, sequences, start = [], [], lines.number
     try:
-        for title, sequence in map(itemgetter(0, 1), FastqGeneralIterator(lines)):
+        for title, sequence in map(itemgetter(0, 1), FastqGeneralIterator(cast("TextIO", lines))):
             if found := _FOREIGN.search(sequence):
                 raise ValueError(f"{found[0]!r} cannot be part of a sequence")
             ids.append(_first_word(title))
