@@ -14,8 +14,10 @@ from kernelmean.embedding.ids import pandas_index
 from kernelmean.embedding.outcomes import numbers
 from kernelmean.embedding.weight_rows import is_proper
 from kernelmean.kernels.base import Kernel
+from kernelmean.kernels.generic import Delta
 from kernelmean.propagation.graph.hypergraph import Hypergraph
 from kernelmean.propagation.graph.laplacian import Laplacian
+from kernelmean.propagation.graph.limits import require_few_classes
 from kernelmean.propagation.models.atoms import is_classes, kept_per_node, outcome_coordinates
 from kernelmean.propagation.models.feature_vectors import MOST_EXACT, fit_features
 from kernelmean.propagation.models.with_features import FeatureModels
@@ -139,6 +141,8 @@ def _check_arguments(
             f"labels must be a Distributions; got a {type(labels).__name__}. Make one with "
             "Distributions.from_classes, from_counts or from_samples, with node ids as its index."
         )
+    if isinstance(labels.kernel, Delta):
+        require_few_classes(len(labels.support), len(graph.nodes), graph.incidence.nnz)
     if checks.one_of(model, "model", MODELS) in ("operator", "smoothed") and features is None:
         raise InputError(f"model={model!r} needs features=, with a row for each node.")
     if kernel is not None and features is None:

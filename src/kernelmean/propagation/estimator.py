@@ -18,6 +18,7 @@ from kernelmean.kernels.base import Kernel
 from kernelmean.learning.conventions import KernelEstimator
 from kernelmean.propagation.api import propagate
 from kernelmean.propagation.graph.hypergraph import Hypergraph
+from kernelmean.propagation.graph.openmp import search_threads
 
 
 class DistributionPropagation(ClassifierMixin, KernelEstimator):
@@ -121,7 +122,8 @@ class DistributionPropagation(ClassifierMixin, KernelEstimator):
         """
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
-        distances, rows = self._neighbors.kneighbors(X)
+        with search_threads():
+            distances, rows = self._neighbors.kneighbors(X)
         nearest = distances[:, :1]
         weights = np.divide(nearest, distances, out=np.ones_like(distances), where=distances > 0)
         weights /= weights.sum(axis=1, keepdims=True)

@@ -19,6 +19,7 @@ from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.generic import Delta
 from kernelmean.kernels.vectors.table import Table
 from kernelmean.propagation.graph.hypergraph import Hypergraph
+from kernelmean.propagation.graph.limits import require_size
 from kernelmean.propagation.graph.table_edges import incidence_of
 
 
@@ -75,6 +76,7 @@ def read_inputs(options: FileOptions, reading: ReadOptions) -> PropagationInputs
     classes = [options.classes] if options.classes else []
     text, only = [options.id, *options.edges, *classes], [*options.counts, *options.features]
     (frame,) = read_tables([options.table], reading, text=text, only=only)
+    require_size(nodes=len(frame))
     source = str(options.table)
     (id_name,), edges, label_names, features = (
         _find(frame, names, source)

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
+from operator import length_hint
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -22,6 +23,8 @@ from kernelmean.embedding.ids import Ids, distinct_ids, pandas_index
 from kernelmean.io.items.hif import read_hif
 from kernelmean.kernels.base import joined
 from kernelmean.kernels.vectors.kernels import Linear
+from kernelmean.propagation.graph.limits import require_size
+from kernelmean.propagation.graph.openmp import search_threads
 from kernelmean.propagation.graph.table_edges import incidence_of, table_columns
 
 if TYPE_CHECKING:
@@ -62,9 +65,11 @@ class Hypergraph:
         nodes: Ids | None = None,
         weights: ArrayLike | None = None,
     ) -> None:
+        require_size(nodes=length_hint(nodes), edges=length_hint(edges))
         groups = _groups(edges)
         members = list(chain.from_iterable(groups))
         self.nodes = _members_in_order(members) if nodes is None else _distinct(nodes)
+        require_size(nodes=len(self.nodes))
         rows = self.positions(members, "An edge")
         ends = np.cumsum([0, *map(len, groups)])
         shape = len(self.nodes), len(groups)
@@ -90,12 +95,15 @@ class Hypergraph:
         Returns:
             A hypergraph with a node for each row and an edge for each column.
         """
+        if isinstance(matrix, sparse.sparray | sparse.spmatrix):
+            require_size(nodes=matrix.shape[0], edges=matrix.shape[-1], memberships=matrix.nnz)
         nodes = _own_nodes(matrix) if nodes is None else nodes
         try:
             cells = matrix if sparse.issparse(matrix) else np.asarray(matrix, dtype=float)
             incidence = sparse.csc_array(cells, dtype=float, copy=True)
         except (TypeError, ValueError):
             raise InputError("The incidence matrix must be numbers, nodes × edges.") from None
+        require_size(nodes=incidence.shape[0], edges=incidence.shape[1], memberships=incidence.nnz)
         if not np.all(np.isfinite(incidence.data) & (incidence.data >= 0)):
             raise InputError("The incidence matrix has a negative or non-finite cell. Use 0 and 1.")
         incidence.eliminate_zeros()
@@ -164,7 +172,9 @@ class Hypergraph:
         count = rows.shape[0]
         if n_neighbors >= count:
             raise InputError(f"n_neighbors is {n_neighbors}, but there are only {count:,} rows.")
-        others = kneighbors_graph(rows, n_neighbors)
+        require_size(nodes=count, memberships=count * (n_neighbors + 1))
+        with search_threads():
+            others = kneighbors_graph(rows, n_neighbors)
         graph = cls.from_incidence(others.T + sparse.eye_array(count), nodes=nodes)
         return graph._named([f"neighbours of {node}" for node in graph.nodes])
 
@@ -250,7 +260,9 @@ def _groups(edges: Iterable[Ids]) -> list[list[Hashable]]:
     if sparse.issparse(edges) or hasattr(edges, "columns"):
         raise InputError("For a matrix use Hypergraph.from_incidence, and for a table from_table.")
     edges = edges.values() if isinstance(edges, Mapping) else edges
-    return [_listed(edge, "Each edge") for edge in _listed(edges, "edges")]
+    listed = _listed(edges, "edges")
+    require_size(edges=len(listed), memberships=sum(map(length_hint, listed)))
+    return [_listed(edge, "Each edge") for edge in listed]
 
 
 def _members_in_order(members: list[Hashable]) -> tuple[Hashable, ...]:

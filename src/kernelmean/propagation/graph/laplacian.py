@@ -58,6 +58,11 @@ class Laplacian:
         stars = sparse.csr_array((self.incidence.data, (firsts, self.members)), (self.count,) * 2)
         return connected_components(stars, directed=False)[1]
 
+    @cached_property
+    def _links(self) -> sparse.csr_array:
+        """The adjacency matrix of the bipartite graph of nodes and edges, with the nodes first."""
+        return sparse.block_array([[None, self.incidence], [self.incidence.T, None]], format="csr")
+
     def count_in_edges(self, nodes: Array) -> Array:
         """For each edge, how many of these nodes it holds."""
         return self.incidence.T @ np.bincount(nodes, minlength=self.count)
@@ -68,8 +73,8 @@ class Laplacian:
 
     def steps(self, nodes: Array) -> Array:
         """For each node, the fewest edges on a path to one of these nodes, or infinity."""
-        links = sparse.block_array([[None, self.incidence], [self.incidence.T, None]], format="csr")
-        return dijkstra(links, indices=nodes, unweighted=True, min_only=True)[: self.count] / 2
+        lengths = dijkstra(self._links, indices=nodes, unweighted=True, min_only=True)
+        return lengths[: self.count] / 2
 
     def form(self, matrix: Array) -> Array:
         """The quadratic form Xᵀ Lap X."""

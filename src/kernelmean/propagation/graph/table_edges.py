@@ -10,6 +10,7 @@ from scipy import sparse
 
 from kernelmean.core.errors import InputError, listing
 from kernelmean.data.missing import is_missing
+from kernelmean.propagation.graph.limits import require_size
 
 if TYPE_CHECKING:
     from narwhals.typing import IntoDataFrame
@@ -28,6 +29,7 @@ def table_columns(table: IntoDataFrame, names: Sequence[str]) -> list[list[Hasha
         raise InputError(
             f"The table has no column {listing(absent)}; it has {listing(frame.columns)}."
         )
+    require_size(nodes=len(frame))
     return [frame.get_column(name).to_list() for name in names]
 
 
