@@ -131,6 +131,8 @@ def _commands(folder):
     yield "compare", folder / "first.csv", folder / "sliced.csv", "--adjust", "v", "--margin", "0.1"
     yield "compare", folder / "items.csv", "--by", "group"
     yield "closer", *(folder / f"{name}.csv" for name in ("first", "moved", "sliced"))
+    yield "reweight", folder / "first.csv", folder / "sliced.csv", "--out", folder / "weighted.csv"
+    yield "prototypes", folder / "first.csv", "--count", "3", "--criticisms", "2"
     labels = "--id", "item", "--edges", "group", "--classes", "label"
     yield "propagate", folder / "items.csv", *labels, "--evaluate"
     vectors = [f"[{a}, {b}]" for a, b in zip(u + 9 * (np.arange(200) > 150), v, strict=True)]

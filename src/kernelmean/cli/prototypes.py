@@ -2,13 +2,11 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kernelmean import kernels
 from kernelmean.cli import shared_flags as flags
 from kernelmean.cli.console import claim_outputs, say, show_json, show_table
 from kernelmean.cli.options import option, with_shared_options
@@ -53,10 +51,7 @@ def prototypes(
     """Which few rows or items stand for the whole file, and which do they miss?"""
     # These are imported here so that --help stays quick.
     from kernelmean.cli.kernel_spec import parse_kernel
-    from kernelmean.comparison.inputs.columns import select
-    from kernelmean.comparison.inputs.sources import as_read, source_of
-    from kernelmean.embedding.samples import Samples
-    from kernelmean.io.contents import read_contents
+    from kernelmean.cli.pooled_files import read_pooled
     from kernelmean.learning.compression.prototypes import prototypes_of
     from kernelmean.report.chosen_rows import ChosenRows
 
@@ -67,12 +62,7 @@ def prototypes(
     claim_outputs({"--out": out, "--report": report}, [file], as_json=as_json)
     chosen = None if kernel is None else parse_kernel(kernel)
     wanted = flags.wanted_of(kind, columns, ignore, types)
-    [contents] = read_contents([file], replace(wanted, verbatim=True), reading)
-    if encoder is not None:
-        chosen = kernels.Encoded(encoder, chosen)
-    source = source_of(contents)
-    values, chosen, _, _ = select({source.name: source.sample}, chosen, as_read([source], wanted))
-    samples = Samples.of_stacked(values, {source.name: len(values)}, chosen, drop_nonfinite=True)
+    [contents], samples = read_pooled([file], wanted, reading, chosen, encoder, drop_nonfinite=True)
     result = prototypes_of(samples, count, criticisms, rng)
     rows = ChosenRows.of(result, contents, samples, wanted.columns)
     if out:

@@ -1,14 +1,12 @@
 """The command `kernelmean reweight`."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from kernelmean import kernels
 from kernelmean.cli import shared_flags as flags
 from kernelmean.cli.console import claim_outputs, say, show_json, show_table
 from kernelmean.cli.options import option, with_shared_options
@@ -43,12 +41,9 @@ def reweight(
     # These are imported here so that --help stays quick.
     from kernelmean.cli.comparison_output import show_balance
     from kernelmean.cli.kernel_spec import parse_kernel
+    from kernelmean.cli.pooled_files import read_pooled
     from kernelmean.cli.weighted_rows import source_columns, write_weighted
-    from kernelmean.comparison.inputs.columns import select
-    from kernelmean.comparison.inputs.sources import as_read, source_of
     from kernelmean.comparison.reweighting import Reweighting
-    from kernelmean.embedding.samples import Samples
-    from kernelmean.io.contents import read_contents
     from kernelmean.learning.adaptation.defaults import for_balancing
 
     if max_weight is not None and checks.positive(max_weight, "--max-weight") < 1:
@@ -59,16 +54,11 @@ def reweight(
     claim_outputs({"--out": out, "--report": report}, [source, target], as_json=as_json)
     chosen = None if kernel is None else parse_kernel(kernel)
     wanted = flags.wanted_of(kind, columns, ignore, types)
-    files = read_contents([source, target], replace(wanted, verbatim=True), reading)
-    if encoder is not None:
-        chosen = kernels.Encoded(encoder, chosen)
-    sources = [source_of(file) for file in files]
-    given = {own.name: own.sample for own in sources}
-    selection = select(given, chosen, as_read(sources, wanted))
-    sizes = {name: len(sample) for name, sample in given.items()}
-    samples = Samples.of_stacked(selection.values, sizes, selection.kernel, drop_nonfinite=False)
+    files, samples = read_pooled(
+        [source, target], wanted, reading, chosen, encoder, drop_nonfinite=False
+    )
     cells = source_columns(files[0])
-    samples = for_balancing(samples) if chosen is None else samples
+    samples = for_balancing(samples) if kernel is None and encoder is None else samples
     result = Reweighting.of(samples, max_weight, _weight_column(cells))
     write_weighted(out, cells, result.weight_column, result.weights)
     if report:

@@ -33,11 +33,7 @@ def as_outputs(data: Data, name: str) -> Sample:
     sample = as_sample(data, name)
     if isinstance(sample, Frame):
         return sample
-    if is_numeric(sample):
-        missing = np.isnan(sample).reshape(len(sample), -1).any(axis=1)
-    else:
-        missing = np.fromiter(map(is_missing, sample), dtype=bool)
-    if missing.any():
+    if (missing := missing_rows(sample)).any():
         row = missing.argmax()
         column = f", column {np.isnan(sample[row]).argmax()}" if sample.ndim == 2 else ""
         raise InputError(
@@ -45,6 +41,15 @@ def as_outputs(data: Data, name: str) -> Sample:
             "Remove or mend that row."
         )
     return sample
+
+
+def missing_rows(sample: Sample) -> Array:
+    """Which rows are missing, or have a missing cell."""
+    if isinstance(sample, Frame):
+        return np.asarray(np.any([column.missing for column in sample.columns.values()], axis=0))
+    if is_numeric(sample):
+        return np.asarray(np.isnan(sample).reshape(len(sample), -1).any(axis=1))
+    return np.fromiter(map(is_missing, sample), dtype=bool)
 
 
 def paired(x: Data, y: Data) -> tuple[Sample, Sample]:
@@ -175,6 +180,11 @@ def scale_in_names(support: Sample) -> Array | None:
     if len(found) < len(support) or len({(before, after) for before, _, after in found}) > 1:
         return None
     return np.array([float(number) for _, number, _ in found])
+
+
+def json_id(value: object) -> object:
+    """A class or an id as a value that JSON can hold."""
+    return value if isinstance(value, str | int | float) else str(value)
 
 
 def values_at(f: ItemFunction, sample: Sample, name: str) -> Array:

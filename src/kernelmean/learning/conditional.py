@@ -170,7 +170,7 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel, RowEstimator):
             R² if `predict` gives means, and otherwise the accuracy.
         """
         check_is_fitted(self)
-        if self._mean is not None:
+        if self._mixture is not None or self._mean is not None:
             return float(super().score(x, y, sample_weight))
         found, wanted = paired(self.predict(x), y)
         codes = equality_codes(stack({"predictions": found, "y": wanted})).reshape(2, -1)
@@ -188,7 +188,8 @@ class ConditionalEmbedding(RegressorMixin, ConditionalModel, RowEstimator):
         rows = training_rows(kernel, x, _column(y))
         x, y = x[rows], y[rows]
         encoding = encoding_for(kernel, x) if self.kernel is None else None
-        self._fit(x, y, kernel, output_kernel, landmarks=_PLAIN_LANDMARKS if encoding else None)
+        plain = _PLAIN_LANDMARKS if encoding else None
+        self._fit(x, y, kernel, output_kernel, landmarks=plain, with_mean=False)
         penalty, landmarks = self.ridge_ * len(y), self._landmarks(LANDMARKS)
         rng = np.random.default_rng(self._seed)
         return fit_mixture(

@@ -1,5 +1,6 @@
 """The input checks of estimators that learn from pairs (x, y)."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TypeAlias
 
@@ -52,6 +53,12 @@ class PairedEstimator(KernelEstimator):
         if isinstance(state, np.random.RandomState):
             state = state.randint(2**31 - 1)
         return checks.generator(state)
+
+    def _candidates(self, fitted: Kernel, factors: Iterable[float]) -> list[Kernel]:
+        """The kernel at these multiples of its bandwidth, unless the user has fixed that."""
+        is_fixed = self.kernel is not None and self.kernel.fitted
+        rescaled = [] if is_fixed else [own for f in factors if (own := fitted.rescaled(f))]
+        return rescaled or [fitted]
 
     def _record(self, **attributes: object) -> None:
         """Set fitted attributes, and remove those that are None because they do not apply."""

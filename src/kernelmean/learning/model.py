@@ -39,8 +39,12 @@ class ConditionalModel(PairedEstimator):
         output_kernel: Kernel | None,
         centred: bool = True,
         landmarks: int | None = None,
+        with_mean: bool = True,
     ) -> None:
-        """Fit the embedding. `landmarks` replaces the default of `n_landmarks`."""
+        """Fit the embedding and, `with_mean`, the mean of numeric outputs.
+
+        `landmarks` replaces the default of `n_landmarks`.
+        """
         ridge = None if self.ridge is None else checks.positive(self.ridge, "ridge")
         count = self._landmarks(landmarks or (len(x) if len(x) <= EXACT_ROWS else LANDMARKS))
         rng = self._generator()
@@ -59,7 +63,9 @@ class ConditionalModel(PairedEstimator):
         self._support, self._codes = outcomes.distinct(y)
         numbers = None if isinstance(output_kernel, Delta) else outcomes.numbers(y)
         self._shape = () if numbers is None else numbers.shape[1:]
-        self._mean = None if numbers is None else self._regression(numbers.reshape(len(y), -1))
+        self._mean: FeatureMap | None = None
+        if with_mean and numbers is not None:
+            self._mean = self._regression(numbers.reshape(len(y), -1))
 
     def _landmarks(self, default: int) -> int:
         given = self.n_landmarks

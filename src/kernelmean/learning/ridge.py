@@ -7,7 +7,14 @@ import numpy as np
 
 from kernelmean.core.types import Array
 from kernelmean.data.sample import Sample
-from kernelmean.embedding.nystrom import FeatureMap, centre, gram_matrix, nystrom, principal_axes
+from kernelmean.embedding.nystrom import (
+    FeatureMap,
+    Features,
+    centre,
+    gram_matrix,
+    nystrom,
+    principal_axes,
+)
 from kernelmean.embedding.weight_rows import Rows, dense, runs
 from kernelmean.kernels.base import Kernel
 
@@ -156,12 +163,7 @@ class KernelRidge:
         return self._vectors @ matrix
 
     def _projections(self, x: Sample) -> Iterator[tuple[slice, Array, Array]]:
-        """Yield runs of rows, their Nyström features, and the squared norms that those miss."""
-        features = self.inputs(x)
-        norms = features.squared_norms()
-        for run in features.runs():
-            t = features[run]
-            yield run, t, np.maximum(norms[run] - ((t - self.inputs.offset) ** 2).sum(axis=1), 0)
+        return projections(self.inputs(x), self.inputs.offset)
 
     def _path(self, targets: Rows) -> RidgePath:
         mean = np.zeros(targets.shape[1])
@@ -174,6 +176,17 @@ class KernelRidge:
         else:
             moments = (targets[:].T @ self._vectors).T
         return RidgePath(self.spectrum, moments, mean, self.centred / self.count)
+
+
+def projections(features: Features, offset: Array) -> Iterator[tuple[slice, Array, Array]]:
+    """Yield runs of rows, their Nyström features, and the squared norms that those miss.
+
+    The features are along principal axes, and `offset` has been added to them.
+    """
+    norms = features.squared_norms()
+    for run in features.runs():
+        t = features[run]
+        yield run, t, np.maximum(norms[run] - ((t - offset) ** 2).sum(axis=1), 0)
 
 
 def _mean_square(residuals: Array, divisors: Array) -> float:

@@ -72,8 +72,7 @@ class _MarginalTransfer(RowEstimator):
 
         landmarks, searched = rows.take(slice(count)), rows.take(slice(max(count, _SEARCH_ROWS)))
         known = embeddings[np.unique(landmarks.tasks)]
-        is_fixed = self.kernel is not None and self.kernel.fitted
-        rescaled = [] if is_fixed else [own for f in _FACTORS if (own := kernel.rescaled(f))]
+        candidates = self._candidates(kernel, _FACTORS)
         # A task that is left out must leave two others, or no bandwidth can be judged.
         median = positive_median(pdist(known)) if len(known) > 2 else 0.0
         bandwidths = [np.inf, *(median * factor for factor in _FACTORS if median)]
@@ -84,7 +83,7 @@ class _MarginalTransfer(RowEstimator):
 
         for _ in range(2):  # each bandwidth is chosen in turn, given the other
             bandwidth = min(bandwidths, key=partial(error, kernel))
-            kernel = min(rescaled or [kernel], key=lambda own: error(own, bandwidth))
+            kernel = min(candidates, key=lambda own: error(own, bandwidth))
         _, self.ridge_, coefficients = _solve(rows, count, kernel, embeddings / bandwidth)
         self.kernel_, self.task_bandwidth_ = kernel, float(bandwidth)
         self._function = FeatureMap(kernel, landmarks.x, False, coefficients, mean)

@@ -14,6 +14,7 @@ from kernelmean.data.table.frame import Frame
 from kernelmean.embedding import outcomes
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.kernels.generic import Delta
+from kernelmean.propagation.models.atoms import is_one_outcome_each
 from kernelmean.propagation.result import Evaluation, Propagation
 from kernelmean.report.charts import Picture, bars, shares_chart
 from kernelmean.report.names import isolated
@@ -50,7 +51,7 @@ class Axis:
 
     @property
     def has_classes(self) -> bool:
-        return _are_classes(self.labels)
+        return is_one_outcome_each(self.labels)
 
     def outcome(self, position: int) -> str:
         return str(self.labels.support[position])
@@ -142,7 +143,7 @@ def _spaced(distributions: Distributions, rows: Array) -> Distributions:
 def _axes(result: Propagation) -> list[Axis]:
     given = result.labels
     values = outcomes.numbers(given.support)
-    if values is None or (isinstance(given.kernel, Delta) and _are_classes(given)):
+    if values is None or (isinstance(given.kernel, Delta) and is_one_outcome_each(given)):
         return [Axis("", "", given)]
     columns = values.reshape(len(values), -1).T
     own = list(given.support.columns) if isinstance(given.support, Frame) else None
@@ -150,10 +151,6 @@ def _axes(result: Propagation) -> list[Axis]:
     names = own or result.settings.get("values") or numbered
     short = labels(names, 36)
     return [Axis(name, short[name], given, own) for name, own in zip(names, columns, strict=True)]
-
-
-def _are_classes(labels: Distributions) -> bool:
-    return bool((labels.weights != 0).sum() == len(labels))
 
 
 def _spread(axis: Axis, given: Array, predicted: Array | None) -> Picture:

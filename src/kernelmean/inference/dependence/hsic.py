@@ -10,12 +10,12 @@ from kernelmean.core.display import Plottable
 from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.threads import run_tasks
 from kernelmean.core.types import Array, Data, Seed
-from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import Sample, as_sample, nonfinite_rows
+from kernelmean.data.table.frame import Frame
 from kernelmean.design.permutations import permutations
 from kernelmean.embedding.covariance import CrossCovariance, cross_covariance
 from kernelmean.embedding.nystrom import Features, centre, gram_matrix, nystrom, principal_axes
-from kernelmean.embedding.outcomes import require_same_length
+from kernelmean.embedding.outcomes import missing_rows, require_same_length
 from kernelmean.embedding.weight_rows import runs
 from kernelmean.inference.dependence.robust import RobustTest, can_reject
 from kernelmean.inference.dependence.scores import Variable
@@ -197,9 +197,7 @@ def _robust_test(
 
 def _unusable(sample: Sample) -> Array:
     """Which rows are not finite or are None. A missing cell of a dataframe is a usable value."""
-    if isinstance(sample, np.ndarray) and sample.dtype == object:
-        return nonfinite_rows(sample) | np.fromiter(map(is_missing, sample), dtype=bool)
-    return nonfinite_rows(sample)
+    return nonfinite_rows(sample) | (False if isinstance(sample, Frame) else missing_rows(sample))
 
 
 def _orders(size: int, count: int, rng: np.random.Generator) -> Array:

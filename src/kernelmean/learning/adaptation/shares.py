@@ -8,7 +8,7 @@ from kernelmean.core import checks, phrases
 from kernelmean.core.errors import InputError, counted, listing, printable, warn
 from kernelmean.core.types import Array, Data, Seed
 from kernelmean.data.table.frame import Frame
-from kernelmean.embedding.outcomes import as_classes, distinct
+from kernelmean.embedding.outcomes import as_classes, distinct, json_id
 from kernelmean.embedding.samples import Samples
 from kernelmean.kernels.base import Kernel
 from kernelmean.learning.adaptation.class_scores import FOLDS, ClassScores
@@ -51,7 +51,7 @@ class ClassShares:
 
     def to_dict(self) -> dict[str, object]:
         """Return the result as plain values that JSON can hold."""
-        classes = [own if isinstance(own, str | int | float) else str(own) for own in self.classes]
+        classes = list(map(json_id, self.classes))
         arrays = {"shares": self.shares.tolist(), "intervals": self.intervals.tolist()}
         return {"type": "class_shares", "schema": 1} | vars(self) | {"classes": classes} | arrays
 

@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Array, Data
 from kernelmean.data.ordered import effective_size
-from kernelmean.data.sample import Sample
 from kernelmean.embedding import outcomes
 from kernelmean.embedding.distributions import Distributions
 from kernelmean.embedding.nystrom import nystrom
@@ -22,7 +21,7 @@ from kernelmean.learning.bayes.prior import prior_weights
 from kernelmean.learning.bayes.space import Space
 from kernelmean.learning.bayes.warp import Warp
 from kernelmean.learning.bayes.weights import Smoother, sharpened
-from kernelmean.learning.estimator import PairedEstimator, RandomState
+from kernelmean.learning.estimator import RandomState, RowEstimator
 from kernelmean.learning.ridge import KernelRidge
 
 _MOST_PAIRS = 100_000
@@ -33,7 +32,7 @@ _FACTORS = (2.0, 1.0, 0.5, 0.25, 0.125)  # of the median distance: the bandwidth
 _PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.01)  # nλ, in units of the features' total variance
 
 
-class KernelBayes(PairedEstimator):
+class KernelBayes(RowEstimator):
     """Learns posteriors from simulated pairs of a parameter and an observation.
 
     With the Gram matrix K of the observations, and a diagonal matrix D of weights that make the
@@ -99,7 +98,9 @@ class KernelBayes(PairedEstimator):
         self._observations = Space.of(x, self.kernel, "observations", rng)
         self._support, self._codes = outcomes.distinct(theta)
         self._support_kernel = outcomes.fitted_kernel(self.parameter_kernel, theta, "y")
-        self._values = None if isinstance(self._support_kernel, Delta) else _standardised(theta)
+        self._values = (
+            None if isinstance(self._support_kernel, Delta) else _standardised(self._parameters)
+        )
         self.kernel_, self.ridge_ = self._search(rng)
         count = min(_LANDMARKS, _HELD_CELLS // len(x))
         self._features = nystrom(self.kernel_, self._observations.rows, count, rng, anchored=True)
@@ -150,9 +151,7 @@ class KernelBayes(PairedEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        # Input is validated, but only this tag skips check_fit1d, which forbids 1-D parameters.
-        tags.no_validation = True
-        tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
+        tags.target_tags.multi_output = True
         return tags
 
     def _search(self, rng: np.random.Generator) -> tuple[Kernel, float]:
@@ -162,10 +161,8 @@ class KernelBayes(PairedEstimator):
         if self._values is not None:
             scorer, theta = Energy(), self._values
         targets = nystrom(scorer, theta, _TARGET_LANDMARKS, rng, anchored=True)(theta[: len(x)])[:]
-        is_fixed = self.kernel is not None and self.kernel.fitted
-        rescaled = [] if is_fixed else [own for f in _FACTORS if (own := kernel.rescaled(f))]
         trials = []
-        for own in rescaled or [kernel]:
+        for own in self._candidates(kernel, _FACTORS):
             solver = KernelRidge(own, x, True, _SEARCH_LANDMARKS, rng)
             error, variance = solver.leave_one_out(targets, rng), solver.spectrum.sum() / len(x)
             for penalty in np.multiply(_PENALTIES, variance or 1.0):
@@ -173,10 +170,10 @@ class KernelBayes(PairedEstimator):
         return min(trials, key=lambda trial: trial[0])[1:]
 
 
-def _standardised(parameters: Sample) -> Array | None:
+def _standardised(parameters: Space) -> Array | None:
     """The parameters as a matrix of about standard normal columns, or None unless numeric."""
-    values = outcomes.numbers(parameters)
-    return None if values is None else Warp.of(values)(values)
+    values = outcomes.numbers(parameters.rows)
+    return values if values is None or parameters.warp else Warp.of(values)(values)
 
 
 def _warn_of_weak_rows(far: Array, sizes: Array) -> None:

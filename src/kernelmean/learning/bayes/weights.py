@@ -11,6 +11,7 @@ from kernelmean.core.types import Array
 from kernelmean.embedding.nystrom import FeatureMap, Features
 from kernelmean.embedding.simplex import project_to_strata
 from kernelmean.embedding.weight_rows import runs
+from kernelmean.learning.ridge import projections
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +59,8 @@ class Smoother:
         It is large where the regression falls back on that mean for lack of rows, which the
         weights alone do not show.
         """
-        variances = queries.squared_norms() / ridge
-        for run in queries.runs():
-            t = queries[run]
-            variances[run] -= ((t - self.inputs.offset) ** 2).sum(axis=1) / ridge
-            variances[run] = np.maximum(variances[run], 0) + t**2 @ (1 / (self.spectrum + ridge))
-        return 1 + variances
+        gains, parts = 1 / (self.spectrum + ridge), projections(queries, self.inputs.offset)
+        return 1 + np.concatenate([t**2 @ gains + outside / ridge for _, t, outside in parts])
 
     def probabilities(self, ratios: Array) -> Array:
         """The distribution that is nearest to one query's weights, in the chi-squared distance."""

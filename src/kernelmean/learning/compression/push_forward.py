@@ -9,11 +9,10 @@ import numpy as np
 from kernelmean.core import checks, phrases
 from kernelmean.core.errors import InputError, counted, warn
 from kernelmean.core.types import Array, Data, Seed
-from kernelmean.data.missing import is_missing
 from kernelmean.data.sample import Sample, as_sample, is_numeric, nonfinite_rows
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.embedding import Embedding
-from kernelmean.embedding.outcomes import distinct, output_kernel_for
+from kernelmean.embedding.outcomes import distinct, missing_rows, output_kernel_for
 from kernelmean.kernels.base import Kernel, as_kernel, joined
 from kernelmean.learning.compression.combinations import (
     Combinations,
@@ -174,18 +173,10 @@ def _undefined(values: Sample, inputs: Sequence[Sample]) -> Array:
 
     A table may have missing cells if an input has some, since f may have passed those on.
     """
-    passed_on = any(_missing(own).any() for own in inputs if isinstance(own, Frame))
+    passed_on = any(missing_rows(own).any() for own in inputs if isinstance(own, Frame))
     if passed_on and isinstance(values, Frame):
         return nonfinite_rows(values)
-    return nonfinite_rows(values) | _missing(values)
-
-
-def _missing(values: Sample) -> Array:
-    if isinstance(values, Frame):
-        return np.asarray(np.any([column.missing for column in values.columns.values()], axis=0))
-    if is_numeric(values):
-        return np.zeros(len(values), dtype=bool)
-    return np.fromiter(map(is_missing, values), dtype=bool)
+    return nonfinite_rows(values) | missing_rows(values)
 
 
 def _as_argument(points: Sample) -> object:

@@ -42,7 +42,11 @@ def sparse_rows(columns: Array, values: Array, width: int) -> sparse.csr_array:
 
 def is_classes(labels: Distributions, points: Array | None) -> bool:
     """Whether each label is one class."""
-    return points is None and sparse.csr_array(labels.weights).count_nonzero() == len(labels)
+    return points is None and is_one_outcome_each(labels)
+
+
+def is_one_outcome_each(labels: Distributions) -> bool:
+    return bool((labels.weights != 0).sum() == len(labels))
 
 
 def outcome_coordinates(labels: Distributions, rng: np.random.Generator) -> Array | None:

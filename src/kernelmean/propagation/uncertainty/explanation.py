@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import asdict, dataclass
 
 from kernelmean.core.phrases import number
+from kernelmean.embedding.outcomes import json_id
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,3 @@ class Explanation:
         sections = {"Groups that matter most:": edges, "Labels that weigh most:": labels}
         lines = [line for title, own in sections.items() if own for line in (title, *own)]
         return "\n".join([self.summary(), *lines])
-
-
-def json_id(value: object) -> object:
-    return value if isinstance(value, str | int | float) else str(value)
