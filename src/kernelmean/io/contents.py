@@ -187,7 +187,13 @@ def _strings(table: Frame, name: str) -> Collection:
 
 def _keys(collection: Collection, wanted: Sequence[str], name: str) -> Frame:
     offered = {"class": collection.classes, "id": collection.ids, "file": collection.files}
-    keys = {key: Column.of_text(cells) for key, cells in offered.items() if cells is not None}
+    keys = {key: _key(cells) for key, cells in offered.items() if cells is not None}
     if wanted and not keys:
         raise InputError(f"{name} carries no {wanted[0]!r} for its items. Give two files.")
     return Frame(keys)
+
+
+def _key(cells: Sequence[str]) -> Column:
+    """As `Column.of_text`, whose set and dictionary take more memory than short reads do."""
+    levels, codes = np.unique(np.array(cells, dtype=object), return_inverse=True)
+    return Column("category", codes.astype(np.int32), tuple(levels))
