@@ -82,10 +82,10 @@ def _analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
     pairs = tuple(pair.change for pair in tested_pairs)
     features = changed_features(study, verdict.features, settings.correction, alpha)
 
+    outliers, tail_rows = outlying_rows(study, streams.rows)
     far = _distances(study, alpha, streams)
     scored, scored_design = study.for_holdout(without=tested.rows[far.trimmed])
     witness = WitnessValues.of(study.weighted(scored), scored_design, streams.rows)
-    outliers, tail_rows = outlying_rows(study, streams.rows)
     outliers_x, outliers_y = study.given_positions(np.array(sorted(outliers), dtype=int))
 
     effect = overall_effect(

@@ -9,6 +9,7 @@ import numpy as np
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
+from kernelmean.data.equality import dense_ranks
 from kernelmean.design.bootstrap import Bootstrap
 from kernelmean.design.lengths import group_weights
 from kernelmean.design.permutations import permutations
@@ -108,9 +109,9 @@ class Design:
         """The observed labels and `count` random relabellings, or all of them if they are few."""
         if samples.weights is not None:
             raise InputError("Permuting the labels is not valid under sampling weights.")
-        _, first, units = np.unique(
-            self.units[samples.rows], return_index=True, return_inverse=True
-        )
+        units = dense_ranks(self.units[samples.rows])
+        first = np.empty(units.max() + 1, dtype=int)  # a row of each unit
+        first[units] = np.arange(len(units))
         labels, strata = samples.labels[first], self.strata[samples.rows]
         dealt, bin_labels, bin_strata = deal_into_bins(labels, strata[first], bins, rng)
         weights = group_weights(units, labels, rng) if len(first) < len(units) else None
@@ -160,7 +161,7 @@ class Design:
         dealt = np.full(len(self.units), -1, dtype=np.int16)
         counts = []
         for rows in [samples.rows] if self.paired else samples.split(samples.rows):
-            _, owners = np.unique(self.owners[rows], return_inverse=True)
+            owners = dense_ranks(self.owners[rows])
             dealt[rows] = rng.permutation(owners.max() + 1)[owners] % bins
             counts.append(int(dealt[rows].max()) + 1)
         drawn = [rng.standard_normal((own, count), dtype=np.float32) for own in counts]
@@ -170,6 +171,8 @@ class Design:
         return Bootstrap(dealt, np.repeat(np.arange(len(counts)), counts), np.concatenate(drawn))
 
     def _is_intact(self, samples: Samples) -> Array:
+        if not len(samples.unusable):
+            return np.ones(len(samples), dtype=bool)
         return ~np.isin(self.owners[samples.rows], self.owners[samples.unusable])
 
     def _units(self, samples: Samples, rng: np.random.Generator | None = None) -> Units:

@@ -12,6 +12,7 @@ from scipy.special import bdtr
 
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array
+from kernelmean.data.blocks import map_rows
 from kernelmean.data.equality import equality_codes, row_codes
 from kernelmean.data.rounding import coarser_rounding
 from kernelmean.data.sample import Sample, is_numeric
@@ -26,7 +27,6 @@ _MANY_VALUES = 100
 _WIDEST = 50  # columns; rounding alone does not make wider rows equal
 _FEWEST_RECORDS, _LOOKED_AT = 20, 2000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_CHUNK = 2**13
 
 
 def hidden_copies(samples: Samples) -> Array | None:
@@ -151,15 +151,20 @@ def row_keys(sample: Sample) -> Array | None:
 
 
 def _hashes(columns: list[Array]) -> Array:
-    """A 64-bit hash of each row, computed in chunks that fit in the processor's cache."""
-    hashes = np.zeros(len(columns[0]), np.uint64)
-    for start in range(0, len(hashes), _CHUNK):
-        part = hashes[start : start + _CHUNK]
-        for column in columns:
-            cells = np.add(column[start : start + _CHUNK], 0.0, dtype=float)  # −0 becomes 0
-            cells[np.isnan(cells)] = np.nan
-            part ^= cells.view(np.uint64)
+    """A 64-bit hash of each row."""
+
+    def of_rows(rows: slice) -> Array:
+        block = np.array([column[rows] for column in columns], dtype=float)
+        block += 0.0  # −0 becomes 0
+        block[np.isnan(block)] = np.nan
+        hashes = np.zeros(block.shape[1], np.uint64)
+        for cells in block.view(np.uint64):
+            hashes ^= cells
             for _ in range(2):
-                part ^= part >> np.uint64(32)
-                part *= _MIX
-    return hashes
+                hashes ^= hashes >> np.uint64(32)
+                hashes *= _MIX
+        return hashes
+
+    return np.concatenate(
+        [np.empty(0, np.uint64), *map_rows(of_rows, len(columns[0]), len(columns))]
+    )

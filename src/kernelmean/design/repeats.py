@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import bdtrc, ndtr
 
 from kernelmean.core.types import Array
+from kernelmean.data.equality import dense_ranks
 
 MOST_COPIES = 20  # a value with more rows is taken for a common value, and not for one record
 _DISCRETE = 0.9  # a value that is this likely to occur in both samples says nothing by doing so
@@ -27,9 +28,12 @@ class Repeats:
     @classmethod
     def of(cls, keys: Sequence[Array]) -> "Repeats":
         """Count keys that are equal where rows are, given those of each sample."""
-        distinct, codes = np.unique(np.concatenate(keys), return_inverse=True)
-        sides = np.split(codes, [len(keys[0])])
-        return cls(sides, np.array([np.bincount(own, minlength=len(distinct)) for own in sides]))
+        pooled = np.concatenate(keys)
+        ordered = np.sort(pooled)  # far quicker than ranking them, which most data do not need
+        repeat = np.any(ordered[1:] == ordered[:-1])
+        codes = dense_ranks(pooled) if repeat else np.arange(len(pooled))
+        sides, count = np.split(codes, [len(keys[0])]), codes.max(initial=-1) + 1
+        return cls(sides, np.array([np.bincount(own, minlength=count) for own in sides]))
 
     @property
     def shares(self) -> Array:

@@ -29,7 +29,7 @@ from kernelmean.data.single_columns import as_columns
 from kernelmean.data.table.frame import Frame
 from kernelmean.embedding.embedding import Embedding
 from kernelmean.engine import explicit
-from kernelmean.engine.items import Bundle, Items
+from kernelmean.engine.items import Bundle, Items, rows_of
 from kernelmean.engine.remembered import MOST_ITEMS, Remembered, plain
 from kernelmean.engine.sums import kernel_diagonal, kernel_sums
 from kernelmean.engine.weights import Weights
@@ -227,7 +227,7 @@ class Samples:
         return replace(self, items=Remembered(items, np.arange(len(self))))
 
     def _cut(self, rows: slice | Array) -> Samples:
-        values = self.values[rows]
+        values = rows_of(self.values, rows)
         return replace(
             self,
             rows=self.rows[rows],
@@ -317,7 +317,7 @@ def _cut_items(items: Items, rows: slice | Array, values: AnySample, cut: AnySam
     """These rows of the items. A part that is the `values` array shares the `cut` one too."""
     if not (type(items) is Bundle and is_numeric(values)):
         return items[rows]
-    parts = (cut if _is_same_array(part, values) else part[rows] for part in items.parts)
+    parts = (cut if _is_same_array(part, values) else rows_of(part, rows) for part in items.parts)
     return Bundle(*parts)
 
 

@@ -3,6 +3,7 @@ from itertools import combinations, pairwise, product
 import numpy as np
 import pytest
 
+from kernelmean.comparison.intervals import scan
 from kernelmean.comparison.intervals.scan import CELLS, Scanner
 
 
@@ -90,3 +91,17 @@ def test_an_unseen_value_counts_for_at_most_one_unit(rng):
     own = scanner(weights, np.zeros(5, int), rng, np.array([[0.5, 0.2]]))
     found = own.scan(values, ordered=False)
     assert 2 * (found.distance - found.coarse) == pytest.approx([0.2 + 0.5 + 0.05])
+
+
+def test_a_long_column_is_scanned_alike_without_sorting(rng, monkeypatch):
+    weights = np.repeat([1 / 12_000, -1 / 8000], [12_000, 8000])
+    values = rng.normal(size=(3, 20_000)) + 0.1 * (weights < 0)
+    values[1], values[2, :3000] = values[1].round(), np.nan
+    own = scanner(weights, np.zeros(20_000, int), rng)
+    exact = own.scan(values, ordered=True)
+    monkeypatch.setattr(scan, "_LONG", 0)
+    found = own.scan(values, ordered=True)
+    assert found.distance == pytest.approx(exact.distance, abs=5e-4)
+    assert found.coarse == pytest.approx(exact.coarse, abs=3e-3)
+    assert found.errors == pytest.approx(exact.errors, rel=0.1)
+    assert found.errors[1] == pytest.approx(exact.errors[1], rel=1e-4)

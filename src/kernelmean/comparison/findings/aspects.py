@@ -52,6 +52,8 @@ def aspects_of(study: Study, bad_rows: tuple[int, int]) -> Iterator[Aspect]:
         yield _group_sizes(study)
     if study.pooled is None:
         return
+    if study.tested.columns and len(study.tested) == len(study.pooled):
+        study.tested.columns.share_summaries(study.pooled)
     numbers = study.pooled.numeric
     found = map_columns(partial(_survey, study.pooled), numbers, len(study.pooled))
     surveys = dict(zip(numbers, found, strict=True))

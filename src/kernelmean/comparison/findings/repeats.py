@@ -1,6 +1,7 @@
 """Findings about identical rows: repeats within a sample, and rows that both samples hold."""
 
 from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from kernelmean.data.table.frame import Column, Frame
 from kernelmean.data.table.identifiers import IDS
 from kernelmean.design.duplicates import row_keys
 from kernelmean.design.repeats import Repeats
+
+_REPEATS = WeakKeyDictionary[Study, dict[tuple[tuple[str, ...], bool], Repeats | None]]()
 
 
 def repeated_contents(study: Study) -> Repeats | None:
@@ -83,6 +86,13 @@ def _row_repeats(study: Study, also: Sequence[str], *, rounded: bool = False) ->
 
     With `rounded`, a column that is rounded in one sample is first rounded in the other too.
     """
+    known, key = _REPEATS.setdefault(study, {}), (tuple(also), rounded and bool(study.roundings))
+    if key not in known:
+        known[key] = _counted(study, *key)
+    return known[key]
+
+
+def _counted(study: Study, also: Sequence[str], rounded: bool) -> Repeats | None:
     if study.pooled is None or study.cells is None:
         keys = row_keys(study.described.local)
         return None if keys is None else Repeats.of(study.described.split(keys))

@@ -121,7 +121,8 @@ class Bounder:
         self.rows, self.alpha, self.widening = rows, alpha, widening
         inflation, self._scanners = widening * rows.inflation(bootstrap, alpha), []
         for strata in _similar_strata(np.diff(rows.starts)):
-            own = np.concatenate([np.arange(*rows.starts[i : i + 2]) for i in strata])
+            spans = [slice(*rows.starts[i : i + 2]) for i in strata]
+            own = spans[0] if len(spans) == 1 else np.r_[tuple(spans)]  # a slice copies nothing
             self._scanners.append(
                 Scanner(
                     rows.rows[own],

@@ -7,7 +7,7 @@ stratum of one column, and all the segments of a block are scanned together.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,10 +15,12 @@ import numpy as np
 
 from kernelmean.comparison.explain.distances import distance
 from kernelmean.core.types import Array
+from kernelmean.data.binning import Intervals, present
 from kernelmean.data.equality import dense_ranks
 
 CELLS = 128  # of a numeric column in each stratum, for the lower bound
 _HELD_CELLS = 2**12  # whose replicates are held at once
+_LONG, _MARKS = 2**17, 2**13  # a column of more rows is cut at about this many of its values
 
 
 class Scanned(NamedTuple):
@@ -53,6 +55,9 @@ class Scanner:
 
     def scan(self, block: Array, *, ordered: bool) -> Scanned:
         """Scan numbers or, unless `ordered`, category codes. The block is listed by given row."""
+        if ordered and len(self.inflation) == 1 and len(self.rows) > _LONG:
+            parts = [self._scan_long(column) for column in block]
+            return Scanned(*map(np.concatenate, zip(*parts, strict=True)))
         longest = min(np.bincount(self.strata).max(), 2 * CELLS)
         step = max(1, _HELD_CELLS // (longest * len(self.inflation)))
         parts = [self._scan(block[i : i + step], ordered) for i in range(0, len(block), step)]
@@ -76,6 +81,28 @@ class Scanner:
         errors = self._errors(cells, sums, weights, self.bins.take(order).ravel())
         found = exact, coarse, distance(errors, ordered=ordered)
         return Scanned(*(own.reshape(-1, count, *own.shape[1:]).sum(axis=1) for own in found))
+
+    def _scan_long(self, column: Array) -> Scanned:
+        """Scan one long column without sorting it, by first adding up the rows that lie close.
+
+        Each mark has a fine cell to itself, and there is another between every two marks.
+        """
+        values = column.take(self.rows)
+        intervals = Intervals.around(np.unique(present(np.sort(values[:: len(values) // _MARKS]))))
+        fine, count = intervals.cells(values), len(intervals.edges) + 1
+        masses = np.bincount(fine, np.abs(self.weights), count)
+        levels = np.append(np.arange(count - 1.0), np.nan)
+        firsts = _Cells.of_ties(levels, np.zeros(count, int)).merged(masses).starts
+        cells = np.searchsorted(firsts, np.arange(count), side="right") - 1
+        # Each bin's total in each cell now stands for its rows.
+        width = len(self.multipliers)
+        table = np.bincount((cells * width).take(fine) + self.bins, self.weights)
+        used = np.flatnonzero(table)
+        rows, strata = np.arange(len(used)), np.zeros(len(used), int)
+        summed = replace(self, rows=rows, weights=table[used], strata=strata, bins=used % width)
+        found = summed._scan(levels[firsts][None, used // width], ordered=True)
+        exact = distance(np.bincount(fine, self.weights, count)[:, None], ordered=True)
+        return found._replace(distance=exact)
 
     def _unseen_share(self, a: Array, b: Array) -> Array:
         """The share that one sample may have in the values that only the other sample shows.

@@ -154,7 +154,7 @@ class Frame:
     def share_summaries(self, other: Frame) -> None:
         """Give a frame of the same rows in another order these medians and scales, to save time."""
         for name, column in self.columns.items():
-            if "centre_and_scale" in vars(column):
+            if "centre_and_scale" in vars(column) and name in other.columns:
                 vars(other[name])["centre_and_scale"] = column.centre_and_scale
 
     @cached_property
