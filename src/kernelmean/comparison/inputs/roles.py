@@ -38,6 +38,16 @@ class Roles:
             role: own for role, own in vars(self).items() if own is not None and _titles(own) != ()
         }
 
+    @property
+    def titles(self) -> Titles:
+        """The names of all the columns that have a role."""
+        return tuple(title for own in self.given.values() for title in _titles(own) or ())
+
+    @property
+    def arrays(self) -> tuple[str, ...]:
+        """The roles that were given as arrays, and not by name."""
+        return tuple(role for role, own in self.given.items() if _titles(own) is None)
+
     def for_reading(self, wanted: Wanted) -> Wanted:
         """Ask the reader of files to set the named columns aside."""
         compared = [] if wanted.columns is None else [*map(str.casefold, wanted.columns)]
