@@ -1,4 +1,7 @@
-"""Time and peak memory at a size and at ten times that size, each in a new process."""
+"""Time and peak memory at a size and at ten times that size, each in a new process.
+
+The last table gives processor seconds on one thread. `--only` limits the run to some of its rows.
+"""
 
 import json
 import subprocess
@@ -91,14 +94,74 @@ def measured(folder, rows):
     for name, function, size, *more in jobs:
         runs = (harness.peak_memory(function, folder, n, *more) for n in (size, 10 * size))
         (small_memory, (small, _)), (large_memory, (large, note)) = runs
-        times = f"{small:.2f} → {large:.2f}", f"{large / small:.1f}×"
-        yield (
-            name,
-            f"{size:,} → {10 * size:,}",
-            *times,
-            f"{small_memory:,.0f} → {large_memory:,.0f}",
-            note,
-        )
+        yield name, *growth(size, (small_memory, small), (large_memory, large)), note
+
+
+def normal(*shape):
+    return np.random.default_rng(0).standard_normal(shape)
+
+
+def compare_many(samples=5, rows=2000):
+    data = dict(enumerate(normal(samples, rows, WIDTH)))
+    return lambda: km.compare_many(data, rng=0)
+
+
+def learn(batches=30, rows=2000, columns=WIDTH):
+    data = list(normal(batches, rows, columns))
+    return lambda: km.Monitor.learn(data)
+
+
+def check(batches=30, rows=2000, columns=WIDTH):
+    """Open a saved monitor and check one batch, as a scheduled job does."""
+    *reference, batch = normal(batches + 1, rows, columns)
+    folder = tempfile.TemporaryDirectory()
+    km.Monitor.learn(reference).save(Path(folder.name, "monitor.km"))
+    return lambda: km.Monitor.load(Path(folder.name, "monitor.km")).check(batch)
+
+
+def change_points(rows=20_000, columns=WIDTH):
+    data = normal(rows, columns)
+    data[rows // 2 :, 0] += 1
+    return lambda: km.change_points(data, rng=0)
+
+
+# The job, the argument that grows, and its usual value. Each function above prepares one call.
+ONE_THREAD = [
+    (compare_many, "rows", 2000),
+    (compare_many, "samples", 5),
+    (learn, "rows", 5000),
+    (learn, "batches", 30),
+    (learn, "columns", 20),
+    (check, "rows", 5000),
+    (check, "batches", 30),
+    (check, "columns", 20),
+    (change_points, "rows", 20_000),
+    (change_points, "columns", 20),
+]
+
+
+def on_one_thread(job, sizes):
+    warnings.simplefilter("ignore", km.KernelMeanWarning)
+    with km.config(threads=1):
+        job(rows=500)()  # loads the compiled code
+        return harness.cpu_time(job(**sizes))[0]
+
+
+def measured_on_one_thread(only):
+    for job, what, size in ONE_THREAD:
+        if (only or "") in (name := f"{job.__name__}, {what}"):
+            runs = (harness.peak_memory(on_one_thread, job, {what: n}) for n in (size, 10 * size))
+            yield name, *growth(size, *runs)
+
+
+def growth(size, small, large):
+    """The cells of a row, given the peak memory and the seconds at each size."""
+    return (
+        f"{size:,} → {10 * size:,}",
+        f"{small[1]:.2f} → {large[1]:.2f}",
+        f"{large[1] / small[1]:.1f}×",
+        f"{small[0]:,.0f} → {large[0]:,.0f}",
+    )
 
 
 def start_up(folder):
@@ -115,14 +178,22 @@ def start_up(folder):
         yield name, f"{time.perf_counter() - start:.2f}"
 
 
-if __name__ == "__main__":
-    parser = harness.parser(__doc__)
-    parser.add_argument("--rows", type=int, default=100_000, help="the smaller size, a side")
-    rows = parser.parse_args().rows
-    print(harness.machine(), end="\n\n")
+def print_whole_jobs(rows):
     with tempfile.TemporaryDirectory() as name:
         for size in (2000, rows, 10 * rows):
             write_tables(Path(name), size)
         harness.print_table(("Command (2,000 rows a side)", "Seconds"), start_up(Path(name)))
         header = "Work", "Size", "Seconds", "Growth", "Peak MB", "At the larger size"
         harness.print_table(header, measured(Path(name), rows))
+
+
+if __name__ == "__main__":
+    parser = harness.parser(__doc__)
+    parser.add_argument("--rows", type=int, default=100_000, help="the smaller size, a side")
+    parser.add_argument("--only", help="text in the names of the rows to run, such as learn")
+    arguments = parser.parse_args()
+    print(harness.machine(), end="\n\n")
+    if arguments.only is None:
+        print_whole_jobs(arguments.rows)
+    header = "Work, and what grows", "Size", "Processor seconds", "Growth", "Peak MB"
+    harness.print_table(header, measured_on_one_thread(arguments.only))
