@@ -13,9 +13,11 @@ from kernelmean.comparison.inputs.order import warn_of_order
 from kernelmean.comparison.inputs.roles import Roles
 from kernelmean.comparison.inputs.sources import sources_of, wanted_columns
 from kernelmean.comparison.inputs.study import Study
+from kernelmean.comparison.inputs.subsets import Subsets
 from kernelmean.comparison.intervals.equivalence import check_margin
 from kernelmean.comparison.result import Comparison
 from kernelmean.comparison.segments.api import check_segments
+from kernelmean.comparison.subset_results import covering_subsets, for_whole_samples
 from kernelmean.core import checks
 from kernelmean.core.errors import collected_notes, warn
 from kernelmean.core.types import Data, Seed
@@ -58,6 +60,7 @@ def compare(
     Args:
         x: The first sample: a dataframe, an array, a list of items that have a kernel, the `Path`
             of a file or of a folder of pictures, or a list of paths with one item in each file.
+            From a large Dask array or dataframe, a random subset of the rows is compared.
         y: The second sample, of the same type.
         kernel: One kernel, or a list of kernels whose evidence is combined. By default the tests
             look for many kinds of difference.
@@ -115,10 +118,20 @@ def compare(
         if alpha < SMALLEST_ALPHA:
             warn(f"With an alpha below {SMALLEST_ALPHA}, some findings cannot be raised.")
         wanted, kernel = wanted_columns(columns, ignore, types), with_encoder(kernel, encoder)
-        x, y = as_columns({"x": x, "y": y}).values() if kernel is None else (x, y)
-        sources, wanted = sources_of(x, y, roles.for_reading(wanted))
-        sources, wanted = items_to_encode(sources, wanted, kernel, roles)
-        shares = cast(Shares, covering_unreadable(sources, shares))
+        subsets = Subsets.of(
+            {"x": x, "y": y},
+            wanted,
+            streams.study,
+            roles=roles,
+            groups=groups,
+            paired=paired,
+            run_length=run_length,
+        )
+        x, y = (as_columns(subsets.data) if kernel is None else subsets.data).values()
+        sources, wanted = sources_of(x, y, roles.for_reading(subsets.wanted))
+        sources, wanted = items_to_encode(subsets.located(sources), wanted, kernel, roles)
+        whole_shares = cast(Shares, covering_unreadable(sources, shares))
+        shares = cast(Shares, covering_subsets(sources, whole_shares))
         settings = replace(settings, options=replace(settings.options, contamination=shares))
         study = Study.of(
             sources,
@@ -137,5 +150,5 @@ def compare(
         warn_of_files(study.sources, study.design)
         if groups is None and counts is None:
             warn_of_order(study.tested, study.design, run_length)
-        result = analyse(study, settings, streams)
+        result = for_whole_samples(analyse(study, settings, streams), sources, whole_shares)
     return replace(result, notes=tuple(notes))

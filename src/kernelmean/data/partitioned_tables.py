@@ -9,6 +9,7 @@ import numpy as np
 from kernelmean.core.errors import warn
 from kernelmean.data.partitioned import Partitioned, constant, held, task
 from kernelmean.data.table.column_types import UntypedFrame, typed_alike
+from kernelmean.data.table.declared import NO_TYPES, Types
 from kernelmean.data.table.frame import Frame
 
 S = TypeVar("S")
@@ -24,14 +25,14 @@ def with_typed_tables(samples: Mapping[str, S], categories: Collection[str]) -> 
             typed[name] = table
         elif isinstance(sample.excerpt, UntypedFrame):
             model = constant(table)
-            parts, futures = held([task(_typed_like, part, model, name) for part in sample.parts])
+            parts, futures = held([task(typed_like, part, model, name) for part in sample.parts])
             typed[name] = replace(sample, parts=parts, futures=futures, excerpt=table)
     return cast(dict[str, S], typed)
 
 
-def _typed_like(part: Frame, model: Frame, name: str) -> Frame:
+def typed_like(part: Frame, model: Frame, name: str, types: Types = NO_TYPES) -> Frame:
     """Give a partition's columns the kinds of the model's, whatever its own cells suggest."""
-    part = typed_alike({"the excerpt": model, name: part})[name]
+    part = typed_alike({"the excerpt": model, name: part}, types=types)[name]
     columns = dict(part.columns)
     for title, known in model.columns.items():
         if columns[title].kind == known.kind or known.missing.all():
@@ -43,7 +44,7 @@ def _typed_like(part: Frame, model: Frame, name: str) -> Frame:
         if not columns[title].missing.all():
             example = columns[title].cell(int(columns[title].missing.argmin()))
             warn(
-                f"Column {title!r} of {name} holds {known.kind}s, but one partition has none. "
+                f"Column {title!r} of {name} holds {known.kind}s, but one part of it has none. "
                 f"Its cells there, such as {example!r:.40}, are read as missing."
             )
         columns[title] = replace(known, values=np.full(len(part), np.nan), written=None)

@@ -15,6 +15,8 @@ from kernelmean.comparison.closer.inputs import (
 )
 from kernelmean.comparison.closer.result import Closeness
 from kernelmean.comparison.inputs.sources import wanted_columns
+from kernelmean.comparison.inputs.subsets import Subsets
+from kernelmean.comparison.subset_results import covering_subsets, whole_sizes
 from kernelmean.core import checks
 from kernelmean.core.errors import collected_notes, warn
 from kernelmean.core.types import Data, Seed
@@ -70,11 +72,13 @@ def closer(
     alpha, generator = checks.fraction(alpha, "alpha"), checks.generator(rng)
     kernel = None if kernel is None else as_kernel(kernel)
     with collected_notes() as notes:
-        wanted = wanted_columns(columns, ignore, types)
-        data = dict(zip(ROLES, (reference, x, y), strict=True))
-        sources, wanted = sources_of_three(as_columns(data) if kernel is None else data, wanted)
+        given = dict(zip(ROLES, (reference, x, y), strict=True))
+        subsets = Subsets.of(given, wanted_columns(columns, ignore, types), generator)
+        data = as_columns(subsets.data) if kernel is None else subsets.data
+        sources, wanted = sources_of_three(data, subsets.wanted)
+        sources = subsets.located(sources)
         samples = pooled(sources, wanted, kernel)
-        bad = bad_rows(samples, contamination)
+        bad = bad_rows(samples, sources, covering_subsets(sources, [contamination] * len(ROLES)))
         warn_of_copies(samples)
         test = RelativeTest.of(samples, bad, generator)
         estimate, decided = test.ordinary, test.pvalue <= alpha
@@ -90,7 +94,7 @@ def closer(
         difference_interval=test.interval(alpha),
         mmd_exact=estimate.exact,
         names=samples.names,
-        sizes=samples.given_sizes,
+        sizes=whole_sizes(sources, samples.given_sizes),
         alpha=alpha,
         contamination=contamination,
         kernel=samples.kernel,

@@ -40,16 +40,17 @@ def pooled(sources: Sequence[Source], wanted: Wanted, kernel: Kernel | None) -> 
     return in_canonical_order(samples, Design.of_rows(samples))[0]
 
 
-def bad_rows(samples: Samples, contamination: float) -> list[int]:
+def bad_rows(samples: Samples, sources: Sequence[Source], shares: Sequence[float]) -> list[int]:
     """How many of the finite rows of each sample may be bad. Enough others must remain."""
     counts = []
-    each = zip(samples.names, samples.given_sizes, samples.positions(samples.unusable), strict=True)
-    for name, size, dropped in each:
-        most = allowed(contamination, size)
+    each = zip(sources, shares, samples.positions(samples.unusable), strict=True)
+    for source, share, dropped in each:
+        name, size = source.name, len(source.sample)
+        most = allowed(share, size)
         if len(dropped) > most:
             raise InputError(
                 f"{name} has a NaN or an infinity in {len(dropped):,} of its {size:,} rows, first "
-                f"at row {dropped[0] + 1} (counted from 1), and contamination={contamination:g} "
+                f"at row {source.row(dropped[0])} (counted from 1), and contamination={share:g} "
                 f"allows {most:,}. Mend or remove those rows, or raise contamination."
             )
         if size - most < FEWEST_ROWS:

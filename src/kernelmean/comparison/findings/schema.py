@@ -8,6 +8,7 @@ from kernelmean.comparison.explain.effects import Counts
 from kernelmean.comparison.inputs.columns import Tables
 from kernelmean.comparison.inputs.sources import Source
 from kernelmean.comparison.records import Finding
+from kernelmean.comparison.subset_results import whole_sizes
 from kernelmean.core.errors import InputError, counted
 from kernelmean.data.table.frame import Column, Frame, stack_frames
 
@@ -39,6 +40,7 @@ def size_findings(sources: Sequence[Source], sizes: Sequence[int]) -> Iterator[F
 
     The `sizes` count the rows that have a partner, before strata or weights left any out.
     """
+    sizes = whole_sizes(sources, sizes)
     given = ((size + own.unpaired, own.name) for size, own in zip(sizes, sources, strict=True))
     (few, small), (many, large) = sorted(given)
     kept = min(sizes)

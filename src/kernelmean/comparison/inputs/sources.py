@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from kernelmean.comparison.inputs.limits import COMPARED, SizeLimit
+from kernelmean.comparison.inputs.subset_shares import Subset
 from kernelmean.core.errors import InputError
 from kernelmean.core.types import Array, Data
 from kernelmean.data.sample import Sample, as_sample
@@ -34,6 +36,7 @@ class Source:
         file: The name of the file that it was read from.
         places: Where each row is in that file, if it is a table.
         types: The declared types of its columns, by the names that the file uses.
+        subset: How its rows were drawn, if they are a random subset of a Dask collection.
     """
 
     name: str
@@ -46,6 +49,7 @@ class Source:
     file: str | None = None
     places: Places | None = None
     types: Types = field(default_factory=dict)
+    subset: Subset | None = None
 
     def take(self, positions: Array, name: str | None = None) -> "Source":
         """The items at these positions, which keep their rows, ids and keys."""
@@ -78,18 +82,26 @@ def sources_of(x: Data, y: Data, wanted: Wanted) -> tuple[list[Source], Wanted]:
     return [first, second], wanted
 
 
-def named_sources(data: Mapping[str, Data], wanted: Wanted) -> tuple[list[Source], Wanted]:
+def named_sources(
+    data: Mapping[str, Data], wanted: Wanted, limit: SizeLimit = COMPARED
+) -> tuple[list[Source], Wanted]:
     """Convert the user's samples. Also return the choice of columns that is left to apply.
 
     Paths are read together, as the command reads them, so that their columns are typed alike. A
     file keeps its own name.
     """
     paths = [Path(own) for own in data.values() if isinstance(own, PathLike)]
+    for name, own in data.items():  # before any time is spent on converting them
+        limit.check(name, own, wanted)
     with flags_as_keywords():
         if len(paths) < len(data):
-            return [_source(own, name, wanted) for name, own in data.items()], wanted
-        sources = read_sources(paths, wanted, ReadOptions())
-    return sources, as_read(sources, wanted)
+            sources = [_source(own, name, wanted) for name, own in data.items()]
+        else:
+            sources = read_sources(paths, wanted, ReadOptions())
+            wanted = as_read(sources, wanted)
+    for source in sources:
+        limit.check(source.name, source.sample, wanted)
+    return sources, wanted
 
 
 def read_sources(paths: Sequence[Path], wanted: Wanted, options: ReadOptions) -> list[Source]:

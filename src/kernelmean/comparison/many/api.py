@@ -16,12 +16,14 @@ from kernelmean.comparison.inputs.order import warn_of_order
 from kernelmean.comparison.inputs.roles import Roles
 from kernelmean.comparison.inputs.sources import wanted_columns
 from kernelmean.comparison.inputs.study import Study
+from kernelmean.comparison.inputs.subsets import Subsets
 from kernelmean.comparison.many import inputs
 from kernelmean.comparison.many.distances import distance_matrix
 from kernelmean.comparison.many.evidence import Evidence, Pairs
 from kernelmean.comparison.many.pairwise import evidence_pairwise
 from kernelmean.comparison.many.result import ManyComparison
 from kernelmean.comparison.many.together import evidence_together
+from kernelmean.comparison.subset_results import covering_subsets, whole_sizes
 from kernelmean.core import checks
 from kernelmean.core.errors import InputError, collected_notes, listing, warn
 from kernelmean.core.types import Data, Seed
@@ -114,13 +116,18 @@ def compare_many(
     roles = Roles(strata=strata, adjust=adjust, weights=weights, counts=counts)
     with collected_notes() as notes:
         wanted, kernel = wanted_columns(columns, ignore, types), with_encoder(kernel, encoder)
-        data = dict(as_columns(data)) if kernel is None else data
-        sources, wanted = inputs.sources_named(data, roles.for_reading(wanted))
+        subsets = Subsets.of(
+            data, wanted, for_study, roles=roles, groups=groups, run_length=run_length
+        )
+        data = dict(as_columns(subsets.data) if kernel is None else subsets.data)
+        sources, wanted = inputs.sources_named(data, roles.for_reading(subsets.wanted))
+        sources = subsets.located(sources)
         if counts is None:
             sources = inputs.without_single_rows(sources, control)
         sources, wanted = items_to_encode(sources, wanted, kernel, roles)
         share = max(covering_unreadable(sources, [share] * len(sources)))
-        options = replace(options, contamination=(share, share))
+        within = max(covering_subsets(sources, [share] * len(sources)))
+        options = replace(options, contamination=(within, within))
         names = [source.name for source in sources]
         kept = {
             role: inputs.per_sample(own, role, [*data], names) for role, own in vars(roles).items()
@@ -129,7 +136,7 @@ def compare_many(
             sources,
             wanted,
             kernel,
-            cast(Shares, (share,) * len(names)),
+            cast(Shares, (within,) * len(names)),
             for_study,
             roles=Roles(**kept),
             groups=inputs.per_sample(groups, "groups", [*data], names),
@@ -156,7 +163,7 @@ def compare_many(
         verdict=decisions.word,
         too_small=bool(evidence.too_small.any() and not decisions.different.any()),
         names=tuple(names),
-        sizes=study.conditions.sampling.sizes,
+        sizes=whole_sizes(sources, study.conditions.sampling.sizes),
         effective_sizes=_effective_sizes(study),
         files=tuple(source.file for source in sources),
         untested=tuple(name for name in data if name not in names),

@@ -1,30 +1,39 @@
 """Names the batches that the user gives, and cuts a table into batches by its time column."""
 
 import os
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Collection, Iterable, Mapping, Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
+from kernelmean.comparison.inputs.limits import COMPARED
 from kernelmean.comparison.inputs.sources import Source, named_sources, read_sources
 from kernelmean.core.errors import EmptyInput, InputError, listing
-from kernelmean.core.types import Data
+from kernelmean.core.types import Array, Data
+from kernelmean.data.partitioned import is_dask_table, titles_of
 from kernelmean.data.sample import Sample, objects
 from kernelmean.data.single_columns import as_columns
 from kernelmean.data.table.column_types import typed_alike
 from kernelmean.data.table.frame import Frame
 from kernelmean.io.contents import Wanted
 from kernelmean.io.options import ReadOptions
+from kernelmean.monitoring.inputs.dask_input import DaskTable, Period, in_memory
 from kernelmean.monitoring.inputs.periods import periods
+
+_LIMIT = COMPARED._replace(job="a monitor", remedy="Give shorter batches.")
 
 
 class Batch(NamedTuple):
     """A batch that may not have been read yet."""
 
     name: str
-    data: Data  # a sample or a path
+    data: Data  # a sample, a path, a Dask collection or a `Period` of one
+
+    def computed(self, wanted: Wanted) -> "Batch":
+        """The batch in memory if it is a Dask collection, so that it can be read repeatedly."""
+        return Batch(self.name, in_memory(self.data, self.name, wanted, _LIMIT))
 
 
 def one_batch(data: Data, name: str) -> Batch:
@@ -93,18 +102,34 @@ def _timed(
         raise InputError("time= (--time) cuts one table into batches. Give one table or file.")
     batch = one_batch(data, "the table")
     columns = None if wanted.columns is None else [n for n in wanted.columns if n != time]
-    source = _source(batch, replace(wanted, columns=columns, aside=[time]), options)
+    with_time = replace(wanted, columns=columns, aside=[time])
+
+    def watched(table: Frame) -> Frame:
+        return _typed(table, batch.name, replace(wanted, ignore=[*(wanted.ignore or ()), time]))
+
+    def cut(table: Frame) -> list[tuple[str, Array]]:
+        times = _typed(table, batch.name, Wanted(columns=[time], types=wanted.types))
+        return periods(times, every, batch.name)
+
+    if is_dask_table(data):
+        _require_time(time, titles_of(data))
+        table = DaskTable.of(data, batch.name, with_time, watched)
+        return [Batch(name, Period(table, rows)) for name, rows in cut(table.times)]
+    source = _source(batch, with_time, options)
     sample, keys = source.sample, source.keys
     if isinstance(sample, Frame) and not keys.columns:
-        if time not in sample.columns:
-            raise InputError(
-                f"The table has no column {time!r}. It has {listing(sample.columns, 40)}."
-            )
-        keys = _typed(sample, batch.name, Wanted(columns=[time], types=wanted.types))
-        sample = _typed(sample, batch.name, replace(wanted, ignore=[*(wanted.ignore or ()), time]))
-    if len(keys.columns) != 1:
+        _require_time(time, sample.columns)
+        found, sample = cut(sample), watched(sample)
+    elif len(keys.columns) == 1:
+        found = periods(keys, every, batch.name)
+    else:
         raise InputError(f"time= (--time) needs a table, and {batch.name} is not one.")
-    return [Batch(name, sample[rows]) for name, rows in periods(keys, every, batch.name)]
+    return [Batch(name, sample[rows]) for name, rows in found]
+
+
+def _require_time(time: str, titles: Collection[str]) -> None:
+    if time not in titles:
+        raise InputError(f"The table has no column {time!r}. It has {listing(titles, 40)}.")
 
 
 def read_batch(batch: Batch, wanted: Wanted, options: ReadOptions) -> Sample:
@@ -120,12 +145,14 @@ def read_batch(batch: Batch, wanted: Wanted, options: ReadOptions) -> Sample:
 
 
 def _source(batch: Batch, wanted: Wanted, options: ReadOptions) -> Source:
-    name, data = batch.name, batch.data
+    name, data = batch.computed(wanted)
+    if isinstance(data, Period):
+        data = data.read(name, _LIMIT)
     if isinstance(data, Path):
         return read_sources([data], wanted, options)[0]
     if isinstance(data, Sized) and not isinstance(data, np.ndarray) and not len(data):
         raise EmptyInput(f"{name} has no rows.")
-    return named_sources(as_columns({name: data}), wanted)[0][0]
+    return named_sources(as_columns({name: data}), wanted, _LIMIT)[0][0]
 
 
 def _typed(table: Frame, name: str, wanted: Wanted) -> Frame:

@@ -39,7 +39,7 @@ def opened(
     seen: list[Batch] = []
     samples: dict[int, Sample] = {}
     with withheld():
-        for batch in batches:
+        for batch in (own.computed(layout.wanted()) for own in batches):
             strict = not samples and layout.time is None  # so that a misspelt column is refused
             if len(sample := _first_look(batch, layout, kernel, options, strict)):
                 samples[len(seen)] = sample[np.arange(min(len(sample), _ROWS))]
