@@ -77,7 +77,7 @@ def test_kept_partitions_lie_in_files_until_they_are_released(table, tmp_path):
 
 
 def test_too_many_rows_are_refused_before_they_are_brought(table, brought, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(batches, "_LIMIT", batches._LIMIT._replace(rows=100))
+    monkeypatch.setattr(batches, "_TABLES", batches._TABLES._replace(rows=100))
     with pytest.raises(km.InputError, match="batch 1 has 420 rows, and the limit for a monitor"):
         km.Monitor.learn([lazy(table)] * 5)
     monkeypatch.setattr(dask_input, "MOST_TIMES", 400)

@@ -1,6 +1,7 @@
 """The largest samples, and the most samples, that one call takes."""
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
+from operator import length_hint
 from typing import NamedTuple
 
 from kernelmean.core.errors import InputError
@@ -10,6 +11,7 @@ from kernelmean.data.table.frame import Frame
 from kernelmean.io.contents import Wanted
 
 MOST_SAMPLES, MOST_IN_PAIRS = 500, 200  # with a control, and without
+MOST_COLUMN_CONTRASTS = 100_000_000
 
 
 class SizeLimit(NamedTuple):
@@ -37,13 +39,7 @@ class SizeLimit(NamedTuple):
 
     def check(self, name: str, data: Data, wanted: Wanted) -> None:
         """As `require`, for data whose size is known without reading it. Other data passes."""
-        if is_dask_collection(data) or not isinstance(data, Sized):
-            return
-        shape = getattr(data, "shape", None)
-        if isinstance(data, Frame):
-            shape = len(data), len(data.columns)
-        rows, *others = (len(data),) if shape is None else shape or (0,)
-        self.require(name, rows, wanted_width(others[0], wanted) if len(others) == 1 else 1)
+        self.require(name, *known_size(data, wanted))
 
 
 COMPARED = SizeLimit(
@@ -55,11 +51,17 @@ COMPARED = SizeLimit(
 )
 
 
-def wanted_width(width: int, wanted: Wanted) -> int:
-    """About how many columns are used from a table that has `width` of them."""
-    if wanted.columns is not None:
-        return max(1, min(width, len(wanted.columns)))
-    return max(1, width - len(wanted.ignore or ()))
+def known_size(data: Data, wanted: Wanted) -> tuple[int, int]:
+    """The rows and wanted columns of data in memory. An item without columns counts as one cell."""
+    if is_dask_collection(data) or not isinstance(data, Sized):
+        return 0, 1
+    shape = (len(data), len(data.columns)) if isinstance(data, Frame) else None
+    rows, *others = shape or getattr(data, "shape", None) or (length_hint(data),)
+    if len(others) != 1:
+        return rows, 1
+    [width] = others
+    width = width - len(wanted.ignore or ()) if wanted.columns is None else len(wanted.columns)
+    return rows, max(1, width)
 
 
 def require_few(count: int, with_control: bool, found: str) -> None:
@@ -68,4 +70,19 @@ def require_few(count: int, with_control: bool, found: str) -> None:
         raise InputError(
             f"{found}. At most {MOST_IN_PAIRS} can be compared in pairs, or {MOST_SAMPLES} with a "
             "control. Choose some (--levels), or split on a column with fewer values."
+        )
+
+
+def require_small_together(sizes: Sequence[tuple[int, int]], contrasts: int) -> None:
+    """Refuse many samples that are too large as a whole, given the `known_size` of each."""
+    rows, columns = sum(rows for rows, _ in sizes), min(columns for _, columns in sizes)
+    together = COMPARED._replace(
+        job="all of them", rows=2 * COMPARED.rows, cells=2 * COMPARED.cells
+    )
+    together.require("The set of samples", rows, columns)
+    if contrasts * columns > MOST_COLUMN_CONTRASTS:
+        raise InputError(
+            f"There are {contrasts:,} contrasts of {columns:,} columns, and the limit for their "
+            f"product is {MOST_COLUMN_CONTRASTS:,}. Choose some columns with columns= (--columns) "
+            "or fewer samples (--levels), or compare each with one control (--control)."
         )

@@ -11,7 +11,7 @@ import numpy as np
 from kernelmean.comparison.api import SMALLEST_ALPHA
 from kernelmean.comparison.inputs.encoding import covering_unreadable, items_to_encode, with_encoder
 from kernelmean.comparison.inputs.files import warn_of_files
-from kernelmean.comparison.inputs.limits import require_few
+from kernelmean.comparison.inputs.limits import known_size, require_few, require_small_together
 from kernelmean.comparison.inputs.order import warn_of_order
 from kernelmean.comparison.inputs.roles import Roles
 from kernelmean.comparison.inputs.sources import wanted_columns
@@ -20,7 +20,7 @@ from kernelmean.comparison.inputs.subsets import Subsets
 from kernelmean.comparison.many import inputs
 from kernelmean.comparison.many.distances import distance_matrix
 from kernelmean.comparison.many.evidence import Evidence, Pairs
-from kernelmean.comparison.many.pairwise import evidence_pairwise
+from kernelmean.comparison.many.pairwise import evidence_pairwise, require_few_contrasts
 from kernelmean.comparison.many.result import ManyComparison
 from kernelmean.comparison.many.together import evidence_together
 from kernelmean.comparison.subset_results import covering_subsets, whole_sizes
@@ -129,6 +129,10 @@ def compare_many(
         within = max(covering_subsets(sources, [share] * len(sources)))
         options = replace(options, contamination=(within, within))
         names = [source.name for source in sources]
+        pairs = Pairs(names, *inputs.pairs_of(names, control), control is not None)
+        require_small_together([known_size(own.sample, wanted) for own in sources], len(pairs))
+        if roles.given.keys() - {"counts"}:
+            require_few_contrasts(pairs)
         kept = {
             role: inputs.per_sample(own, role, [*data], names) for role, own in vars(roles).items()
         }
@@ -145,7 +149,6 @@ def compare_many(
         warn_of_files(study.sources, study.design)
         if groups is None and counts is None:
             warn_of_order(_two_largest(study.tested), study.design, run_length)
-        pairs = Pairs(names, *inputs.pairs_of(names, control), control is not None)
         if study.conditions.is_plain:
             evidence = evidence_together(study, pairs, options)
         else:

@@ -16,14 +16,17 @@ from kernelmean.inference.resampling import holm
 MOST_CONTRASTS = 120
 
 
-def evidence_pairwise(study: Study, pairs: Pairs, kernel: Kernels, options: Options) -> Evidence:
-    """The overall p-value is the least of the contrasts', times their number."""
+def require_few_contrasts(pairs: Pairs) -> None:
     if len(pairs) > MOST_CONTRASTS:
         raise InputError(
             f"With strata, adjust or weights, each contrast is tested on its own, and at most "
             f"{MOST_CONTRASTS} can be; there are {len(pairs):,}. Choose fewer samples (--levels)"
             + ("." if pairs.with_control else ", or compare each with one control (--control).")
         )
+
+
+def evidence_pairwise(study: Study, pairs: Pairs, kernel: Kernels, options: Options) -> Evidence:
+    """The overall p-value is the least of the contrasts', times their number."""
     results, obstacles = {}, {}
     for pair, rng in enumerate(options.rng.spawn(len(pairs))):
         found, obstacle, notes = attempt(

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from kernelmean.comparison.inputs.columns import select
+from kernelmean.comparison.inputs.limits import COMPARED
 from kernelmean.comparison.inputs.sources import Source, named_sources
 from kernelmean.core.errors import InputError, counted, listing, warn
 from kernelmean.core.types import Array, Data
@@ -20,8 +21,14 @@ from kernelmean.io.contents import Wanted
 from kernelmean.kernels.base import Kernel
 from kernelmean.kernels.vectors.table import Table
 from kernelmean.monitoring.changes.times import Times, for_reading, take_times
+from kernelmean.monitoring.inputs.dask_input import in_memory
 
-MOST_ROWS = 20_000_000
+_LIMIT = COMPARED._replace(
+    job="a search for changes",
+    rows=20_000_000,
+    columns=25_000,
+    remedy="Keep every tenth row, or search one stretch at a time.",
+)
 _CLOCK_VALUES = 15  # the distinct values at which a sorted column is taken for a clock
 
 
@@ -51,13 +58,11 @@ class OrderedRows:
     def of(
         cls, x: Data, kernel: Kernel | None, wanted: Wanted, time: Data, contamination: float
     ) -> OrderedRows:
-        data = as_columns({"x": x}) if kernel is None else {"x": x}
-        [source], wanted = named_sources(data, for_reading(wanted, time))
-        if len(source.sample) > MOST_ROWS:
-            raise InputError(
-                f"{source.name} has {len(source.sample):,} rows, and at most {MOST_ROWS:,} can be "
-                "searched. Keep every tenth row, or search one stretch at a time."
-            )
+        wanted = for_reading(wanted, time)
+        if (local := in_memory(x, "x", wanted, _LIMIT)) is not x:
+            warn("x is gathered on this machine: the search for changes needs all of its rows.")
+        data = as_columns({"x": local}) if kernel is None else {"x": local}
+        [source], wanted = named_sources(data, wanted, _LIMIT)
         times = None
         if time is not None:
             times, wanted = take_times(source, wanted, time)

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
-from kernelmean.comparison.inputs.limits import COMPARED
+from kernelmean.comparison.inputs.limits import COMPARED, SizeLimit
 from kernelmean.comparison.inputs.sources import Source, named_sources, read_sources
 from kernelmean.core.errors import EmptyInput, InputError, listing
 from kernelmean.core.types import Array, Data
@@ -22,7 +22,8 @@ from kernelmean.io.options import ReadOptions
 from kernelmean.monitoring.inputs.dask_input import DaskTable, Period, in_memory
 from kernelmean.monitoring.inputs.periods import periods
 
-_LIMIT = COMPARED._replace(job="a monitor", remedy="Give shorter batches.")
+_ITEMS = COMPARED._replace(job="a monitor", remedy="Give a list of shorter batches.")
+_TABLES = _ITEMS._replace(columns=25_000)  # a wider matrix can still be items for a kernel
 
 
 class Batch(NamedTuple):
@@ -33,7 +34,7 @@ class Batch(NamedTuple):
 
     def computed(self, wanted: Wanted) -> "Batch":
         """The batch in memory if it is a Dask collection, so that it can be read repeatedly."""
-        return Batch(self.name, in_memory(self.data, self.name, wanted, _LIMIT))
+        return Batch(self.name, in_memory(self.data, self.name, wanted, _limit(self.data)))
 
 
 def one_batch(data: Data, name: str) -> Batch:
@@ -147,12 +148,18 @@ def read_batch(batch: Batch, wanted: Wanted, options: ReadOptions) -> Sample:
 def _source(batch: Batch, wanted: Wanted, options: ReadOptions) -> Source:
     name, data = batch.computed(wanted)
     if isinstance(data, Period):
-        data = data.read(name, _LIMIT)
+        data = data.read(name, _TABLES)
     if isinstance(data, Path):
-        return read_sources([data], wanted, options)[0]
+        [source] = read_sources([data], wanted, options)
+        _limit(source.sample).check(name, source.sample, Wanted())
+        return source
     if isinstance(data, Sized) and not isinstance(data, np.ndarray) and not len(data):
         raise EmptyInput(f"{name} has no rows.")
-    return named_sources(as_columns({name: data}), wanted, _LIMIT)[0][0]
+    return named_sources(as_columns({name: data}), wanted, _limit(data))[0][0]
+
+
+def _limit(data: Data) -> SizeLimit:
+    return _TABLES if hasattr(data, "columns") else _ITEMS
 
 
 def _typed(table: Frame, name: str, wanted: Wanted) -> Frame:

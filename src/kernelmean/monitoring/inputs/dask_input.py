@@ -29,7 +29,7 @@ MOST_TIMES = 200_000_000  # rows of a Dask dataframe, whose time column comes to
 
 
 def in_memory(data: DaskData, name: str, wanted: Wanted, limit: SizeLimit) -> DaskData:
-    """The rows of a Dask collection that is one batch. Other data is returned as it is."""
+    """The rows of a Dask collection that is needed whole. Other data is returned as it is."""
     if (partitions := partitions_of(_narrowed(data, wanted))) is None:
         return data
     limit.require(name, len(partitions), partitions.width)

@@ -21,7 +21,6 @@ from kernelmean.monitoring.inputs.batches import Batch, is_single, read_batch
 from kernelmean.monitoring.summaries.pairs import Names
 from kernelmean.monitoring.summaries.summary import Role
 
-MOST_COLUMNS = 25_000
 _ROLES: dict[str, Role] = {"ids": "id", "row numbers": "id", "free text": "text", "dates": "date"}
 _AS_WRITTEN = ("category", "text", "id")
 # Cells that the writer spells, and not the user: pandas writes True and 1.0, Polars true and 1.
@@ -115,11 +114,6 @@ class Layout:
             sample = read_batch(Batch(batch.name, Frame.of_matrix(sample)), wanted, options)
         if not isinstance(sample, Frame):
             return sample
-        if len(sample.columns) > MOST_COLUMNS:
-            raise InputError(
-                f"{batch.name} has {len(sample.columns):,} columns, and a monitor's limit is "
-                f"{MOST_COLUMNS:,}. Choose some with columns= (--columns)."
-            )
         known = {*self.roles, *self.empty}
         table = named_like(sample, known) if isinstance(batch.data, Path) else sample
         return Frame({name: self._typed(table, name, batch.name) for name in table.columns})
