@@ -13,6 +13,7 @@ from tests.lazy import LOADS, anywhere, brought, lazy  # noqa: F401 (fixtures)
 from tests.monitoring.orders import orders
 
 dask = pytest.importorskip("dask")
+psutil = pytest.importorskip("psutil")  # which Dask needs
 pytestmark = [
     pytest.mark.filterwarnings("ignore::kernelmean.KernelMeanWarning"),
     pytest.mark.filterwarnings("error:.*gathered"),
@@ -69,7 +70,9 @@ def test_kept_partitions_lie_in_files_until_they_are_released(table, tmp_path):
     with dask.config.set(temporary_directory=str(tmp_path)):
         partitions = keeping.kept(lazy(table, 2))
     assert len(list(tmp_path.glob("*/*"))) == 2
-    pd.testing.assert_frame_equal(partitions.whole(), table, check_dtype=False)
+    whole = partitions.whole()
+    pd.testing.assert_frame_equal(whole, table, check_dtype=False)
+    assert not any(str(tmp_path) in own.path for own in psutil.Process().open_files())
     assert len(keeping._save(table, tmp_path / "whole").outline) < len(table)
     del partitions
     gc.collect()

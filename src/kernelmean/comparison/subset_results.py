@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kernelmean.comparison.inputs.sources import Source
+from kernelmean.comparison.records import Finding
 from kernelmean.comparison.result import Comparison
 from kernelmean.core import phrases
 from kernelmean.core.errors import InputError, warn
@@ -33,8 +34,8 @@ def covering_subsets(sources: Sequence[Source], shares: Sequence[float]) -> tupl
         "described, and searched for outliers, repeats and copies."
     )
     if max(raised):
-        share = phrases.percent(max(raised))
-        note += f" A subset can hold more than its share of bad rows, so up to {share} may be bad."
+        share = phrases.number(100 * max(raised))
+        note += f" A subset can hold more than its share of bad rows, so up to {share}% may be bad."
     warn(note)
     return raised
 
@@ -50,7 +51,7 @@ def for_whole_samples(result: Comparison, sources: Sequence[Source], shares: Sha
     x, y = (source.subset for source in sources)
     if x is None and y is None:
         return result
-    findings, tolerated = result.findings, result.tolerated_contamination
+    findings, tolerated = tuple(map(_among_drawn, result.findings)), result.tolerated_contamination
     rounding = 2 / min(own.drawn_units for own in (x, y) if own)
     if not math.isclose(
         *(own.drawn_units / own.units if own else 1 for own in (x, y)), rel_tol=rounding
@@ -70,3 +71,11 @@ def for_whole_samples(result: Comparison, sources: Sequence[Source], shares: Sha
         outliers_x=x.rows[result.outliers_x] if x else result.outliers_x,
         outliers_y=y.rows[result.outliers_y] if y else result.outliers_y,
     )
+
+
+def _among_drawn(finding: Finding) -> Finding:
+    """A copy shows only if its original was drawn too, so these findings understate the shares."""
+    if finding.kind not in ("duplicates", "shared"):
+        return finding
+    caveat = "Only the rows that were drawn are counted, so the whole samples may have far more."
+    return replace(finding, message=f"{finding.message} {caveat}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import pickle
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -191,7 +192,8 @@ def _picked(
             f"A partition had {length:,} rows when it was first computed, and {len(block):,} the "
             "second time. Call persist() on a collection that is random or still being written."
         )
-    return pick(block, argument)
+    # Even a deep copy in pandas shares its labels, which would keep a memory-mapped block open.
+    return pickle.loads(pickle.dumps(pick(block, argument)))
 
 
 def _rows_at(block: DaskData, rows: slice | Array) -> DaskData:

@@ -57,6 +57,7 @@ class Monitor:
             batches: The reference batches, oldest first: a list, an iterator, a mapping from names,
                 or a dataframe's groups. Each is anything that `compare` takes, including a `Path`,
                 and is read only when its turn comes. With `time`, this is one table or its `Path`.
+                A Dask dataframe comes to this machine one batch at a time.
             time: The column by which one table is cut into batches.
             every: The length of a batch, such as "6h", "1d", "1w" or "1mo", or a number if `time`
                 holds numbers. By default each day, or each value other than a date, is a batch.

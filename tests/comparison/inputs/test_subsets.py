@@ -68,10 +68,11 @@ def test_a_subset_is_described_in_terms_of_the_whole(brought):  # noqa: F811
 @pytest.mark.usefixtures("at_most_200")
 def test_repeats_are_compared_only_if_equal_shares_were_drawn():
     def kinds(x, y):
-        return {own.kind for own in km.compare(lazy(x), lazy(y), rng=0).findings}
+        findings = km.compare(lazy(x), lazy(y), rng=0).findings
+        return {own.kind: "rows that were drawn" in own.message for own in findings}
 
-    assert kinds(pd.concat([table(100)] * 2), pd.concat([table(5000)] * 2)) == {"rows"}
-    assert kinds(table(300), pd.concat([table(90)] * 3)) == {"duplicates"}
+    assert kinds(pd.concat([table(100)] * 2), pd.concat([table(5000)] * 2)) == {"rows": False}
+    assert kinds(table(300), pd.concat([table(90)] * 3)) == {"duplicates": True}
 
 
 @quiet

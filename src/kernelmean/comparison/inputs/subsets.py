@@ -68,23 +68,12 @@ class Subsets:
             return cls(data, wanted)
         counts, paired = _counts(lazy, len(data)), np.isscalar(paired) and bool(paired)
         if counts and (obstacle := _obstacle(lazy, len(data), roles, groups, paired)):
-            for name in counts:
-                COMPARED.require(name, len(lazy[name]), lazy[name].width)
             warn(f"All the rows of {listing(counts)} are gathered on this machine, {obstacle}.")
             counts = {}
-        run = 1 if run_length is None else checks.whole(run_length, "run_length")
-        drawn = {name: _subset(len(lazy[name]), count, run, rng) for name, count in counts.items()}
-        if paired and drawn:
-            drawn = dict.fromkeys(data, min(drawn.values(), key=lambda own: len(own.rows)))
-        drawn = {name: own for name, own in drawn.items() if len(own.rows) < own.size}
-        for name, own in lazy.items():
-            COMPARED.require(name, len(drawn[name].rows) if name in drawn else len(own), own.width)
-        local = {
-            n: own.take(drawn[n].rows) if n in drawn else own.whole() for n, own in lazy.items()
-        }
-        numbering = (_row_numbers(local[name], own.size) for name, own in drawn.items())
-        ids = {title for own in numbering for title in own}.difference(roles.titles)
-        if ids and wanted.columns is None:
+        drawn = _drawn(lazy, counts, paired, run_length, rng)
+        local = {name: _brought(name, own, drawn.get(name)) for name, own in lazy.items()}
+        ids = {title for name in drawn for title in _row_numbers(local[name], drawn[name].size)}
+        if wanted.columns is None and (ids := ids.difference(roles.titles)):
             wanted = replace(wanted, types={**dict.fromkeys(sorted(ids), "id"), **wanted.types})
         return cls({**data, **local}, wanted, drawn)
 
@@ -142,6 +131,21 @@ def _obstacle(
     return None
 
 
+def _drawn(
+    lazy: Mapping[str, Partitions],
+    counts: Mapping[str, int],
+    paired: bool,
+    run_length: int | None,
+    rng: np.random.Generator,
+) -> dict[str, Subset]:
+    """The subset of each collection that is not taken whole. Paired samples share one."""
+    run = 1 if run_length is None else checks.whole(run_length, "run_length")
+    drawn = {name: _subset(len(lazy[name]), count, run, rng) for name, count in counts.items()}
+    if paired and drawn:
+        drawn = dict.fromkeys(lazy, next(iter(drawn.values())))
+    return {name: own for name, own in drawn.items() if len(own.rows) < own.size}
+
+
 def _subset(size: int, count: int, run: int, rng: np.random.Generator) -> Subset:
     """Draw about `count` rows in whole runs. As in the design, the last run takes the remainder."""
     runs = max(size // run, 1)
@@ -151,6 +155,11 @@ def _subset(size: int, count: int, run: int, rng: np.random.Generator) -> Subset
     if chosen[-1] == runs - 1:
         rows = np.append(rows, np.arange(rows[-1] + 1, size))
     return Subset(rows, size, units=runs, drawn_units=count)
+
+
+def _brought(name: str, partitions: Partitions, subset: Subset | None) -> Data:
+    COMPARED.require(name, len(subset.rows if subset else partitions), partitions.width)
+    return partitions.take(subset.rows) if subset else partitions.whole()
 
 
 def _row_numbers(table: DaskData, size: int) -> list[str]:
