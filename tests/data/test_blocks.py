@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kernelmean.data.binning import Intervals, quantile_cells
-from kernelmean.data.blocks import SortedBlock, map_columns, map_rows
+from kernelmean.data.blocks import SortedBlock, map_columns, map_rows, searched
 from kernelmean.data.rounding import coarser_roundings
 from kernelmean.data.scaling import LARGEST, robust_scales
 from tests.columns import awkward_columns
@@ -54,6 +54,14 @@ def test_the_compiled_search_is_that_of_numpy(rng, count):
     edges, values = np.sort(rng.normal(size=count).round(1)), rng.normal(size=5000).round(1)
     values[:3] = np.nan, np.inf, -np.inf
     assert np.array_equal(Intervals(edges).cells(values), np.searchsorted(edges, values))
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_the_compiled_search_of_many_columns_is_that_of_numpy(rng, side):
+    ordered = np.sort(np.vstack([awkward_columns(rng, 37), awkward_columns(rng, 37)]))
+    marks = np.hstack([ordered[:, ::5], rng.normal(size=(len(ordered), 4))])
+    expected = [np.searchsorted(*own, side) for own in zip(ordered, marks, strict=True)]
+    assert np.array_equal(searched(ordered, marks, right=side == "right"), expected)
 
 
 def test_the_quick_check_for_rounding_hides_nothing(rng, monkeypatch):

@@ -25,11 +25,13 @@ from kernelmean.comparison.result import Comparison
 from kernelmean.comparison.segments.api import changed_segments
 from kernelmean.comparison.verdict import Verdict
 from kernelmean.core.config import small_job
+from kernelmean.core.garbage import collector_paused
 from kernelmean.core.types import Array
 from kernelmean.inference.homogeneity.options import Options
 from kernelmean.robust.trimming import flagged_rows
 
 _TYPICAL_ROWS = 5  # of each sample
+_WIDE = 2000  # columns, from which the collector of cycles takes a tenth of the time
 
 
 class Streams(NamedTuple):
@@ -66,7 +68,8 @@ class _Distances(NamedTuple):
 
 def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
     """The whole result but for its notes, which the caller collects."""
-    with small_job(study.is_small):
+    is_wide = study.cells is not None and len(study.cells.columns) > _WIDE
+    with small_job(study.is_small), collector_paused(is_wide):
         return _analyse(study, settings, streams)
 
 
@@ -102,7 +105,13 @@ def _analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
         )
 
     findings, shared_rows = findings_of(
-        study, verdict, tested_pairs, listed, effect, replace(options, rng=streams.findings)
+        study,
+        verdict,
+        changes,
+        tested_pairs,
+        listed,
+        effect,
+        replace(options, rng=streams.findings),
     )
     segments = changed_segments(study, replace(options, rng=streams.segments))
     far_rows = _distinct(outliers.values())

@@ -53,7 +53,10 @@ class PlainView:
         return PairTests(self.columns.scores, self.test.family.samples, self.design, options)
 
     def known_cell_pvalues(self, columns: Sequence[NamedColumn], options: Options) -> Array:
-        """Family-wise p-values for the cells that are not missing, which allow for bad rows."""
+        """Family-wise p-values for the cells that are not missing, which allow for bad rows.
+
+        A p-value that is above `alpha` may be given as 1.
+        """
         known, rows = self.columns.scores if self.columns else {}, self.test.family.samples.rows
         tested: dict[int, str] = {}  # the columns whose permutations need not be scored again
         others: dict[int, ColumnScores] = {}
@@ -62,11 +65,13 @@ class PlainView:
                 tested[j] = name
             elif scores := known.get(name or "") or score_known(column.take(rows), options.rng):
                 others[j] = scores
-        parts = [column_evidence([*others.values()], self.test.relabellings, self.bad_units)[0]]
-        if self.columns:
-            parts.append(self.columns.allowing([*tested.values()], self.bad_units))
-        pvalues = np.ones(len(columns))
-        pvalues[[*others, *tested]] = step_down_pvalues(np.vstack([own.T for own in parts]).T)
+        evidence, _ = column_evidence([*others.values()], self.test.relabellings, self.bad_units)
+        positions, pvalues = [*others], np.ones(len(columns))
+        if self.columns and tested:
+            kept, more = self.columns.allowing([*tested.values()], self.bad_units, options.alpha)
+            positions += np.take([*tested], kept).tolist()
+            evidence = np.hstack([evidence, more])
+        pvalues[positions] = step_down_pvalues(evidence)[: len(positions)]
         return pvalues
 
 

@@ -11,10 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelmean.core.types import Array
-from kernelmean.data.blocks import SortedBlock, to_front
+from kernelmean.data.blocks import SortedBlock, searched, to_front
 from kernelmean.data.ordered import Ordered
-
-_LONG = 4096  # values, from which a compiled search is worth loading
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +44,7 @@ class Intervals:
     def cells(self, values: Array) -> Array:
         """The cell of each value. NaN sorts after infinity, and so falls into the last cell."""
         kind = np.uint8 if len(self.edges) < 2**8 else np.min_scalar_type(len(self.edges))
-        if len(values) < _LONG or values.dtype != float:
-            return self.edges.searchsorted(values).astype(kind)
-        from kernelmean.data.search import count_below
-
-        cells = np.empty(len(values), kind)
-        edges, values = (np.require(own, float, ["C", "W"]) for own in (self.edges, values))
-        count_below(edges, values, cells)
-        return cells
+        return searched(self.edges[None], values.reshape(1, -1), kind=kind).reshape(values.shape)
 
     def counts(self, ordered: Array) -> Array:
         """The number of sorted values in each cell, the missing ones last."""

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Literal, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from kernelmean.core.threads import map_tasks
 from kernelmean.core.types import Array
@@ -21,15 +22,26 @@ Result = TypeVar("Result")
 
 _CELLS = 2**17  # of a block, so that it stays in the processor's cache
 _MOST_COLUMNS = _FEWEST_ROWS = 256
+_THREADED_ROWS = 1000
+_MANY_SEARCHES, _LONG_SEARCH = 32, 4096  # columns or marks, from which compiled code pays
 
 
 def map_columns(
-    work: Callable[[Sequence[Item]], Iterable[Result]], columns: Sequence[Item], rows: int
+    work: Callable[[Sequence[Item]], Iterable[Result]],
+    columns: Sequence[Item],
+    rows: int,
+    *,
+    heavy: bool = False,
 ) -> list[Result]:
-    """Give `work` a few of the columns at a time, which have this many rows. Join its results."""
+    """Give `work` a few of the columns at a time, which have this many rows. Join its results.
+
+    Short columns stay on one thread, because two would mostly wait for the GIL. That does not hold
+    for `heavy` work, which takes many steps for each cell.
+    """
     step = min(max(_CELLS // max(rows, 1), 1), _MOST_COLUMNS)
     parts = [columns[start : start + step] for start in range(0, len(columns), step)]
-    found = map_tasks(lambda part: list(work(part)), parts, description="Columns")
+    threaded = heavy or rows >= _THREADED_ROWS
+    found = map_tasks(lambda own: list(work(own)), parts, description="Columns", threaded=threaded)
     return [result for part in found for result in part]
 
 
@@ -40,11 +52,25 @@ def map_rows(work: Callable[[slice], Result], rows: int, columns: int) -> list[R
     return map_tasks(work, parts, description="Rows")
 
 
-def padded(tables: Sequence[Array]) -> Array:
-    """Stack matrices of one width. The shorter ones get rows of zeros at their end."""
-    stack = np.zeros((len(tables), max(map(len, tables)), tables[0].shape[1]))
-    for out, table in zip(stack, tables, strict=True):
-        out[: len(table)] = table
+def searched(ordered: Array, marks: Array, *, right: bool = False, kind: DTypeLike = int) -> Array:
+    """`np.searchsorted` of each row of `marks` in the same row of `ordered`, as this `kind`."""
+    out = np.empty(marks.shape, kind)
+    if len(marks) < _MANY_SEARCHES and marks.shape[1] < _LONG_SEARCH:
+        for row, (values, own) in enumerate(zip(ordered, marks, strict=True)):
+            out[row] = values.searchsorted(own, "right" if right else "left")
+        return out
+    from kernelmean.data.search import search_rows
+
+    ordered, marks = (np.require(own, float, ["C", "W"]) for own in (ordered, marks))
+    search_rows(ordered, marks, right, out)
+    return out
+
+
+def padded(arrays: Sequence[Array], filling: float = 0.0) -> Array:
+    """Stack arrays that differ only in length. The shorter ones are filled up at their end."""
+    lengths = np.array([*map(len, arrays)])
+    stack = np.full((len(arrays), lengths.max(), *arrays[0].shape[1:]), filling)
+    stack[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(arrays)
     return stack
 
 
@@ -89,14 +115,8 @@ class SortedBlock:
 
     def count(self, marks: Array | float, which: Literal["below", "up to"]) -> Array:
         """The number of values below each mark, or up to and including it. NaN is above all."""
-        if np.ndim(marks) == 0 and len(self.values) > 1:  # one pass is quicker than a loop
-            if np.isnan(marks):
-                return np.count_nonzero(self.values == self.values, axis=1, keepdims=True)
-            compare = np.less if which == "below" else np.less_equal
-            return np.count_nonzero(compare(self.values, marks), axis=1, keepdims=True)
-        side: Literal["left", "right"] = "left" if which == "below" else "right"
-        each = zip(self.values, np.atleast_2d(marks), strict=True)
-        return np.array([values.searchsorted(own, side) for values, own in each])
+        marks = np.full((len(self.values), 1), marks) if np.ndim(marks) == 0 else marks
+        return searched(self.values, np.asarray(marks), right=which == "up to")
 
     def at(self, positions: Array) -> Array:
         """The values at these positions. One that is out of range gives the nearest value."""

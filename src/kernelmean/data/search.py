@@ -1,26 +1,35 @@
-"""A compiled binary search for long columns, which is several times as fast as NumPy's."""
+"""A compiled binary search, for long columns and for many short ones."""
 
 import numpy as np
 
-from kernelmean.core.compiled.jit import jit
+from kernelmean.core.compiled.jit import inline, jit
 from kernelmean.core.types import Array
 
 
 @jit
-def count_below(edges: Array, values: Array, out: Array) -> None:
-    """Set `out` to `np.searchsorted(edges, values)`, for edges that hold no NaN.
+def search_rows(ordered: Array, marks: Array, right: bool, out: Array) -> None:
+    """Set each row of `out` to `np.searchsorted` of the same row of `marks` in that of `ordered`.
 
-    All the values of a run take each step together, so the processor has no branch to guess.
+    All the marks of a run take each step together, so the processor has no branch to guess.
     """
     places = np.empty(256, np.uint64)
-    for start in range(0, len(values), len(places)):
-        run, length = values[start : start + len(places)], len(edges) + 1
-        places[:] = 0
-        while length > 1:
-            half = np.uint64(length // 2)
-            rest = edges[length // 2 - 1 :]
+    for row in range(len(marks)):
+        for start in range(0, marks.shape[1], len(places)):
+            run, length = marks[row, start : start + len(places)], ordered.shape[1] + 1
             for i in range(len(run)):
-                places[i] += half * np.uint64(not run[i] <= rest[places[i]])
-            length -= length // 2
-        for i in range(len(run)):
-            out[start + i] = places[i]
+                places[i] = 0
+            while length > 1:
+                half, rest = np.uint64(length // 2), ordered[row, length // 2 - 1 :]
+                for i in range(len(run)):
+                    value, mark = rest[places[i]], run[i]
+                    passed = not _is_below(mark, value) if right else _is_below(value, mark)
+                    places[i] += half * np.uint64(passed)
+                length -= length // 2
+            for i in range(len(run)):
+                out[row, start + i] = places[i]
+
+
+@inline
+def _is_below(a: float, b: float) -> bool:
+    """a < b, in NumPy's order, where NaN is above every number."""
+    return (not a >= b) & (a == a)

@@ -151,19 +151,18 @@ def row_keys(sample: Sample) -> Array | None:
 
 
 def _hashes(columns: list[Array]) -> Array:
-    """A 64-bit hash of each row."""
+    """A 64-bit hash of each row: the sum of a hash of each cell with its column's salt."""
+    salts = np.random.default_rng(0).integers(2**64, size=(len(columns), 1), dtype=np.uint64)
 
     def of_rows(rows: slice) -> Array:
         block = np.array([column[rows] for column in columns], dtype=float)
         block += 0.0  # −0 becomes 0
         block[np.isnan(block)] = np.nan
-        hashes = np.zeros(block.shape[1], np.uint64)
-        for cells in block.view(np.uint64):
-            hashes ^= cells
-            for _ in range(2):
-                hashes ^= hashes >> np.uint64(32)
-                hashes *= _MIX
-        return hashes
+        hashes = block.view(np.uint64) ^ salts
+        for _ in range(3):
+            hashes ^= hashes >> np.uint64(32)
+            hashes *= _MIX
+        return hashes.sum(axis=0)
 
     return np.concatenate(
         [np.empty(0, np.uint64), *map_rows(of_rows, len(columns[0]), len(columns))]

@@ -40,7 +40,7 @@ def step_down_pvalues(statistics: Array) -> Array:
     hypothesis.
     """
     order = np.argsort(statistics[0], kind="stable")
-    largest, steps = np.full(len(statistics), -np.inf), []
+    largest, steps = np.full(len(statistics), -np.inf, statistics.dtype), []
     for column in order.tolist():
         np.maximum(largest, statistics[:, column], out=largest)
         steps.append(np.count_nonzero(largest >= largest[0] - SCORE_ROUNDING) / len(largest))
@@ -103,7 +103,8 @@ def log_mean_exp(values: Array, weights: Array | None = None) -> Array:
     powers = values - top[:, None]
     np.exp(powers, out=powers)
     weights = np.ones(values.shape[1]) if weights is None else weights
-    return top + np.log(np.einsum("ij...,j->i...", powers, weights / np.sum(weights)))
+    means = np.einsum("ij...,j->i...", powers, weights / np.sum(weights))
+    return top + np.log(means)
 
 
 def normal_evidence(z: Array) -> Array:

@@ -5,6 +5,7 @@ import pytest
 
 from kernelmean.comparison.intervals import scan
 from kernelmean.comparison.intervals.scan import CELLS, Scanner
+from kernelmean.core.config import small_job
 
 
 def allowed_sets(values, ordered):
@@ -60,9 +61,12 @@ def test_the_distance_is_the_sum_over_strata_of_the_largest_gap(block, ordered):
 
 
 @pytest.mark.parametrize("ordered", [False, True])
-def test_the_errors_equal_their_definition(block, ordered):
+@pytest.mark.parametrize("is_small", [False, True])
+def test_the_errors_equal_their_definition(block, ordered, is_small):
     values, own = block
-    for column, found in zip(values, own.scan(values, ordered=ordered).errors, strict=True):
+    with small_job(is_small):
+        errors = own.scan(values, ordered=ordered).errors
+    for column, found in zip(values, errors, strict=True):
         expected = 0
         for stratum, (i, j) in enumerate(pairwise(STARTS)):
             sets, error = allowed_sets(column[i:j], ordered), 0

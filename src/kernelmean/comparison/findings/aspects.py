@@ -4,7 +4,7 @@ An aspect is a column that is computed from the pooled rows. All of them go thro
 test. To test something new about a column, write a function here and call it from `aspects_of`.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,7 +15,7 @@ from kernelmean.comparison.explain.directions import strata_text
 from kernelmean.comparison.explain.sides import Sides
 from kernelmean.comparison.explain.strata import is_hidden_by_pooling
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.records import Finding, FindingKind
+from kernelmean.comparison.records import ColumnChange, Finding, FindingKind
 from kernelmean.core import phrases
 from kernelmean.core.errors import listing
 from kernelmean.core.types import Array
@@ -46,8 +46,13 @@ class Aspect:
     name: str | None = None
 
 
-def aspects_of(study: Study, bad_rows: tuple[int, int]) -> Iterator[Aspect]:
-    """The aspects of each column in order of name, whether it is compared or left out."""
+def aspects_of(
+    study: Study, bad_rows: tuple[int, int], changed: Mapping[str, ColumnChange]
+) -> Iterator[Aspect]:
+    """The aspects of each column in order of name, whether it is compared or left out.
+
+    `changed` has the records of the columns that changed, which need not be described again.
+    """
     if study.design.unit == "group":
         yield _group_sizes(study)
     if study.pooled is None:
@@ -63,7 +68,8 @@ def aspects_of(study: Study, bad_rows: tuple[int, int]) -> Iterator[Aspect]:
         if not complete:
             yield Aspect(_flags(column.missing), partial(_missing, study, name, column))
         if reason is None:
-            findings = partial(_values, study, name, column, bad_rows)
+            known = changed.get(name) if complete and name not in study.item_kinds else None
+            findings = partial(_values, study, name, column, bad_rows, known)
             yield Aspect(column, findings, name if complete else None)
             if column.kind != "category":
                 yield from (Aspect(own, findings) for own in _of_numbers(study, name, column, far))
@@ -118,7 +124,7 @@ def _change_of_share(study: Study, flags: Sides) -> tuple[str, float]:
 
 
 def _values(
-    study: Study, name: str, column: Column, bad_rows: tuple[int, int]
+    study: Study, name: str, column: Column, bad_rows: tuple[int, int], change: ColumnChange | None
 ) -> Iterator[Finding]:
     sides = Sides.of(study, column).known()
     if sides.is_empty:
@@ -128,7 +134,7 @@ def _values(
     dealt_at_random = conditions.covariates is None and conditions.sampling.weights is None
     if column.kind == "category" and dealt_at_random:
         yield from _levels(study, name, sides, bad_rows)
-    change = column_change(study, name, sides, 0.0, changed=True)
+    change = change or column_change(study, name, sides, 0.0, changed=True)
     yield Finding("values", (name,), f"{name!r} changed: {change.summary}.", change.effect)
 
 

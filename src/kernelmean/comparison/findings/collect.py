@@ -17,7 +17,7 @@ from kernelmean.comparison.findings.repeats import (
 )
 from kernelmean.comparison.findings.schema import schema_findings, size_findings
 from kernelmean.comparison.inputs.study import Study
-from kernelmean.comparison.records import FeatureChange, Finding, FindingKind
+from kernelmean.comparison.records import ColumnChange, FeatureChange, Finding, FindingKind
 from kernelmean.comparison.verdict import Verdict
 from kernelmean.inference.homogeneity.options import Options
 
@@ -28,6 +28,7 @@ _WEIGHTS = {"aspects": 10, "features": 4, "pairs": 4, "whole": 4, "duplicates": 
 def findings_of(
     study: Study,
     verdict: Verdict,
+    columns: Sequence[ColumnChange],
     pairs: Sequence[ChangedPair],
     features: Sequence[FeatureChange],
     effect: float,
@@ -35,7 +36,7 @@ def findings_of(
 ) -> tuple[tuple[Finding, ...], int]:
     """The findings in order of kind and then of effect, and the number of shared rows."""
     bad_rows = study.bad_rows(options.contamination)
-    aspects = list(aspects_of(study, bad_rows))
+    aspects = list(aspects_of(study, bad_rows, {own.name: own for own in columns if own.changed}))
     width = 0 if study.cells is None else len(study.cells.columns)
     with_items = bool(study.item_kinds)
     applies = {"aspects": bool(aspects), "pairs": width > 1, "whole": width != 1 or with_items}

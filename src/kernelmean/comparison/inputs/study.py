@@ -20,7 +20,7 @@ from kernelmean.core.types import Array
 from kernelmean.data.blocks import map_columns
 from kernelmean.data.equality import row_codes
 from kernelmean.data.rounding import Rounding, coarser_roundings
-from kernelmean.data.sample import is_numeric
+from kernelmean.data.sample import AnySample, is_numeric
 from kernelmean.data.table.frame import Column, Frame, stack_frames
 from kernelmean.data.table.identifiers import IDS
 from kernelmean.design.arguments import design_for
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from kernelmean.comparison.inputs.balancing import Balancing
 
 _LARGEST_VALUE = 1e280  # of k(x, x); beyond it, sums of kernel values can overflow
-_SMALL_ROWS = 600
+_SMALL_ROWS, _SMALL_COLUMNS = 600, 31
 _ROUNDING_ROWS = 100_000  # the most rows of a sample from which its rounding is judged
 
 
@@ -94,8 +94,7 @@ class Study:
         values, first, names, tables = select(given, kernel, wanted, item_columns=True)
         tables = tables and _with_ids(tables, sources)
         sizes = {name: len(sample) for name, sample in given.items()}
-        has_columns = isinstance(values, Frame) or (is_numeric(values) and values.ndim <= 2)
-        is_small = kernel is None and has_columns and len(values) <= _SMALL_ROWS
+        is_small = kernel is None and _is_small(values)
         with small_job(is_small):
             samples = Samples.of_stacked(values, sizes, first, drop_nonfinite=True)
         samples = sampling.weighted(replace(samples, column_names=names))
@@ -274,6 +273,13 @@ class Study:
     def centred(self) -> list[Samples]:
         """The usable rows of each sample, prepared for measuring the distances within it."""
         return [recentred(sample) for sample in self.usable.each]
+
+
+def _is_small(values: AnySample) -> bool:
+    if isinstance(values, Frame):
+        return len(values) <= _SMALL_ROWS and len(values.columns) <= _SMALL_COLUMNS
+    is_matrix = is_numeric(values) and values.ndim <= 2
+    return is_matrix and len(values) <= _SMALL_ROWS and np.size(values[0]) <= _SMALL_COLUMNS
 
 
 def _first_copies(samples: Samples, design: Design, conditions: Conditions) -> Array | None:

@@ -112,7 +112,7 @@ class EffectIntervals:
         found: dict[str, Bounds] = {}
         categories = sorted(cells.columns.keys() - cells.numeric)
         for names, ordered in (cells.numeric, True), (categories, False):
-            each = map_columns(partial(bounds, ordered=ordered), names, rows)
+            each = map_columns(partial(bounds, ordered=ordered), names, rows, heavy=True)
             found.update(zip(names, each, strict=True))
         return {name: found[name] for name in cells.columns}
 

@@ -12,14 +12,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from kernelmean.comparison.explain.distances import distance
+from kernelmean.core.config import settings
 from kernelmean.core.types import Array
 from kernelmean.data.binning import Intervals, present
 from kernelmean.data.equality import dense_ranks
 
 CELLS = 128  # of a numeric column in each stratum, for the lower bound
-_HELD_CELLS = 2**12  # whose replicates are held at once
 _LONG, _MARKS = 2**17, 2**13  # a column of more rows is cut at about this many of its values
 
 
@@ -58,10 +59,7 @@ class Scanner:
         if ordered and len(self.inflation) == 1 and len(self.rows) > _LONG:
             parts = [self._scan_long(column) for column in block]
             return Scanned(*map(np.concatenate, zip(*parts, strict=True)))
-        longest = min(np.bincount(self.strata).max(), 2 * CELLS)
-        step = max(1, _HELD_CELLS // (longest * len(self.inflation)))
-        parts = [self._scan(block[i : i + step], ordered) for i in range(0, len(block), step)]
-        return Scanned(*map(np.concatenate, zip(*parts, strict=True)))
+        return self._scan(block, ordered)
 
     def _scan(self, block: Array, ordered: bool) -> Scanned:
         values, count = block.take(self.rows, axis=1), len(self.inflation)
@@ -78,8 +76,8 @@ class Scanner:
             exact = distance(ties.totals(weights), ordered=True)
         else:
             exact, coarse = coarse, coarse - self._unseen_share(*sums) / 2
-        errors = self._errors(cells, sums, weights, self.bins.take(order).ravel())
-        found = exact, coarse, distance(errors, ordered=ordered)
+        terms = self._error_terms(cells, sums, weights, self.bins.take(order).ravel())
+        found = exact, coarse, self._replicates(terms, cells.shape[1], ordered)
         return Scanned(*(own.reshape(-1, count, *own.shape[1:]).sum(axis=1) for own in found))
 
     def _scan_long(self, column: Array) -> Scanned:
@@ -112,10 +110,20 @@ class Scanner:
         of_a, of_b = np.resize(self.unit_weights, (a.shape[1], 2)).T
         return np.sum((a == 0) * np.minimum(-b, of_a) + (b == 0) * np.minimum(a, of_b), axis=0)
 
-    def _errors(
+    def _replicates(self, terms: sparse.csr_array, width: int, ordered: bool) -> Array:
+        """The distance in each replicate of the error, for each of `width` segments."""
+        if settings().small_job:
+            errors = terms @ self._draws
+            return distance(errors.reshape(-1, width, errors.shape[1]), ordered=ordered)
+        from kernelmean.comparison.intervals.replicates import distances
+
+        starts, sources = terms.indptr.astype(int), terms.indices.astype(int)
+        return distances(starts, sources, terms.data, self._draws, width, ordered)
+
+    def _error_terms(
         self, cells: _Cells, sums: tuple[Array, Array], weights: Array, bins: Array
-    ) -> Array:
-        """Each replicate of (P̂ − P) − (Q̂ − Q), by cell and segment.
+    ) -> sparse.csr_array:
+        """The matrix that turns the `_draws` into (P̂ − P) − (Q̂ − Q), by cell and segment.
 
         A sample's error in a cell is the sum of its rows' weights times their multipliers, less
         the cell's weight times the sample's mean multiplier in that stratum.
@@ -133,8 +141,8 @@ class Scanner:
             scaled = -own.ravel()[held] * self.inflation[strata[held], side]
             terms.append((scaled, held, count + 2 * strata[held] + side))
         entries, at, sources = map(np.concatenate, zip(*terms, strict=True))
-        errors = _product(entries, at, sources, height * width, self._draws)
-        return errors.reshape(height, width, -1)
+        shape = height * width, len(self._draws)
+        return sparse.csr_array((entries.astype(np.float32), (at, sources)), shape)
 
     @cached_property
     def _draws(self) -> Array:
@@ -144,14 +152,6 @@ class Scanner:
         table = table.reshape(-1, count)
         means = table / table.sum(axis=1, keepdims=True) @ self.multipliers
         return np.vstack([self.multipliers, means], dtype=np.float32)
-
-
-def _product(entries: Array, rows: Array, columns: Array, height: int, matrix: Array) -> Array:
-    """Multiply the sparse matrix that has these entries by a dense one."""
-    from scipy import sparse
-
-    shape = height, len(matrix)
-    return sparse.csr_array((entries.astype(matrix.dtype), (rows, columns)), shape) @ matrix
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelmean.core.types import Array
+from kernelmean.data.blocks import map_rows
 from kernelmean.design.permutations import subset
 from kernelmean.design.relabellings import Relabellings
 from kernelmean.embedding.landmarks import Landmarks
@@ -100,7 +101,9 @@ def _bandwidths(samples: Samples, landmarks: Array) -> tuple[list[Samples], Samp
 
 def any_column(tests: ColumnTests) -> Member:
     """The statistic for a change in any one column, or in any one named feature."""
-    return Member("any column", Permuted(log_mean_exp(tests.evidence)))
+    evidence = tests.evidence
+    parts = map_rows(lambda rows: log_mean_exp(evidence[rows]), *evidence.shape)
+    return Member("any column", Permuted(np.concatenate(parts)))
 
 
 def column_members(tests: ColumnTests, rng: np.random.Generator) -> Iterator[Member]:
@@ -113,8 +116,9 @@ def column_members(tests: ColumnTests, rng: np.random.Generator) -> Iterator[Mem
         yield Member("far rows", far)
     if len(columns) == 1:
         return
-    yield Member("all columns", Permuted((shifts**2).sum(axis=1)))
+    yield Member("all columns", Permuted(np.einsum("ij,ij->i", shifts, shifts, dtype=float)))
     if len(columns) <= _DECORRELATED_COLUMNS:
+        shifts = shifts.astype(float)
         covariance = shifts.T @ shifts / len(shifts) + 0.01 * np.eye(len(columns))
         distances = (shifts * np.linalg.solve(covariance, shifts.T).T).sum(axis=1)
         yield Member("Hotelling", Permuted(distances))

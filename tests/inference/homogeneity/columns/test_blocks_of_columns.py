@@ -8,6 +8,7 @@ from kernelmean.data.table.frame import Frame
 from kernelmean.design.arguments import design_for
 from kernelmean.inference.homogeneity.columns import pairs
 from kernelmean.inference.homogeneity.columns.evidence import ColumnTests, column_evidence
+from kernelmean.inference.resampling import step_down_pvalues
 from tests.columns import awkward_columns
 from tests.pooling import pool
 
@@ -41,7 +42,11 @@ def test_joint_scores_are_orthonormal(tests):
 def test_allowing_for_bad_rows_needs_only_the_observed_labels(tests):
     names = list(tests.scores)[::2]
     afresh, _ = column_evidence([tests.scores[own] for own in names], tests.relabellings, (3, 9))
-    assert tests.allowing(names, (3, 9)) == pytest.approx(afresh)
+    kept, evidence = tests.allowing(names, (3, 9), 0.05)
+    expected, found = step_down_pvalues(afresh), np.ones(len(names))
+    found[kept] = step_down_pvalues(evidence)[:-1]
+    assert 0 < np.sum(expected <= 0.05) <= len(kept) < len(names)
+    assert np.array_equal(found.clip(max=0.051), expected.clip(max=0.051))
 
 
 def test_the_most_dependent_scores_are_found_across_tiles(rng, monkeypatch):

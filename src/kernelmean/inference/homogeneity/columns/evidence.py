@@ -1,5 +1,6 @@
 """Which single columns differ between two samples."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -62,16 +63,25 @@ class ColumnTests:
         raw = refined_pvalues(self.evidence, relabellings, tails)
         return self._by_name(np.minimum(raw, self._family_wise))
 
-    def allowing(self, names: Sequence[str], bad: BadUnits) -> Array:
-        """The `evidence` of these columns, in which what was observed allows for `bad` units.
+    def allowing(self, names: Sequence[str], bad: BadUnits, alpha: float) -> tuple[Array, Array]:
+        """Which of these columns are significant among them, and those ones' `evidence`.
 
-        Only the observed labels are scored again, so the columns must have no `codes`.
+        What was observed allows for `bad` units. Only the observed labels are scored again, so the
+        columns must have no `codes`. The allowance can make no other column significant, so those
+        are summed up in a last column of evidence, which is the largest of theirs.
         """
-        positions = {name: j for j, name in enumerate(self.scores)}
-        evidence = self.evidence.T[[positions[name] for name in names]].T
+        places = {name: j for j, name in enumerate(self.scores)}
+        evidence, pvalues = self.evidence, self._family_wise
+        if list(names) != list(places):
+            evidence = evidence.T[[places[name] for name in names]].T
+            pvalues = step_down_pvalues(evidence)
+        significant = np.flatnonzero(pvalues <= alpha)
+        rest = evidence.max(axis=1, where=pvalues > alpha, initial=-np.inf)
+        evidence = np.column_stack([evidence[:, significant], rest])
         observed = replace(self.relabellings, labels=self.relabellings.labels[:1])
-        evidence[:1] = column_evidence([self.scores[name] for name in names], observed, bad)[0]
-        return evidence
+        columns = [self.scores[names[j]] for j in significant]
+        evidence[:1, :-1] = column_evidence(columns, observed, bad)[0]
+        return significant, evidence
 
     def observed(self) -> dict[str, float]:
         """The evidence against each column that is not constant."""
@@ -96,7 +106,7 @@ def column_evidence(
     rows = max(_ROWS_PER_RELABELLING * len(relabellings), len(relabellings.units))
     step = max(1, min(_BATCH_CELLS // rows, _BATCH_BINS // relabellings.bins.count))
     batches = [own[i : i + step] for own in alike.values() for i in range(0, len(own), step)]
-    evidence, shifts = np.empty((2, len(columns), len(relabellings)))
+    evidence, shifts = np.empty((2, len(columns), len(relabellings)), np.float32)
 
     def fill(batch: list[int]) -> None:
         found = _evidence([columns[j] for j in batch], relabellings, bad)
@@ -109,9 +119,11 @@ def column_evidence(
 def bin_tables(columns: Sequence[ColumnScores], relabellings: Relabellings) -> Array:
     """For each column, the units that each bin has in each cell. Short tables end in zeros."""
     bins, cells = relabellings.bins, max(len(column.scores) for column in columns)
-    starts = bins.labels * cells
-    tables = [np.bincount(starts + own.cells, bins.weights, bins.count * cells) for own in columns]
-    return np.array(tables, dtype=float).reshape(len(columns), bins.count, cells)
+    shape = len(columns), bins.count, cells
+    places = np.add.outer(np.arange(len(columns)) * bins.count * cells, bins.labels * cells)
+    places += np.array([own.cells for own in columns])
+    weights = np.ones(places.size) if bins.weights is None else np.tile(bins.weights, len(columns))
+    return np.bincount(places.ravel(), weights, math.prod(shape)).reshape(shape)
 
 
 def _evidence(
@@ -140,7 +152,9 @@ def _evidence(
         kept = surviving_share(np.dstack([scores[:, :, :count], best]), counts, bad).T
         singles[0] *= kept[:-1]
         squares[0] *= kept[-1] ** 2
-    members = [normal_evidence(singles), chi_squared_evidence(squares, joint.sum(axis=1))[:, None]]
+    # Single precision is far quicker from here on, and what has tied so far still ties in it.
+    singles, squares, degrees = (own.astype(np.float32) for own in (singles, squares, joint.sum(1)))
+    members = [normal_evidence(singles), chi_squared_evidence(squares, degrees)[:, None]]
     if columns[0].codes is not None:
         each = zip(columns, excess, strict=True)
         levels = [_level_evidence(own.codes, relabellings, bad, more) for own, more in each]

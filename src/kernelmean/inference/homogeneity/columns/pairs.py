@@ -65,7 +65,7 @@ class PairTests:
             return [(scores.max(axis=1), scores[0].copy())]
 
         count, rows = self.pairs.sums.shape[1], self.relabellings.bins.count
-        if found := map_columns(extremes, range(count), rows):
+        if found := map_columns(extremes, range(count), rows, heavy=True):
             self.largest = np.max([largest for largest, _ in found], axis=0)
             self.observed = np.concatenate([observed for _, observed in found])
         self.strongest: dict[tuple[str, str], int] = {}

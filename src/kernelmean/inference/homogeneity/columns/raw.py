@@ -38,8 +38,9 @@ def refined_pvalues(
     others, count = np.flatnonzero(~copies), np.count_nonzero(~copies) + 1
 
     def interpolated(positions: Sequence[int]) -> Array:
-        block = statistics.T[np.array(positions)]
-        return _interpolated_shares(block[:, :1], SortedBlock.of(block[:, others]))
+        block = statistics.T[positions[0] : positions[-1] + 1]
+        ordered = SortedBlock(np.sort(block.take(others, axis=1)).astype(float))
+        return _interpolated_shares(block[:, :1].astype(float), ordered)
 
     shares = np.array(map_columns(interpolated, range(statistics.shape[1]), len(statistics)))
     beyond = np.flatnonzero(np.isnan(shares)).tolist()

@@ -14,8 +14,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from kernelmean.core.types import Array
-from kernelmean.data.binning import Intervals, category_cells, quantile_cells
-from kernelmean.data.blocks import SortedBlock, map_columns, to_front
+from kernelmean.data.binning import category_cells, quantile_cells
+from kernelmean.data.blocks import SortedBlock, map_columns, searched, to_front
 from kernelmean.data.equality import counts_of_sorted
 from kernelmean.data.table.frame import Column, Frame
 
@@ -118,13 +118,14 @@ def _score_numbers(frame: Frame, names: Sequence[str]) -> Iterator[ColumnScores 
     scores = np.stack([*singles, *joint], axis=1)
     pairing = _standardised(np.stack([location, missing], axis=1), shares[:, None])
     tested, paired = (np.count_nonzero(own, axis=2) > 0 for own in (scores, pairing))
+    codes = searched(np.where(used, tops, np.nan), values, kind=np.uint8)
     sizes = [own.sum(axis=1).tolist() for own in (used, tested[:, : len(singles)], tested)]
     for j, (cells, alone, count) in enumerate(zip(*sizes, strict=True)):
         if cells == 1:
             yield None
             continue
         yield ColumnScores(
-            Intervals(tops[j, : cells - 1]).cells(values[j]),
+            codes[j],
             scores[j, tested[j], :cells].T,
             *_weights_of_number(alone, count - alone),
             pairing[j, paired[j], :cells].T,

@@ -4,7 +4,7 @@ Numbers enter through their ranks, so a column's units, skew and wild values do 
 column is cut into bins, and a feature of it is a table with a value for each bin.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from kernelmean.core.types import Array
-from kernelmean.data.binning import Intervals, category_cells, quantile_cells
-from kernelmean.data.blocks import map_columns
+from kernelmean.data.binning import category_cells, quantile_cells
+from kernelmean.data.blocks import map_columns, padded, searched
 from kernelmean.data.scaling import robust_scale
 from kernelmean.data.table.frame import Column, Frame
 from kernelmean.design.units import Units
@@ -33,8 +33,8 @@ class _Binned:
     """A column's bins, and its features.
 
     Attributes:
-        values: The pooled column.
-        bins: Gives the bins of some of those values.
+        values: The pooled column or, for categories, the bin of each row.
+        edges: The `Intervals` that cut those values into bins.
         tables: A row for each bin, and a column for each feature. The main ones come first. A
             number also has the square of its normal score, and then steps at some quantiles.
         mains: The number of features that a linear model would use: a number's normal score, and
@@ -43,7 +43,7 @@ class _Binned:
     """
 
     values: Array
-    bins: Callable[[Array], Array]
+    edges: Array
     tables: Array
     mains: int
     scales: Array
@@ -57,20 +57,23 @@ class _Reader:
         self._rows: Array | None = None
         self._bins: dict[int, Array] = {}
 
-    def bins(self, column: int, rows: Array) -> Array:
+    def bins(self, columns: Sequence[int], rows: Array) -> Array:
+        """The bins of these rows, with a row for each of the columns."""
         if rows is not self._rows:
             self._rows, self._bins = rows, {}
-        if column not in self._bins:
-            own = self.columns[column]
-            self._bins[column] = own.bins(own.values[rows])
-        return self._bins[column]
+        if new := [j for j in dict.fromkeys(columns) if j not in self._bins]:
+            values = np.array([self.columns[j].values[rows] for j in new], dtype=float)
+            edges = padded([self.columns[j].edges for j in new], np.nan)
+            self._bins.update(zip(new, searched(edges, values, kind=np.uint8), strict=True))
+        return np.array([self._bins[j] for j in columns])
 
     def of(self, features: list[Feature]) -> Features:
+        columns, tables = zip(*features, strict=True)
+        flat, lengths = np.concatenate(tables, dtype=np.float32), np.array([*map(len, tables)])
+        starts = (np.cumsum(lengths) - lengths)[:, None]
+
         def read(rows: Array) -> Array:
-            matrix = np.empty((len(features), len(rows)), np.float32)
-            for out, (column, table) in zip(matrix, features, strict=True):
-                out[:] = table.take(self.bins(column, rows))
-            return matrix.T
+            return flat.take(starts + self.bins(columns, rows)).T
 
         return read
 
@@ -116,12 +119,9 @@ def _singles(reader: _Reader, rows: Array, contrast: Array) -> Basis:
     shapes = [(column.mains, column.tables.shape[1]) for column in columns]
     priors = np.concatenate([_feature_priors(*shape) for shape in shapes]) / len(columns)
     owners = np.repeat(np.arange(len(columns)), [count for _, count in shapes])
-    sums = np.concatenate(
-        [
-            np.bincount(reader.bins(j, rows), contrast, len(own.tables)) @ own.tables / own.scales
-            for j, own in enumerate(columns)
-        ]
-    )
+    each = zip(columns, reader.bins(range(len(columns)), rows), strict=True)
+    totals = [np.bincount(bins, contrast, len(own.tables)) @ own.tables for own, bins in each]
+    sums = np.concatenate(totals) / np.concatenate([own.scales for own in columns])
     best = _shortlist(sums**2 / (2 * contrast @ contrast) + np.log(priors))
     places = best - np.searchsorted(owners, owners[best])
     features = [(j, columns[j].tables[:, k]) for j, k in zip(owners[best], places, strict=True)]
@@ -195,8 +195,8 @@ def _bin_numbers(frame: Frame, rows: Array, names: Sequence[str]) -> Iterator[_B
     scales = _deviations(tables, (counts + missing * (seen.size - seen.known))[:, None] / seen.size)
     each = zip(names, widths[:, 0].tolist(), used[:, :2].sum(axis=1).tolist(), strict=True)
     for j, (name, width, mains) in enumerate(each):
-        cells, own = Intervals(edges[j, :width]).cells, tables[j, used[j], : width + 1].T
-        yield _Binned(frame[name].values, cells, own, mains, scales[j, used[j]])
+        own = tables[j, used[j], : width + 1].T
+        yield _Binned(frame[name].values, edges[j, :width], own, mains, scales[j, used[j]])
 
 
 def _category(column: Column, rows: Array, lots: Array) -> _Binned:
@@ -206,7 +206,8 @@ def _category(column: Column, rows: Array, lots: Array) -> _Binned:
     shares = np.bincount(table[codes[rows]]) / len(rows)
     width = min(len(shares), _MOST_LEVELS) if len(shares) > 2 else len(shares) - 1
     tables = 2 * (np.eye(len(shares) + 1, width) - shares[:width])
-    return _Binned(codes, table.take, tables, width, _deviations(tables.T, np.append(shares, 0)))
+    scales = _deviations(tables.T, np.append(shares, 0))
+    return _Binned(table[codes], np.arange(len(shares)), tables, width, scales)
 
 
 def _deviations(tables: Array, shares: Array) -> Array:

@@ -91,8 +91,10 @@ def _rank_tests(heights: Array, x: Array, y: Array, weights: Array, law: RankLaw
     """
     descending = np.argsort(x - 2 * heights, axis=1)
     x, y = (np.take_along_axis(own, descending, axis=1) for own in (x, y))
-    # For each x: its place among the x, counted from 1 at the top, and the number of y above it.
-    places, above = (np.cumsum(own, axis=1, dtype=np.int32) * x for own in (x, y))
+    # For each x from the top, the number of y above it. There is a column for each test.
+    tests, places = np.nonzero(x)[0], np.cumsum(x, axis=1, dtype=np.int32)[x] - 1
+    above = np.zeros((places.max(initial=0) + 1, len(x)), np.int32)
+    above[places, tests] = np.cumsum(y, axis=1, dtype=np.int32)[x]
     # Among tests with equal sizes and weight, only the lowest count needs its tail probability.
     kinds = np.column_stack([x.sum(axis=1), y.sum(axis=1), weights])
     kinds, kind = np.unique(kinds, axis=0, return_inverse=True)
@@ -101,7 +103,7 @@ def _rank_tests(heights: Array, x: Array, y: Array, weights: Array, law: RankLaw
     def pvalue(kx: int, ky: int) -> float:
         n, m = np.maximum(sizes - [kx, ky], 0).T
         lowest = n * m
-        np.minimum.at(lowest, kind, np.minimum(above, m[kind, None]).sum(axis=1, where=places > kx))
+        np.minimum.at(lowest, kind, np.minimum(above[kx:], m[kind].astype(np.int32)).sum(axis=0))
         if law.paired:
             lowest, n, m = lowest + m * (m + 1) // 2, n + m, 0 * m
         return float(np.min(law.tail(lowest, n, m) / kinds[:, 2], initial=np.inf))

@@ -6,12 +6,14 @@ each kernel. Each has a weight, which is its share of the member's level.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from kernelmean.core.types import Array
+from kernelmean.data.blocks import map_columns
 from kernelmean.data.table.frame import Column
 from kernelmean.design.design import Design
 from kernelmean.design.units import Units
@@ -57,7 +59,14 @@ def varying_columns(family: Family) -> list[Column]:
     samples = family.samples
     if not family.adaptive or samples.columns is None or samples.measures is None:
         return []
-    return [column for column in samples.measures.columns.values() if varies(column)]
+    frame = samples.measures
+
+    def varying(names: Sequence[str]) -> Iterator[Column]:
+        block = frame.block(names)
+        differs = (block != block[:, :1]).any(axis=1) & ~np.isnan(block).all(axis=1)
+        return compress(map(frame.columns.__getitem__, names), differs)
+
+    return map_columns(varying, list(frame.columns), len(frame))
 
 
 def varies(column: Column) -> bool:
