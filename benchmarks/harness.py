@@ -65,9 +65,13 @@ def peak_memory(function, *arguments):
 
 def _measured(function, arguments):
     value = function(*arguments)
-    # getrusage would include the parent's peak, which a new process inherits.
+    return peak_megabytes(), value
+
+
+def peak_megabytes():
+    """The peak resident memory of this process. getrusage would include that of its parent."""
     status = Path("/proc/self/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6, value
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 def print_table(header, rows):

@@ -6,8 +6,14 @@ import tomllib
 
 from harness import ROOT
 
+
+def installs(*words):
+    command = [sys.executable, "-m", "pip", "install", "-q", *words]
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
 project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 for peer in project["optional-dependencies"]["bench"]:
-    command = [sys.executable, "-m", "pip", "install", "-q", "-e", str(ROOT), peer]
-    if subprocess.run(command, capture_output=True).returncode:
+    # A peer that pins an older Matplotlib or NumPy than ours usually runs with ours too.
+    if not (installs("-e", ROOT, peer) or installs("--no-deps", peer)):
         print(f"{peer} will not install, so its rows will be reported as missing.")
