@@ -54,12 +54,15 @@ def alignment_sums(
             if stopped(stop):
                 return out
             low, high = min(max(i - len(penalties) + 1, 0), steps), min(i + len(penalties), steps)
+            own = load(s, i * channels)
             for j in range(low, high):
-                total = splat(penalties[abs(i - j)])
-                for c in range(channels):
-                    gap = (load(s, i * channels + c) - load(t, j * channels + c)) * unit
-                    total = total + gap * gap
-                store(exponents, j - low, total)
+                gap = (own - load(t, j * channels)) * unit
+                store(exponents, j - low, splat(penalties[np.uint64(abs(i - j))]) + gap * gap)
+            for c in range(1, channels):
+                own = load(s, i * channels + c)
+                for j in range(low, high):
+                    gap = (own - load(t, j * channels + c)) * unit
+                    store(exponents, j - low, load(exponents, j - low) + gap * gap)
             cells = row[low * LANES :]
             cells[:LANES] = zero
             if in_logs:
