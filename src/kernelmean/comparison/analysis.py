@@ -1,6 +1,7 @@
 """Runs both tests on a prepared study, and then describes what they found."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from kernelmean.comparison.records import ColumnChange, Interval, JointChange, R
 from kernelmean.comparison.result import Comparison
 from kernelmean.comparison.segments.api import changed_segments
 from kernelmean.comparison.verdict import Verdict
+from kernelmean.core.blas import blas_threads
 from kernelmean.core.config import small_job
 from kernelmean.core.garbage import collector_paused
 from kernelmean.core.types import Array
@@ -69,7 +71,10 @@ class _Distances(NamedTuple):
 def analyse(study: Study, settings: Settings, streams: Streams) -> Comparison:
     """The whole result but for its notes, which the caller collects."""
     is_wide = study.cells is not None and len(study.cells.columns) > _WIDE
-    with small_job(study.is_small), collector_paused(is_wide):
+    # Without conditions, every large product runs on our own threads. Those of BLAS would be woken
+    # for small products, and would then spin on the cores that ours need.
+    blas = blas_threads(1) if study.conditions.is_plain else nullcontext()
+    with small_job(study.is_small), collector_paused(is_wide), blas:
         return _analyse(study, settings, streams)
 
 

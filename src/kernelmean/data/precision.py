@@ -143,7 +143,7 @@ def _size_and_spreads(samples: list[Array]) -> tuple[float, Array]:
     """The magnitude of the picks and their range in each sample, which a bad row cannot change."""
     most = max(map(len, samples))
     bulks = [
-        np.quantile(picks, [0.1, 0.9], method="nearest")
+        picks[[round(0.1 * (len(picks) - 1)), round(0.9 * (len(picks) - 1))]]
         for picks in samples
         if len(picks) > most / 10
     ]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernelmean.core.compiled.jit import inline, jit
+from kernelmean.core.compiled.jit import jit
 from kernelmean.core.types import Array
 
 
@@ -14,22 +14,22 @@ def search_rows(ordered: Array, marks: Array, right: bool, out: Array) -> None:
     """
     places = np.empty(256, np.uint64)
     for row in range(len(marks)):
+        known = ordered.shape[1]
+        while known and np.isnan(ordered[row, known - 1]):
+            known -= 1
         for start in range(0, marks.shape[1], len(places)):
-            run, length = marks[row, start : start + len(places)], ordered.shape[1] + 1
+            run, length = marks[row, start : start + len(places)], known + 1
             for i in range(len(run)):
                 places[i] = 0
             while length > 1:
                 half, rest = np.uint64(length // 2), ordered[row, length // 2 - 1 :]
-                for i in range(len(run)):
-                    value, mark = rest[places[i]], run[i]
-                    passed = not _is_below(mark, value) if right else _is_below(value, mark)
-                    places[i] += half * np.uint64(passed)
+                if right:
+                    for i in range(len(run)):
+                        places[i] += half * np.uint64(rest[places[i]] <= run[i])
+                else:
+                    for i in range(len(run)):
+                        places[i] += half * np.uint64(rest[places[i]] < run[i])
                 length -= length // 2
+            of_nan = np.uint64(ordered.shape[1] if right else known)
             for i in range(len(run)):
-                out[row, start + i] = places[i]
-
-
-@inline
-def _is_below(a: float, b: float) -> bool:
-    """a < b, in NumPy's order, where NaN is above every number."""
-    return (not a >= b) & (a == a)
+                out[row, start + i] = of_nan if np.isnan(run[i]) else places[i]

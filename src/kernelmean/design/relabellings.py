@@ -74,7 +74,8 @@ class Relabellings:
 
     def totals(self, sums: Array, label: int = 0) -> Array:
         """For each relabelling, the total of `sums` (a row for each bin) over one sample's bins."""
-        parts = [part @ sums for part in self._membership(label)]
+        kind = np.float32 if sums.dtype == np.float32 else float
+        parts = [part.astype(kind, copy=False) @ sums for part in self._membership(label)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def squares(self, gram: Array, label: int = 0) -> Array:

@@ -123,9 +123,11 @@ def chi_squared_evidence(squares: Array, degrees: Array | float) -> Array:
 def z_scores(relabellings: Relabellings, sums: Array, label: int = 0) -> Array:
     """One sample's total of each column of `sums`, standardised over the relabellings.
 
-    `sums` has a row for each bin. When the samples differ in size, a rare value gives a total z
-    of skewness γ, whose long tail would drown the other columns. Such a z is replaced by the signed
-    root of a Poisson deviance, √(2h(γz))/γ with h(u) = (1 + u) ln(1 + u) − u.
+    `sums` has a row for each bin. If it is in single precision, so is the result.
+
+    When the samples differ in size, a rare value gives a total z of skewness γ, whose long tail
+    would drown the other columns. Such a z is replaced by the signed root of a Poisson deviance,
+    √(2h(γz))/γ with h(u) = (1 + u) ln(1 + u) − u.
     """
     moves, strata = relabellings.moves, relabellings.bin_strata
     moving = sums[moves].astype(float)
@@ -138,7 +140,7 @@ def z_scores(relabellings: Relabellings, sums: Array, label: int = 0) -> Array:
     squares = centred * centred
     varies = squares.sum(axis=0) > 1e-12 * np.einsum("ij,ij->j", moving, moving)
     scales = varies / np.sqrt(np.where(varies, second @ squares, 1.0))
-    standardised = np.zeros(sums.shape)
+    standardised = np.zeros(sums.shape, np.float32 if sums.dtype == np.float32 else float)
     standardised[: len(centred)] = centred * scales
     z = relabellings.totals(standardised, label)
     if third.any():

@@ -25,6 +25,7 @@ from kernelmean.kernels.base import finite
 _EXACT_ROWS = 65_536
 _SCORED_ROWS = 8192  # of each sample
 _LANDMARKS = 1000
+_STRIP = 512  # rows whose kernel values are held at once
 
 
 def distances(
@@ -78,6 +79,22 @@ def _landmarks(samples: Samples, rng: np.random.Generator) -> Landmarks:
     return Landmarks(samples, subset(np.arange(len(samples)), _LANDMARKS, rng))
 
 
+def _scored_by_each_other(first: Samples, second: Samples) -> tuple[Array, Array]:
+    """The second's witness function at the rows of the first, and the reverse."""
+    kernel, x, y = first.kernel, first.items, second.items
+    a, b = first.contrast(), second.contrast()
+    if explicit.suits(kernel, x):
+        at_x = kernel_sums(kernel, y, x, left=Blocks.column(b))
+        return at_x[0], kernel_sums(kernel, x, y, left=Blocks.column(a))[0]
+    parts, at_y = [], np.zeros(len(y))
+    for start in range(0, len(x), _STRIP):  # each kernel value serves both ways
+        strip = kernel_sums(kernel, x[start : start + _STRIP], y)
+        with np.errstate(all="ignore"):
+            parts.append(strip @ b)
+            at_y += a[start : start + _STRIP] @ strip
+    return np.concatenate(parts), at_y
+
+
 @dataclass(frozen=True, eq=False)
 class WitnessValues:
     """The witness function μₓ − μᵧ at rows of each sample, by two-fold cross-fitting.
@@ -109,9 +126,8 @@ class WitnessValues:
         parts = design.holdout(samples, [sizes // 2, sizes - sizes // 2], rng)
         parts = [part.shortened(max(2, samples.affordable_rows(_SCORED_ROWS))) for part in parts]
         folds, values = [samples.take(np.sort(part.rows)) for part in parts[:2]], []
-        for scored, known in folds, folds[::-1]:
-            contrast, kernel = Blocks.column(known.contrast()), samples.kernel
-            found = finite(kernel_sums(kernel, known.items, scored.items, left=contrast)[0], kernel)
+        for scored, found in zip(folds, _scored_by_each_other(*folds), strict=True):
+            found = finite(found, samples.kernel)
             values.append(scored.split(found - found @ scored.mean_weights() / 2))
         rows = zip(*(fold.split(fold.rows) for fold in folds), strict=True)
         weights = zip(*map(_weights, folds), strict=True)
