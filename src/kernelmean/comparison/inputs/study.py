@@ -278,8 +278,9 @@ class Study:
 def _is_small(values: AnySample) -> bool:
     if isinstance(values, Frame):
         return len(values) <= _SMALL_ROWS and len(values.columns) <= _SMALL_COLUMNS
-    is_matrix = is_numeric(values) and values.ndim <= 2
-    return is_matrix and len(values) <= _SMALL_ROWS and np.size(values[0]) <= _SMALL_COLUMNS
+    if not is_numeric(values) or values.ndim > 2:
+        return False
+    return len(values) <= _SMALL_ROWS and values.size <= _SMALL_COLUMNS * len(values)
 
 
 def _first_copies(samples: Samples, design: Design, conditions: Conditions) -> Array | None:

@@ -79,7 +79,7 @@ class ColumnTests:
         rest = evidence.max(axis=1, where=pvalues > alpha, initial=-np.inf)
         evidence = np.column_stack([evidence[:, significant], rest])
         observed = replace(self.relabellings, labels=self.relabellings.labels[:1])
-        columns = [self.scores[names[j]] for j in significant]
+        columns = [self.scores[names[j]] for j in significant.tolist()]
         evidence[:1, :-1] = column_evidence(columns, observed, bad)[0]
         return significant, evidence
 
