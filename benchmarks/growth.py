@@ -69,11 +69,10 @@ def compare_files(folder, rows, extension):
 
 
 def read(folder, rows, extension):
-    from kernelmean.io.items.sequences import read_fasta
     from kernelmean.io.tables.reader import read_tables
 
     path = folder / f"a{rows}.{extension}"
-    seconds, _ = timed(read_fasta, path) if extension == "fasta" else timed(read_tables, [path])
+    seconds, _ = timed(km.read, path) if extension == "fasta" else timed(read_tables, [path])
     return seconds, f"{path.stat().st_size / 1e6:,.0f} MB"
 
 

@@ -16,7 +16,7 @@ from tests.pooling import study_of
 
 def described(study, kind):
     """The findings of one kind that the aspects would give if they had all changed."""
-    found = (finding for aspect in aspects_of(study, (0, 0)) for finding in aspect.findings())
+    found = (finding for aspect in aspects_of(study, (0, 0), {}) for finding in aspect.findings())
     return [finding for finding in found if finding.kind == kind]
 
 

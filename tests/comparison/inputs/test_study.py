@@ -42,9 +42,9 @@ def test_arrays_are_stacked_and_prepared_once(rng):
     assert {step: calls[step] for step in steps} == dict.fromkeys(steps, 1)
 
 
-def test_an_unbounded_kernel_centres_the_pool_and_each_sample_once(rng):
+def test_a_kernel_that_needs_no_centring_is_prepared_once(rng):
     x, y = (["".join(row) for row in rows] for rows in rng.choice(list("ACGT"), (2, 40, 30)))
-    assert calls_in_compare(x, y, kernels.Spectrum(2))["prepare"] == 3
+    assert calls_in_compare(x, y, kernels.Spectrum(2))["prepare"] == 1
 
 
 def test_a_column_with_merged_duplicates_is_described_once(rng):

@@ -157,6 +157,9 @@ class Cells:
         """Which cells hold something that a reading as numbers or dates leaves null."""
         return self.present.is_not_null() & reading.is_null()
 
+    def has_unread(self, reading: pl.Series) -> bool:
+        return reading.null_count() > 0 and self.unread(reading).any()
+
     def words(self, reading: pl.Series) -> list[str]:
         """The distinct text that a reading leaves null, including words for a missing value."""
         if not self.is_text:
@@ -203,7 +206,8 @@ def _normalised(cells: pl.Series) -> pl.Series:
         cells = cells.cast(pl.String)
     elif not dtype.is_numeric():
         return as_text(cells)
-    numbers = cells.cast(pl.Float64).fill_nan(None)
+    numbers = cells.cast(pl.Float64)
+    numbers = numbers if dtype.is_integer() else numbers.fill_nan(None)
     whole = dtype.is_integer() or (isinstance(dtype, pl.Decimal) and dtype.scale == 0)
     too_long = whole and (numbers.abs() >= EXACT_INTEGERS).any()
     return as_text(cells) if too_long else numbers

@@ -138,7 +138,7 @@ def _times_as_seconds(parts: list[Cells]) -> list[Cells]:
 
 def _timed(part: Cells, times: Cells | None) -> Cells:
     """The part's `times`, if it has any, with a warning for other cells such as DNF."""
-    if times and part.unread(times.present).any():
+    if times and part.has_unread(times.present):
         _warn_unread(part, times.present, "times")
     return times or part
 
@@ -284,7 +284,7 @@ def _read_numbers(parts: Sequence[Cells], *, several_tables: bool) -> list[Colum
         if part.spelled and percent == 0.01:
             signed = part.spelled.units.eq_missing("%")
             numbers = (numbers / 100).round_sig_figs(15).zip_with(signed, numbers)
-        if part.unread(numbers).any():
+        if part.has_unread(numbers):
             _warn_unread(part, numbers, "numbers")
         elif part.spelled and part.table.storage != "text":
             where = f"Column {part.name!r} of {part.table.label}"
@@ -372,7 +372,7 @@ def _read_dates(part: Cells, *, strict: bool, declared: bool = False) -> Column:
         if strict:
             raise InputError(doubt)
         warn(f"{doubt} It is read {'day' if order == 'dmy' else 'month'} first.")
-    if part.unread(seconds).any():
+    if part.has_unread(seconds):
         _warn_unread(part, seconds, "dates")
     notation = Notation(date_order=order, missing=tuple(part.words(seconds)))
     return Column("date", seconds.to_numpy(), (), notation)
