@@ -47,6 +47,15 @@ def test_results_go_to_standard_output_and_notes_to_standard_error(files):
     assert run("compare", "a.csv", "b.csv").stdout == result.stdout
 
 
+def test_the_terminal_and_the_report_give_a_row_the_same_place(files):
+    printed = run("compare", "a.csv", "b.csv", "--report", "r.html").stdout
+    header, row = printed.split("1 outlying row:")[1].splitlines()[1:3]
+    assert header.split()[:3] == ["sample", "place", "distance"]
+    assert row.split()[:3] == ["b.csv", "line", "4"]
+    with open("r.html", encoding="utf-8") as file:
+        assert ">line 4<" in file.read()
+
+
 def test_the_json_has_the_promised_fields(files):
     found = compared("a.csv", "b.csv")
     assert (found["schema"], found["verdict"], found["sizes"]) == (1, "different", [120, 120])

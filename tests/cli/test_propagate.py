@@ -178,3 +178,8 @@ def test_evaluation_beats_the_mean_on_goodbooks(data):
 def test_demo(capsys):
     propagation_demo()
     assert "right for 9" in capsys.readouterr().out
+
+
+def test_the_terminal_leads_with_the_headline_of_the_report():
+    first = run(f"{BASE} --classes kind").stdout.splitlines()[0]
+    assert first == "Predicted, not checked: a distribution for 3 unlabelled items, from 2 labels."

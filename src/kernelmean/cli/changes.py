@@ -27,7 +27,7 @@ def changes(
     types: flags.Types = None,
     kind: flags.Kind = None,
     kernel: Annotated[Text, test("SPEC", _KERNELS)] = None,
-    min_length: Annotated[int, test("N", "The fewest rows in a segment.")] = 5,
+    min_length: Annotated[int, test("N", "The fewest rows in a segment between changes.")] = 5,
     contamination: Annotated[float, test("SHARE", _CONTAMINATION)] = 0.01,
     alpha: flags.Alpha = 0.05,
     seed: flags.Seed = 0,

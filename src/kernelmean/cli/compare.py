@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 _study = partial(option, "The design of the study")
 _KERNELS = "Such as laplace or 'gaussian(bandwidth=2)'; by default adaptive."
-_CHECK = "Exit with 1 if the verdict is 'different' or, with --margin, unless they are equivalent."
+_CHECK = (
+    "Exit with 1 if the verdict is 'different'. With --margin, exit with 1 unless the samples are "
+    "shown to be equivalent."
+)
 _FAIL_ON = (
     "Exit with 1 on a finding of these kinds: schema, rows, duplicates, missing, levels, values, "
     "shared. 'all' is every kind but shared."
@@ -47,16 +50,17 @@ def compare(
     groups: Annotated[Text, _study("COL", "Rows that share this value are one unit.")] = None,
     paired: Annotated[Text, _study("COL", "Match the rows of A and B on this column.")] = None,
     run_length: Annotated[
-        int | None, _study("N", "Rows are in time order; N in a row are one unit.")
+        int | None,
+        _study("N", "For rows in time order: treat every N consecutive rows as one unit."),
     ] = None,
     strata: Annotated[
         Text, _study("a,b", "Compare rows only within these columns' values.")
     ] = None,
-    adjust: Annotated[Text, _study("a,b", "Compare the other columns given these.")] = None,
+    adjust: Annotated[Text, _study("a,b", "Adjust for these covariates.")] = None,
     weights: Annotated[Text, _study("COL", "Sampling weights.")] = None,
     counts: Annotated[Text, _study("COL", "How many observations each row stands for.")] = None,
     segments: Annotated[
-        Text, _study("a,b", "Find the slices by these columns in which another changed.")
+        Text, _study("a,b", "Find where a change lives, in slices of the rows by these columns.")
     ] = None,
     contamination: flags.Contamination = 0.01,
     alpha: flags.Alpha = 0.05,
@@ -64,7 +68,7 @@ def compare(
         str, test("HOW", "For the number of columns: fwer (family-wise) or fdr (false discovery).")
     ] = "fwer",
     margin: Annotated[
-        float | None, test("E", "Test whether all the effects are below this (0 to 1).")
+        float | None, test("E", "Test equivalence: are all the effects below this (0 to 1)?")
     ] = None,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,

@@ -47,11 +47,12 @@ def show_comparison(result: Comparison) -> None:
     if result.typical:
         _heading("Rows most typical of the difference:")
         sides = [[row for row in result.typical if row.sample == side] for side in "ab"]
-        _show_rows(result, [row for side in sides for row in side[:_TYPICAL_SHOWN]], "witness")
+        typical = [row for side in sides for row in side[:_TYPICAL_SHOWN]]
+        _show_rows(result, typical, "witness score")
     if result.outliers:
         more = "; --outliers FILE.csv writes them all" * (len(result.outliers) > _OUTLIERS_SHOWN)
         _heading(f"{counted(len(result.outliers), 'outlying row')}{more}:")
-        _show_rows(result, result.outliers[:_OUTLIERS_SHOWN], "score")
+        _show_rows(result, result.outliers[:_OUTLIERS_SHOWN], "distance")
     if result.tail_rows:
         far = counted(result.tail_rows, "other far row" if result.outliers else "far row")
         _heading(f"Not listed: {far} in the heavy tails of the data.")
@@ -138,7 +139,7 @@ def _show_first(titles: Sequence[str], rows: Sequence[Sequence[str]], right: lis
 def _show_rows(result: Comparison, rows: Sequence[Row], score: str) -> None:
     table = {
         "sample": [wording.sample_of(result, row) for row in rows],
-        "row": [str(row.row) for row in rows],
+        "place": [row.place or f"row {row.row}" for row in rows],
         score: [phrases.number(row.score) for row in rows],
         "id": [row.id or "" for row in rows],
         "item": [result._overview.quote(row) for row in rows],

@@ -8,6 +8,7 @@ from kernelmean.cli.console import say, show_json, show_table
 from kernelmean.core.types import Array
 from kernelmean.propagation.uncertainty.explanation import Explanation
 from kernelmean.report.prediction_table import PredictionTable
+from kernelmean.report.words import propagation_headline
 
 _ROWS_SHOWN, _COLUMNS_SHOWN = 5, 8
 
@@ -25,8 +26,10 @@ def print_json(table: PredictionTable, explanation: Explanation | None) -> None:
 
 
 def print_result(table: PredictionTable, explanation: Explanation | None) -> None:
-    """Print the summary, and then the answers to any further questions, or else a few rows."""
+    """Print the headline and the summary, then any further answers, or else a few rows."""
     result, weights = table.result, table.result.label_weights
+    say(" ".join(propagation_headline(result)))
+    say()
     for line in result.summary():
         say(line)
     least = [i for i in np.argsort(weights)[:_ROWS_SHOWN] if weights[i] < 0.99]
