@@ -21,8 +21,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CELLS = 2**17  # of a block, so that it stays in the processor's cache
-_MOST_COLUMNS = _FEWEST_ROWS = 256
-_THREADED_ROWS = 1000
+_MOST_COLUMNS = 256  # of a block, as the work on a short column takes far more than its cells
+_FEWEST_ROWS = 256  # that are cut from each column at once, to repay the cost of cutting
+_THREADED_ROWS = 1000  # of a column, from which threads help light work
 _MANY_SEARCHES, _LONG_SEARCH = 32, 4096  # columns or marks, from which compiled code pays
 
 

@@ -215,6 +215,8 @@ class Samples:
         if factor == 1:
             return self
         kernel = self.kernel.rescaled(factor)
+        if isinstance(self.items, Remembered):  # every caller must get the same kernel object
+            kernel = self.items.rescaled.setdefault((id(self.kernel), factor), kernel)
         return None if kernel is None else replace(self, kernel=kernel)
 
     def remembering(self) -> Samples:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from kernelmean.core.types import Array
 from kernelmean.engine.items import Items, Tiler
 from kernelmean.engine.weights import Side, Weights
 
-MOST_ITEMS = 4096  # whose Gram matrix takes 134 MB
+MOST_ITEMS = 4096  # at which each bandwidth's matrix takes up to 134 MB, and a sum as much again
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +24,15 @@ class Remembered:
     Attributes:
         every: All the prepared items.
         positions: The positions of the selected ones.
-        grams: For each kernel so far, its Gram matrix and a mask of the rows that are known.
+        grams: For each kernel so far, its Gram matrix and a mask of the rows that are known. A
+            user's kernel may not be hashable, so the key is its `id`, and the entry keeps it alive.
+        rescaled: The kernels at other bandwidths, by the `id` of the original and the factor.
     """
 
     every: Items
     positions: Array
-    grams: dict[Tiler, tuple[Array, Array]] = field(default_factory=dict)
+    grams: dict[int, tuple[Tiler, Array, Array]] = field(default_factory=dict)
+    rescaled: dict[tuple[int, float], Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -59,10 +62,10 @@ class Remembered:
 
     def _gram(self, compute: Callable[..., Array], kernel: Tiler, wanted: Array) -> Array:
         """The Gram matrix of all the items, in which at least the `wanted` rows are filled in."""
-        if kernel not in self.grams:
+        if id(kernel) not in self.grams:
             count = len(self.every)
-            self.grams[kernel] = np.empty((count, count)), np.zeros(count, dtype=bool)
-        gram, known = self.grams[kernel]
+            self.grams[id(kernel)] = kernel, np.empty((count, count)), np.zeros(count, dtype=bool)
+        _, gram, known = self.grams[id(kernel)]
         if len(new := np.unique(wanted[~known[wanted]])):
             old, rest = np.flatnonzero(known), np.setdiff1d(np.flatnonzero(~known), new)
             gram[np.ix_(new, old)] = gram[np.ix_(old, new)].T

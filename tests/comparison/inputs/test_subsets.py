@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import kernelmean as km
@@ -144,3 +145,13 @@ def test_the_allowance_covers_the_bad_rows_of_a_subset(rng, monkeypatch):
     assert np.mean(bad > most) <= 0.01 < np.mean(bad > most - 1)
     assert 0.05 <= subset.share_of_whole(most / 500) < 0.052
     assert subset.share_within(0) == 0
+
+
+@pytest.mark.parametrize("other", [lazy, pl.from_pandas])
+def test_a_column_that_numbers_the_rows_of_only_one_table_is_compared(other, rng, monkeypatch):
+    monkeypatch.setattr(subsets, "MOST_ROWS", 1000)
+    x = pd.DataFrame({"rank": rng.permutation(3000), "size": rng.normal(size=3000)})
+    y = pd.DataFrame({"rank": rng.normal(size=3000), "size": rng.normal(size=3000)})
+    with pytest.warns(km.KernelMeanWarning):
+        result = km.compare(lazy(x), other(y), rng=0)
+    assert (result.verdict, result.columns[0].name) == ("different", "rank")

@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import xlogy
 
-from kernelmean.comparison.explain.distances import distance, kuiper_distance
+from kernelmean.comparison.explain.shares import distance, kuiper_distance
 from kernelmean.core.types import Array
 from kernelmean.data.binning import Intervals
 from kernelmean.data.blocks import SortedBlock

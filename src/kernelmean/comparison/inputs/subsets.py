@@ -19,7 +19,6 @@ from kernelmean.core import checks
 from kernelmean.core.errors import listing, warn
 from kernelmean.core.types import Array, Data
 from kernelmean.data.partitioned import (
-    DaskData,
     Partitions,
     is_dask_table,
     partitions_of,
@@ -72,10 +71,13 @@ class Subsets:
             counts = {}
         drawn = _drawn(lazy, counts, paired, run_length, rng)
         local = {name: _brought(name, own, drawn.get(name)) for name, own in lazy.items()}
-        ids = {title for name in drawn for title in _row_numbers(local[name], drawn[name].size)}
-        if wanted.columns is None and (ids := ids.difference(roles.titles)):
-            wanted = replace(wanted, types={**dict.fromkeys(sorted(ids), "id"), **wanted.types})
-        return cls({**data, **local}, wanted, drawn)
+        data = {**data, **local}
+        if drawn and wanted.columns is None:
+            # A column that numbers the rows of only some samples has changed, and must be compared.
+            each = (_row_numbers(own, drawn.get(name)) for name, own in data.items())
+            ids = sorted(set.intersection(*each).difference(roles.titles))
+            wanted = replace(wanted, types={**dict.fromkeys(ids, "id"), **wanted.types})
+        return cls(data, wanted, drawn)
 
     def located(self, sources: Sequence[Source]) -> list[Source]:
         """Tell the sources that were made from `data` where their rows are in the whole samples."""
@@ -162,16 +164,21 @@ def _brought(name: str, partitions: Partitions, subset: Subset | None) -> Data:
     return partitions.take(subset.rows) if subset else partitions.whole()
 
 
-def _row_numbers(table: DaskData, size: int) -> list[str]:
-    """The columns that numbered the `size` rows. A subset has too many gaps for the usual rule."""
-    if not hasattr(table, "select_dtypes"):
-        return []
-    found = [
-        str(title)
-        for title, column in table.select_dtypes("number", exclude="timedelta").items()
-        if _numbers_rows(column.dropna().to_numpy(dtype=float), size)
-    ]
-    return found if len(found) < len(table.columns) else []
+def _row_numbers(data: Data, subset: Subset | None) -> set[str]:
+    """The columns that number a dataframe's rows. A subset has too many gaps for the usual rule."""
+    import narwhals as nw
+
+    table = nw.from_native(data, eager_only=True, pass_through=True)
+    if not isinstance(table, nw.DataFrame):
+        return set()
+    size = subset.size if subset else len(table)
+    found = {
+        str(column.name)
+        for column in table.iter_columns()
+        if column.dtype.is_numeric()
+        and _numbers_rows(column.drop_nulls().to_numpy().astype(float), size)
+    }
+    return found if len(found) < len(table.columns) else set()
 
 
 def _numbers_rows(values: Array, size: int) -> bool:

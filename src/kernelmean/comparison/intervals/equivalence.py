@@ -166,7 +166,7 @@ def _largest_bound(intervals: EffectIntervals) -> tuple[float, tuple[str, ...]]:
 
         distance, i, j = farthest_pair(map(intervals.measured, names), intervals.rows)
         found.append((distance + intervals.rows.shortfall(alpha), (names[i], names[j])))
-    return max(found, key=lambda own: own[0])
+    return max(found, key=lambda own: round(own[0], 12))
 
 
 def _allowances(study: Study, contamination: Shares) -> tuple[float, float]:

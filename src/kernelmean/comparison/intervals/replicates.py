@@ -7,7 +7,7 @@ from kernelmean.core.types import Array
 
 
 @jit
-def distances(
+def replicated_distances(
     starts: Array, sources: Array, entries: Array, draws: Array, width: int, ordered: bool
 ) -> Array:
     """For each of `width` segments, the distance in each replicate.

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from kernelmean.comparison.explain.distances import distance
+from kernelmean.comparison.explain.shares import distance
 from kernelmean.core.config import settings
 from kernelmean.core.types import Array
 from kernelmean.data.binning import Intervals, present
@@ -115,10 +115,10 @@ class Scanner:
         if settings().small_job:
             errors = terms @ self._draws
             return distance(errors.reshape(-1, width, errors.shape[1]), ordered=ordered)
-        from kernelmean.comparison.intervals.replicates import distances
+        from kernelmean.comparison.intervals.replicates import replicated_distances
 
         starts, sources = terms.indptr.astype(int), terms.indices.astype(int)
-        return distances(starts, sources, terms.data, self._draws, width, ordered)
+        return replicated_distances(starts, sources, terms.data, self._draws, width, ordered)
 
     def _error_terms(
         self, cells: _Cells, sums: tuple[Array, Array], weights: Array, bins: Array

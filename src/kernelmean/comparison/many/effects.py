@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from kernelmean.comparison.explain.distances import distance
+from kernelmean.comparison.explain.shares import distance
 from kernelmean.core.types import Array
 from kernelmean.data.table.frame import Column
 from kernelmean.inference.homogeneity.many.counts import level_counts, number_counts

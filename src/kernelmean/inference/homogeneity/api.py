@@ -135,7 +135,7 @@ def two_sample_test(
             "Rows repeat within the samples far more than across them, so they are not "
             "independent and the p-value may be too small. Pass groups, or drop the copies."
         )
-    return chosen.run(family.on_rows_of(samples).remembering(), design, options)
+    return chosen.run(family.on_rows_of(samples), design, options)
 
 
 def _sampled(

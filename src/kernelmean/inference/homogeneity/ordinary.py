@@ -33,6 +33,7 @@ def ordinary_test(
     family: Family, design: Design, options: Options, exact: bool | None = None
 ) -> TwoSampleResult:
     """Run the test. `exact` chooses between whole kernels and landmarks; by default, size does."""
+    family = family.remembering() if family.adaptive else family  # one statistic needs one pass
     return OrdinaryTest(family, design, options).result(exact)
 
 
