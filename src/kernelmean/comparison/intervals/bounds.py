@@ -176,7 +176,12 @@ def _simultaneous_lower(candidates: Sequence[Bounds]) -> float:
     scales = np.array([own.error or math.inf for own in candidates], np.float32)
     worst = (np.array([own.errors for own in candidates]) / scales[:, None]).max(axis=0)
     factor = float(upper_quantile(worst, candidates[0].alpha))
-    return max(own.lower_among(len(candidates), factor) for own in candidates)
+    best = -math.inf
+    for own in sorted(candidates, key=lambda own: -own.coarse):
+        if max(own.coarse, 0) <= best:  # no bound exceeds its own distance
+            break
+        best = max(best, own.lower_among(len(candidates), factor))
+    return best
 
 
 def around(estimate: float, low: float, high: float, most: float = 1.0) -> Interval:

@@ -63,12 +63,12 @@ def alignment_sums(
                 for j in range(low, high):
                     gap = (own - load(t, j * channels + c)) * unit
                     store(exponents, j - low, load(exponents, j - low) + gap * gap)
-            cells = row[low * LANES :]
-            cells[:LANES] = zero
+            store(row, low, splat(zero))
+            used = exponents[: (high - low) * LANES]
             if in_logs:
-                _log_row(cells, above[low * LANES :], exponents[: (high - low) * LANES])
+                _log_row(row[low * LANES :], above[low * LANES :], used)
             else:
-                _row(cells, above[low * LANES :], exponents[: (high - low) * LANES])
+                _row(row, above, used, low)
             for pair in range(first, last):
                 if a[2][pair] == (i + 1) * channels:
                     out[pair] = row[b[2][pair] // channels * LANES + pair - first]
@@ -76,13 +76,13 @@ def alignment_sums(
     return out
 
 
-@jit
-def _row(row: Array, above: Array, exponents: Array) -> None:
+@inline
+def _row(row: Array, above: Array, exponents: Array, low: int) -> None:
     decay(exponents, 1.0)
     w, two, floor = splat(_W), splat(2.0), splat(_FLOOR)
     cell = splat(0.0)
-    for j in range(len(exponents) // LANES):
-        e = load(exponents, j)
+    for j in range(low, low + len(exponents) // LANES):
+        e = load(exponents, j - low)
         local = w * e / (two - e)
         cell = local * cell + (local * (load(above, j + 1) + w * load(above, j)) + floor)
         store(row, j + 1, cell)

@@ -151,8 +151,8 @@ class GlobalAlignment(UnitKernel, BandwidthKernel, PairedKernel[_Series]):
         if self not in items.own_sums:
             items.own_sums.setdefault(self, np.full(items.count, np.nan))
         known = items.own_sums[self]
-        numbers, rows = np.unique(items.numbers, return_index=True)
-        if len(new := items[rows[np.isnan(known[numbers])]]):
+        if len(rows := np.flatnonzero(np.isnan(known[items.numbers]))):
+            new = items[rows[np.unique(items.numbers[rows], return_index=True)[1]]]
             known[new.numbers] = self._log_sums(new, new, np.ones(len(new), dtype=bool))
         return known[items.numbers]
 

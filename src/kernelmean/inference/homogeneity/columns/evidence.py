@@ -136,7 +136,7 @@ def _evidence(
     weights, count = columns[0].weights, len(columns[0].weights) - 1
     tables, scores = bin_tables(columns, relabellings), padded([own.scores for own in columns])
     joint = np.array([own.joint for own in columns])
-    counts = np.eye(2)[relabellings.labels[0]].T @ tables
+    counts = np.array([relabellings.labels[0] == side for side in (0, 1)], dtype=float) @ tables
     sums = (tables @ scores).transpose(1, 2, 0).reshape(relabellings.bins.count, -1)
     z = z_scores(relabellings, sums).reshape(len(relabellings), -1, len(columns))
     shifts, excess = z[:, 0].copy(), np.ones(len(columns))
