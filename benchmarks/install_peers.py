@@ -3,8 +3,13 @@
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import distributions
 
 from harness import ROOT
+
+
+def is_installed(name):
+    return any(True for _ in distributions(name=name))
 
 
 def installs(*words):
@@ -15,5 +20,5 @@ def installs(*words):
 project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 for peer in project["optional-dependencies"]["bench"]:
     # A peer that pins an older Matplotlib or NumPy than ours usually runs with ours too.
-    if not (installs("-e", ROOT, peer) or installs("--no-deps", peer)):
+    if not (is_installed(peer) or installs("-e", ROOT, peer) or installs("--no-deps", peer)):
         print(f"{peer} will not install, so its rows will be reported as missing.")

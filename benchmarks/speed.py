@@ -13,6 +13,8 @@ def run(module, name, data):
         return f"missing peer: {error.name or error}"
     except FileNotFoundError as error:
         return f"missing data: {error.filename or error}"
+    except TimeoutError as error:
+        return f"not timed: {error}"
 
 
 def rows(data, only):

@@ -64,7 +64,8 @@ def against_loop(peer, test, kernel, expected):
     )
     get_reusable_executor().shutdown(kill_workers=True)  # or this process waits for them to idle
     np.testing.assert_allclose(statistic, expected(x, y), rtol=1e-5)
-    assert long > short, "the machine is too busy to time the peer"
+    if long <= short:
+        raise TimeoutError("the machine's noise hides the cost of the peer's further resamples")
     their_time = long + (long - short) / (FEW[1] - FEW[0]) * (500 - FEW[1])
     work = "permutation test, 500 resamples, N = 2,000"
     return Row(work, peer, our_time, their_time, 500, EXTRAPOLATED)
