@@ -43,7 +43,7 @@ class Intervals:
 
     def cells(self, values: Array) -> Array:
         """The cell of each value. NaN sorts after infinity, and so falls into the last cell."""
-        kind = np.uint8 if len(self.edges) < 2**8 else np.min_scalar_type(len(self.edges))
+        kind = np.min_scalar_type(len(self.edges))
         return searched(self.edges[None], values.reshape(1, -1), kind=kind).reshape(values.shape)
 
     def counts(self, ordered: Array) -> Array:

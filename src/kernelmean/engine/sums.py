@@ -32,8 +32,8 @@ def kernel_sums(
         if isinstance(x, Partitioned) and isinstance(y, Partitioned | None):
             return partitioned_sums(kernel_sums, kernel, x, y, left, right)
         if isinstance(x, Remembered) and isinstance(y, Remembered | None):
-            other = (x, left) if y is None else (y, right)
-            return x.sums(kernel_sums, kernel, other[0], left, other[1])
+            y, right = (x, left) if y is None else (y, right)
+            return x.sums(kernel_sums, kernel, y, left, right)
         device, first = _device(kernel), Side(x, left)
         second = first if y is None else Side(y, right)
         reduces = left is not None and len(second.items)

@@ -36,10 +36,8 @@ def unchanged_numbers(
         if not (kept := np.flatnonzero(_have_shifts(a, b)).tolist()):
             return
         if len(kept) < len(names):
-            a, b, names = (
-                *(SortedBlock(own.values[kept]) for own in (a, b)),
-                [names[j] for j in kept],
-            )
+            a, b = (SortedBlock(own.values[kept]) for own in (a, b))
+            names = [names[j] for j in kept]
         quartiles = np.dstack([own.quantiles([0.25, 0.5, 0.75]) for own in (a, b)])
         with np.errstate(over="ignore"):
             medians, spreads = (

@@ -120,14 +120,15 @@ class Bounder:
     ) -> None:
         self.rows, self.alpha, self.widening = rows, alpha, widening
         inflation, self._scanners = widening * rows.inflation(bootstrap, alpha), []
-        for strata in _similar_strata(np.diff(rows.starts)):
+        sizes = np.diff(rows.starts)
+        for strata in _similar_strata(sizes):
             spans = [slice(*rows.starts[i : i + 2]) for i in strata]
             own = spans[0] if len(spans) == 1 else np.r_[tuple(spans)]  # a slice copies nothing
             self._scanners.append(
                 Scanner(
                     rows.rows[own],
                     rows.weights[own],
-                    np.repeat(np.arange(len(strata)), np.diff(rows.starts)[strata]),
+                    np.repeat(np.arange(len(strata)), sizes[strata]),
                     bootstrap.bins[rows.rows[own]],
                     bootstrap.multipliers,
                     inflation[strata],

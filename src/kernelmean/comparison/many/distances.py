@@ -6,6 +6,7 @@ from kernelmean.core.types import Array
 from kernelmean.design.permutations import subset
 from kernelmean.embedding.landmarks import Landmarks
 from kernelmean.embedding.samples import Samples
+from kernelmean.engine import explicit
 from kernelmean.engine.weights import Blocks
 from kernelmean.kernels.base import finite
 
@@ -16,7 +17,7 @@ _LANDMARKS = 500
 def distance_matrix(samples: Samples, rng: np.random.Generator) -> tuple[Array, bool]:
     """The k × k matrix, and whether it is exact. Otherwise it is a projection on landmarks."""
     means = Blocks(samples.labels, len(samples.names), samples.mean_weights())
-    linear_time = samples.kernel.features(samples.items[:1]) is not None
+    linear_time = explicit.suits(samples.kernel, samples.items)
     if exact := linear_time or len(samples) <= samples.affordable_rows(_EXACT_ROWS):
         gram = finite(samples.sums(means), samples.kernel)
     else:

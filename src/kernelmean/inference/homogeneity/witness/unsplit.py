@@ -62,15 +62,18 @@ def varying_columns(family: Family) -> list[Column]:
     frame = samples.measures
 
     def varying(names: Sequence[str]) -> Iterator[Column]:
-        block = frame.block(names)
-        differs = (block != block[:, :1]).any(axis=1) & ~np.isnan(block).all(axis=1)
-        return compress(map(frame.columns.__getitem__, names), differs)
+        return compress(map(frame.columns.__getitem__, names), _vary(frame.block(names)))
 
     return map_columns(varying, list(frame.columns), len(frame))
 
 
 def varies(column: Column) -> bool:
-    return bool((column.values != column.values[0]).any() and not column.missing.all())
+    return bool(_vary(column.values[None])[0])
+
+
+def _vary(block: Array) -> Array:
+    """Whether each column has two values. Being missing counts as a value."""
+    return np.asarray((block != block[:, :1]).any(axis=1) & ~np.isnan(block).all(axis=1))
 
 
 def unsplit_test(
